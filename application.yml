@@ -1,0 +1,63 @@
+# Ballast's settings, with their defaults. Override one with a flag (--server.port=9000), an environment
+# variable (SERVER_PORT=9000) or a file named application.yml in the working directory.
+
+ballast:
+  # Holds the H2 store. Unused when spring.datasource.url is set.
+  data-dir: data
+  limits:
+    # The largest request body, counted after gunzip.
+    body-size: 64MB
+    # The longest that ?wait= may ask for.
+    longest-wait: 5m
+    # Long polls held at once by one replica.
+    waiters: 20000
+  retention:
+    # Events kept for each job.
+    events: 10000
+    # How long an Idempotency-Key is remembered.
+    idempotency-keys: 24h
+
+server:
+  address: 127.0.0.1
+  port: 8080
+  tomcat:
+    # Above the waiter limit, so that health probes still connect when every waiter is taken.
+    max-connections: 24000
+    accept-count: 4096
+    max-keep-alive-requests: -1
+
+spring:
+  application.name: ballast
+  main.banner-mode: "off"
+  datasource:
+    # Set url (jdbc:postgresql://host/database), username and password to use PostgreSQL.
+    hikari:
+      maximum-pool-size: 24
+      connection-timeout: 3000
+  jpa:
+    open-in-view: false
+    hibernate.ddl-auto: none
+    properties.hibernate:
+      jdbc.batch_size: 100
+      order_inserts: true
+      order_updates: true
+  task.scheduling.pool.size: 4
+  mvc.formcontent.filter.enabled: false
+
+management:
+  endpoints.web.exposure.include: health,prometheus
+  endpoint.health.probes.enabled: true
+
+springdoc:
+  paths-to-match: /api/**
+  writer-with-order-by-keys: true
+  default-produces-media-type: application/json
+  swagger-ui.disable-swagger-default-url: true
+
+logging.level:
+  root: warn
+  dev.ballast: info
+  org.springdoc: error
+  org.flywaydb: error
+  # A failed statement is retried or reported by whoever ran it.
+  org.hibernate.orm.jdbc.error: error

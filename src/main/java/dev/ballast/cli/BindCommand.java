@@ -1,0 +1,4 @@
+package dev.ballast.cli;
+
+@picocli.CommandLine.Command(name = "bind", hidden = true)
+final class BindCommand {}

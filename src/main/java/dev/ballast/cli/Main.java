@@ -1,0 +1,56 @@
+package dev.ballast.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Durations;
+import dev.ballast.platform.Refusal;
+import java.time.Duration;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ScopeType;
+
+/** Dispatches to a command, and turns its failure into one line and an exit status. */
+@Command(
+        name = "ballast",
+        description = "A control plane for distributed training and serving.",
+        mixinStandardHelpOptions = true,
+        scope = ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        subcommands = {
+            ServeCommand.class,
+            PlanCommand.class,
+            ReplayCommand.class,
+            DevicesCommand.class,
+            BindCommand.class
+        })
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(commandLine().execute(args));
+    }
+
+    /** The command, ready to execute. Tests give it their own writers. */
+    public static CommandLine commandLine() {
+        return new CommandLine(new Main())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setExpandAtFiles(false)
+                .registerConverter(Duration.class, Durations::parse)
+                .setExecutionExceptionHandler((failure, command, parsed) -> report(failure, command));
+    }
+
+    private static int report(Exception failure, CommandLine command) {
+        command.getErr().println("ballast: " + requireNonNullElse(failure.getMessage(), failure.toString()));
+        boolean badInput = failure instanceof Refusal refusal && refusal.kind() != Refusal.Kind.UNAVAILABLE;
+        return badInput ? ExitCode.USAGE : ExitCode.SOFTWARE;
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            String version = Main.class.getPackage().getImplementationVersion();
+            return new String[] {"ballast " + requireNonNullElse(version, "(unpackaged)")};
+        }
+    }
+}

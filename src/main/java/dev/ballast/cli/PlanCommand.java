@@ -1,0 +1,4 @@
+package dev.ballast.cli;
+
+@picocli.CommandLine.Command(name = "plan", hidden = true)
+final class PlanCommand {}

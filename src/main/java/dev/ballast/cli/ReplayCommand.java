@@ -1,0 +1,4 @@
+package dev.ballast.cli;
+
+@picocli.CommandLine.Command(name = "replay", hidden = true)
+final class ReplayCommand {}

@@ -1,0 +1,49 @@
+package dev.ballast.cli;
+
+import dev.ballast.BallastServer;
+import dev.ballast.platform.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import org.springframework.boot.SpringApplication;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.event.ContextClosedEvent;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Unmatched;
+
+/** Starts the server and returns when it has stopped. */
+@Command(
+        name = "serve",
+        description = "Start the server.",
+        footer = {
+            "",
+            "Any setting of application.yml is a flag:",
+            "  --server.port=8080          the API, Swagger UI and the console (0: any free port)",
+            "  --ballast.data-dir=data     where the H2 store lives",
+            "  --ballast.paddle.port=8090  the port for Paddle's launcher"
+        })
+final class ServeCommand implements Callable<Integer> {
+    @Unmatched
+    private List<String> settings = new ArrayList<>();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        for (String setting : settings) {
+            if (!setting.matches("--[^=]+=.*")) {
+                throw Refusal.malformed("'%s' is not a setting; write it as --name=value", setting);
+            }
+        }
+        CountDownLatch stopped = new CountDownLatch(1);
+        SpringApplication server = new SpringApplication(BallastServer.class);
+        server.addListeners((ApplicationListener<ContextClosedEvent>) closed -> stopped.countDown());
+        try {
+            server.run(settings.toArray(String[]::new));
+        } catch (RuntimeException alreadyLogged) {
+            return ExitCode.SOFTWARE;
+        }
+        stopped.await();
+        return ExitCode.OK;
+    }
+}

@@ -1,0 +1,44 @@
+package dev.ballast.platform;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+
+/** Lists and times as a message to an operator puts them. */
+public final class Words {
+    private static final int NAMED = 12;
+
+    private Words() {}
+
+    /** "rank 3", "ranks 3 and 7", or the first few "and 20 more". */
+    public static String naming(String noun, Collection<?> items) {
+        return noun + (items.size() == 1 ? " " : "s ") + list(items);
+    }
+
+    /** "3", "3 and 7", or the first few "and 20 more". */
+    public static String list(Collection<?> items) {
+        List<String> parts =
+                new ArrayList<>(items.stream().limit(NAMED).map(String::valueOf).toList());
+        if (items.size() > NAMED) {
+            parts.add((items.size() - NAMED) + " more");
+        }
+        int last = parts.size() - 1;
+        return last < 1
+                ? String.join("", parts)
+                : String.join(", ", parts.subList(0, last)) + " and " + parts.get(last);
+    }
+
+    /** "1 move", "2 moves". */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
+    /** "12 s", "4 min", "3 h". */
+    public static String roughly(Duration duration) {
+        if (duration.toHours() > 1) {
+            return duration.toHours() + " h";
+        }
+        return duration.toMinutes() > 1 ? duration.toMinutes() + " min" : Math.max(0, duration.toSeconds()) + " s";
+    }
+}

@@ -1,0 +1,7 @@
+package dev.ballast.platform.store;
+
+/** The databases that Ballast runs on. */
+public enum Database {
+    H2,
+    POSTGRESQL
+}

@@ -1,0 +1,26 @@
+package dev.ballast.platform.store;
+
+import java.util.List;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Turns records into JSON text for a column, and back. Fields that a stored document lacks read as null or zero. */
+public final class Documents {
+    private static final JsonMapper MAPPER = JsonMapper.builder()
+            .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
+            .build();
+
+    private Documents() {}
+
+    public static String write(Object value) {
+        return MAPPER.writeValueAsString(value);
+    }
+
+    public static <T> T read(String json, Class<T> type) {
+        return MAPPER.readValue(json, type);
+    }
+
+    public static <T> List<T> readList(String json, Class<T> element) {
+        return MAPPER.readValue(json, MAPPER.getTypeFactory().constructCollectionType(List.class, element));
+    }
+}

@@ -1,0 +1,162 @@
+package dev.ballast.platform.store;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ballast.platform.Durations;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Scope;
+import java.sql.ResultSet;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.springframework.dao.ConcurrencyFailureException;
+import org.springframework.dao.DataIntegrityViolationException;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.stereotype.Component;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/**
+ * Runs all database work. A change holds its scope's row lock until it commits, so the changes to one job's feature
+ * happen one at a time across all replicas, and a thrown {@link Refusal} leaves nothing behind.
+ */
+@Component
+public class Transactions {
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+
+    private final TransactionTemplate writing;
+    private final TransactionTemplate reading;
+    private final JdbcClient jdbc;
+    private final Database database;
+
+    /** Threads queue here first, so that one busy scope holds one connection and not the whole pool. */
+    private final Map<Scope, Turnstile> turnstiles = new ConcurrentHashMap<>();
+
+    private static final class Turnstile {
+        private final ReentrantLock lock = new ReentrantLock(true);
+        private int users;
+    }
+
+    Transactions(PlatformTransactionManager manager, JdbcClient jdbc, Database database) {
+        this.writing = new TransactionTemplate(manager);
+        this.reading = new TransactionTemplate(manager);
+        this.reading.setReadOnly(true);
+        this.jdbc = jdbc;
+        this.database = database;
+    }
+
+    /** Changes a scope that exists, and otherwise refuses with 404. */
+    public <T> T change(Scope scope, Supplier<T> work) {
+        return inTurn(
+                scope,
+                () -> write(() -> {
+                    if (!lock(scope)) {
+                        throw scope.undeclared();
+                    }
+                    return work.get();
+                }));
+    }
+
+    public void run(Scope scope, Runnable work) {
+        change(scope, () -> {
+            work.run();
+            return scope;
+        });
+    }
+
+    /** Changes a scope, adding it to its job first if need be. {@code ensureJob} runs in the same transaction. */
+    public <T> T create(Scope scope, Runnable ensureJob, Supplier<T> work) {
+        return inTurn(
+                scope,
+                () -> insertOrUpdate(() -> {
+                    if (!lock(scope)) {
+                        ensureJob.run();
+                        jdbc.sql("insert into job_feature (job, feature) values (?, ?)")
+                                .params(scope.job(), scope.feature())
+                                .update();
+                    }
+                    return work.get();
+                }));
+    }
+
+    /** A write under no lock that inserts a row unless it is there. If another gets in first, it runs again. */
+    public <T> T insertOrUpdate(Supplier<T> work) {
+        try {
+            return write(work);
+        } catch (DataIntegrityViolationException | ConcurrencyFailureException lostRace) {
+            return write(work);
+        }
+    }
+
+    /** A write under no lock, for what belongs to no job's feature. */
+    public <T> T write(Supplier<T> work) {
+        return requireNonNull(writing.execute(status -> work.get()));
+    }
+
+    /** Takes no lock, so two queries may see different commits. */
+    public <T> T read(Supplier<T> work) {
+        return requireNonNull(reading.execute(status -> work.get()));
+    }
+
+    /** Takes the scope's row lock in the present transaction. False when there is no such scope. */
+    public boolean lock(Scope scope) {
+        return jdbc.sql("select 1 from job_feature where job = ? and feature = ? for update")
+                .params(scope.job(), scope.feature())
+                .query(ResultSet::next);
+    }
+
+    /** Makes the present transaction outlast a power cut as well as a crash. PostgreSQL does so for every commit. */
+    public void syncOnCommit() {
+        if (database == Database.H2) {
+            TransactionSynchronizationManager.registerSynchronization(new DiskSync(jdbc));
+        }
+    }
+
+    /** Runs once the present transaction has committed. It must not use the database on the calling thread. */
+    public void afterCommit(Runnable action) {
+        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void afterCompletion(int status) {
+                if (status == STATUS_COMMITTED) {
+                    action.run();
+                }
+            }
+        });
+    }
+
+    /** A record, so that many requests in one transaction are equal and sync once. */
+    private record DiskSync(JdbcClient jdbc) implements TransactionSynchronization {
+        @Override
+        public void afterCommit() {
+            jdbc.sql("checkpoint sync").update();
+        }
+    }
+
+    private <T> T inTurn(Scope scope, Supplier<T> work) {
+        Turnstile turnstile = turnstiles.compute(scope, (key, present) -> {
+            Turnstile joined = present == null ? new Turnstile() : present;
+            joined.users++;
+            return joined;
+        });
+        try {
+            if (!turnstile.lock.tryLock(PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+                throw Refusal.unavailable("%s was busy for %s; try again", scope, Durations.format(PATIENCE));
+            }
+            try {
+                return work.get();
+            } finally {
+                turnstile.lock.unlock();
+            }
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+            throw Refusal.unavailable("the server is stopping; try again");
+        } finally {
+            turnstiles.computeIfPresent(scope, (key, present) -> --present.users == 0 ? null : present);
+        }
+    }
+}

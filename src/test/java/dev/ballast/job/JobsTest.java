@@ -1,0 +1,50 @@
+package dev.ballast.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ballast.testing.ServerTest;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import tools.jackson.databind.JsonNode;
+
+class JobsTest extends ServerTest {
+    private final String path = "/jobs/" + job;
+
+    @Test
+    void createsShowsAndDeletes() {
+        api.put(path, Map.of("description", "prefill")).ok();
+        api.put(path, null).ok();
+
+        assertThat(api.get(path).ok().get("description").asString()).isEqualTo("prefill");
+        assertThat(events()).containsExactly("The job was created");
+
+        api.delete(path).ok();
+        assertThat(api.get(path).refused(404)).contains(job);
+    }
+
+    @Test
+    void racingCreationsMakeOneJob() {
+        IntStream.range(0, 16)
+                .mapToObj(each -> api.sendAsync("PUT", path, "{}"))
+                .toList()
+                .forEach(reply -> reply.join().ok());
+
+        assertThat(events()).hasSize(1);
+    }
+
+    @Test
+    void pagesByName() {
+        List<String> names = List.of("zzpage1", "zzpage2", "zzpage3");
+        names.forEach(name -> api.put("/jobs/" + name, "{}").ok());
+
+        JsonNode first = api.get("/jobs?limit=2&cursor=zzpage0").ok();
+        JsonNode second =
+                api.get("/jobs?limit=2&cursor=" + first.get("next").asString()).ok();
+
+        assertThat(first.findValuesAsString("name")).containsExactly("zzpage1", "zzpage2");
+        assertThat(second.findValuesAsString("name")).containsExactly("zzpage3");
+        assertThat(second.get("next").isNull()).isTrue();
+    }
+}
