@@ -1,0 +1,171 @@
+package dev.ballast.experts.planner;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** What to plan. Each {@code with} method checks its argument and returns a copy; arrays are shared, not copied. */
+public final class PlanRequest {
+    private final Shape shape;
+    private final long[][] loads;
+    private List<long[][]> earlier = List.of();
+    private int @Nullable [][] live;
+    private int maxMoves = Integer.MAX_VALUE;
+    private Set<Integer> deadRanks = Set.of();
+    private @Nullable IntConsumer progress;
+    private Mode mode = Mode.REPLAN;
+
+    private PlanRequest(Shape shape, long[][] loads) {
+        this.shape = shape;
+        this.loads = loads;
+    }
+
+    public static PlanRequest of(Shape shape, long[][] loads) {
+        requireLoads(shape, loads);
+        return new PlanRequest(shape, loads);
+    }
+
+    /** The windows before the loads. With them the plan aims at the next window rather than at the newest. */
+    public PlanRequest withEarlier(List<long[][]> windowsOldestFirst) {
+        for (long[][] window : windowsOldestFirst) {
+            requireLoads(shape, window);
+        }
+        PlanRequest copy = copy(shape);
+        copy.earlier = List.copyOf(windowsOldestFirst);
+        return copy;
+    }
+
+    /**
+     * The placement to start from. It may have another number of ranks of the same size, hold an expert twice on a
+     * rank or not at all, and break the groups' ties.
+     */
+    public PlanRequest withLive(int[][] placement) {
+        int slots = placement.length == 0 ? shape.slots() : placement[0].length;
+        if (slots == 0 || slots % shape.slotsPerRank() != 0 || slots > Shape.MAX_SLOTS) {
+            throw Refusal.invalid(
+                    "the live placement has %s in a layer, which is not up to %d in whole ranks of %d;"
+                            + " the number of ranks may change, but not their size",
+                    Words.count(slots, "slot"), Shape.MAX_SLOTS, shape.slotsPerRank());
+        }
+        Placements.requireShape(shape, placement, slots);
+        PlanRequest copy = copy(shape);
+        copy.live = placement;
+        return copy;
+    }
+
+    /** The budget over all layers. Moves that a valid placement needs are made even beyond it. */
+    public PlanRequest withMaxMoves(int moves) {
+        if (moves < 0) {
+            throw Refusal.invalid("the budget is %d moves, but must be 0 or more", moves);
+        }
+        PlanRequest copy = copy(shape);
+        copy.maxMoves = moves;
+        return copy;
+    }
+
+    /** Ranks that can neither hold nor send experts. */
+    public PlanRequest withDeadRanks(Set<Integer> ranks) {
+        for (int rank : new TreeSet<>(ranks)) {
+            if (rank < 0 || rank >= shape.ranks()) {
+                throw Refusal.invalid("dead rank %d does not exist; ranks go from 0 to %d", rank, shape.ranks() - 1);
+            }
+        }
+        int left = shape.ranks() - ranks.size();
+        int size = shape.slotsPerRank();
+        if (left * size < shape.experts()) {
+            throw Refusal.invalid(
+                    "the %s left on %s cannot hold %d experts; %s would",
+                    Words.count((long) left * size, "slot"),
+                    Words.count(left, "rank"),
+                    shape.experts(),
+                    Words.count((shape.experts() + size - 1) / size, "rank"));
+        }
+        PlanRequest copy = copy(shape);
+        copy.deadRanks = Set.copyOf(ranks);
+        return copy;
+    }
+
+    /** Hears how many layers are done, in rising order, from one planning thread at a time. */
+    public PlanRequest withProgress(IntConsumer layersDone) {
+        PlanRequest copy = copy(shape);
+        copy.progress = layersDone;
+        return copy;
+    }
+
+    public PlanRequest withMode(Mode newMode) {
+        PlanRequest copy = copy(shape);
+        copy.mode = newMode;
+        return copy;
+    }
+
+    public Shape shape() {
+        return shape;
+    }
+
+    /** Without a live placement every plan is fresh. */
+    public Mode mode() {
+        return live == null ? Mode.FRESH : mode;
+    }
+
+    long[][] loads() {
+        return loads;
+    }
+
+    List<long[][]> earlier() {
+        return earlier;
+    }
+
+    int @Nullable [][] live() {
+        return live;
+    }
+
+    int maxMoves() {
+        return maxMoves;
+    }
+
+    Set<Integer> deadRanks() {
+        return deadRanks;
+    }
+
+    @Nullable
+    IntConsumer progress() {
+        return progress;
+    }
+
+    private PlanRequest copy(Shape newShape) {
+        PlanRequest copy = new PlanRequest(newShape, loads);
+        copy.earlier = earlier;
+        copy.live = live;
+        copy.maxMoves = maxMoves;
+        copy.deadRanks = deadRanks;
+        copy.progress = progress;
+        copy.mode = mode;
+        return copy;
+    }
+
+    private static void requireLoads(Shape shape, long[][] loads) {
+        if (loads.length != shape.layers()) {
+            throw Refusal.invalid(
+                    "the loads have %s, but the model has %d", Words.count(loads.length, "layer"), shape.layers());
+        }
+        for (int layer = 0; layer < loads.length; layer++) {
+            long[] row = loads[layer];
+            if (row.length != shape.experts()) {
+                throw Refusal.invalid(
+                        "layer %d of the loads has %s, but the model has %d",
+                        layer, Words.count(row.length, "expert"), shape.experts());
+            }
+            for (int expert = 0; expert < row.length; expert++) {
+                if (row[expert] < 0) {
+                    throw Refusal.invalid(
+                            "layer %d, expert %d has load %d, but a load must be 0 or more",
+                            layer, expert, row[expert]);
+                }
+            }
+        }
+    }
+}
