@@ -1,0 +1,141 @@
+package dev.ballast.experts.formats;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
+
+/** Loads in JSON: a bare array, a trace of named steps, or the files and replies of SGLang and FastDeploy. */
+final class JsonLoads {
+    private final JsonParser in;
+    private final Allowance allowance;
+    private final List<long[][]> steps = new ArrayList<>();
+    private final List<String> otherFields = new ArrayList<>();
+    private List<Integer> layerNumbers = List.of();
+    private String source = "";
+    private String engineMessage = "";
+
+    private JsonLoads(JsonParser in, Allowance allowance) {
+        this.in = in;
+        this.allowance = allowance;
+    }
+
+    static LoadTrace read(byte[] text, Allowance allowance) {
+        return Json.read(text, in -> new JsonLoads(in, allowance).trace());
+    }
+
+    private LoadTrace trace() {
+        if (in.isExpectedStartArrayToken()) {
+            return LoadTrace.of(counts("loads", false));
+        }
+        Json.eachField(in, "the file", this::field);
+        if (source.isEmpty() && !engineMessage.isEmpty()) {
+            throw Refusal.invalid("FastDeploy's reply holds no counts; it says '%s'", engineMessage);
+        }
+        if (source.isEmpty()) {
+            throw Refusal.invalid(
+                    "the JSON has %s; loads are a bare array, or under steps, counts, logical_count,"
+                            + " tokens_per_expert_stats_list or data",
+                    otherFields.isEmpty() ? "no fields" : "only the " + Words.naming("field", otherFields));
+        }
+        return new LoadTrace(steps, layerNumbers);
+    }
+
+    private void field(String name) {
+        switch (name) {
+            case "counts", "load", "loads" -> take(name, counts(name, false));
+            case "logical_count" -> take(name, withoutUnusedSteps(counts(name, false)));
+            case "tokens_per_expert_stats_list" -> take(name, fastDeployTotal(name));
+            case "steps" -> take(name, namedSteps());
+            case "layer_ids" -> layerNumbers = Json.layerNumbers(in, name);
+            case "msg" -> engineMessage = in.hasToken(JsonToken.VALUE_STRING) ? in.getString() : "";
+            case "data" -> {
+                if (in.isExpectedStartObjectToken()) {
+                    Json.eachField(in, name, this::field);
+                } else if (in.isExpectedStartArrayToken()) {
+                    take(name, fastDeployTotal(name));
+                }
+            }
+            default -> otherFields.add(Counts.brief(name));
+        }
+    }
+
+    private void take(String name, List<long[][]> found) {
+        if (found.isEmpty()) {
+            return;
+        }
+        if (!source.isEmpty()) {
+            throw Refusal.invalid("the JSON has loads under both %s and %s; keep one", source, name);
+        }
+        source = name;
+        steps.addAll(found);
+    }
+
+    private List<long[][]> counts(String place, boolean signed) {
+        return Counts.readSteps(in, place, signed, allowance);
+    }
+
+    private List<long[][]> namedSteps() {
+        List<long[][]> found = new ArrayList<>();
+        if (!in.isExpectedStartArrayToken()) {
+            return found;
+        }
+        Json.eachElement(in, "steps", index -> {
+            String place = "steps[" + index + "]";
+            if (in.isExpectedStartArrayToken()) {
+                found.addAll(counts(place, false));
+            } else {
+                Json.eachField(in, place, name -> {
+                    if (name.equals("load")) {
+                        found.addAll(counts(place + ".load", false));
+                    }
+                });
+            }
+            if (found.size() != index + 1) {
+                throw Refusal.invalid("%s must have one [layer][expert] matrix under load", place);
+            }
+        });
+        return found;
+    }
+
+    /** SGLang dumps its whole buffer of steps, used or not. */
+    static List<long[][]> withoutUnusedSteps(List<long[][]> steps) {
+        List<long[][]> used = steps.stream().filter(JsonLoads::hasTokens).toList();
+        return used.isEmpty() ? steps.subList(0, 1) : used;
+    }
+
+    private static boolean hasTokens(long[][] load) {
+        return Arrays.stream(load).flatMapToLong(Arrays::stream).anyMatch(count -> count != 0);
+    }
+
+    /** FastDeploy's leading axis is its tensor-parallel ranks, and its int32 counters start at 1 and wrap. */
+    private List<long[][]> fastDeployTotal(String place) {
+        List<long[][]> ranks = counts(place, true);
+        for (long[][] rank : ranks) {
+            for (long[] row : rank) {
+                Arrays.setAll(row, expert -> unwrapped(row[expert], place));
+            }
+        }
+        long[][] total = LoadTrace.of(ranks).total();
+        for (long[] row : total) {
+            if (Arrays.stream(row).anyMatch(count -> count != row[0])) {
+                break;
+            }
+            // A leading row whose counters never moved is a dense layer, unless nothing has been counted at all.
+            if (Arrays.stream(total[total.length - 1]).anyMatch(count -> count != row[0])) {
+                Arrays.fill(row, 0);
+            }
+        }
+        return List.<long[][]>of(total);
+    }
+
+    private static long unwrapped(long count, String place) {
+        if (count < Integer.MIN_VALUE) {
+            throw Counts.notACount("a value in " + place, Long.toString(count));
+        }
+        return count < 0 ? Integer.toUnsignedLong((int) count) : count;
+    }
+}

@@ -1,0 +1,58 @@
+package dev.ballast.experts.formats;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import java.util.Arrays;
+import java.util.Locale;
+
+/** The placement files that Ballast writes. */
+public enum PlacementFormat {
+    JSON("application/json", "placement.json"),
+    SGLANG("application/json", "expert-location.json"),
+    VLLM_ASCEND("application/json", "expert-map.json"),
+    TRTLLM("application/yaml", "moe-load-balancer.yaml"),
+    FASTDEPLOY("application/json", "rearrange-experts.json");
+
+    private final String mediaType;
+    private final String fileName;
+
+    PlacementFormat(String mediaType, String fileName) {
+        this.mediaType = mediaType;
+        this.fileName = fileName;
+    }
+
+    public static PlacementFormat parse(String name) {
+        for (PlacementFormat format : values()) {
+            if (format.label().equalsIgnoreCase(name) || format.name().equalsIgnoreCase(name)) {
+                return format;
+            }
+        }
+        throw Refusal.invalid(
+                "'%s' is not a placement format; there are %s",
+                Counts.brief(name),
+                Words.list(Arrays.stream(values()).map(PlacementFormat::label).toList()));
+    }
+
+    /** The name that users write, such as vllm-ascend. */
+    public String label() {
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public String mediaType() {
+        return mediaType;
+    }
+
+    public String fileName() {
+        return fileName;
+    }
+
+    public byte[] write(PlacementExport export) {
+        return switch (this) {
+            case JSON -> PlacementWriters.json(export);
+            case SGLANG -> PlacementWriters.sglang(export);
+            case VLLM_ASCEND -> PlacementWriters.vllmAscend(export);
+            case TRTLLM -> PlacementWriters.trtllm(export);
+            case FASTDEPLOY -> PlacementWriters.fastDeploy(export);
+        };
+    }
+}
