@@ -1,0 +1,80 @@
+package dev.ballast.platform.security;
+
+import static org.springframework.http.HttpMethod.DELETE;
+import static org.springframework.http.HttpMethod.GET;
+import static org.springframework.http.HttpMethod.HEAD;
+import static org.springframework.http.HttpMethod.POST;
+import static org.springframework.http.HttpMethod.PUT;
+
+import jakarta.servlet.DispatcherType;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import org.springframework.http.HttpMethod;
+import org.springframework.security.authorization.AuthorizationDecision;
+import org.springframework.security.authorization.AuthorizationManager;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.web.access.intercept.RequestAuthorizationContext;
+
+/** Who reaches which route. The first rule that matches decides, and what no rule names is the operator's alone. */
+final class AccessRules {
+    private static final String JOB = "/api/v1/jobs/{job}";
+    private static final String HOSTS = "/api/v1/hosts/**";
+    private static final String[] PUBLIC = {
+        "/actuator/health/**",
+        SignInController.PAGE,
+        "/logout",
+        "/assets/**",
+        "/webjars/**",
+        "/favicon.ico",
+        "/swagger-ui.html",
+        "/swagger-ui/**",
+        "/v3/api-docs/**",
+        "/v3/api-docs.yaml"
+    };
+
+    private AccessRules() {}
+
+    static void apply(HttpSecurity http) {
+        // Only the reply to a request that has passed already, such as a long poll, is dispatched again.
+        http.authorizeHttpRequests(rules -> {
+            rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR)
+                    .permitAll();
+            rules.requestMatchers("/api/v1/admin/**").access(operatorOr());
+            for (HttpMethod read : List.of(GET, HEAD)) {
+                rules.requestMatchers(read, JOB + "/tokens/**").access(operatorOr(Role.READ_ONLY));
+                rules.requestMatchers(read, JOB + "/**").access(ownerOr(Role.READ_ONLY));
+            }
+            rules.requestMatchers(JOB + "/tokens/**").access(operatorOr());
+            rules.requestMatchers(DELETE, JOB).access(operatorOr());
+            rules.requestMatchers(JOB + "/**").access(ownerOr());
+            rules.requestMatchers(PUBLIC).permitAll();
+            rules.requestMatchers(POST, "/api/v1/plans/**", "/api/v1/roles/resolve")
+                    .authenticated();
+            rules.requestMatchers(PUT, HOSTS).access(operatorOr(Role.JOB));
+            rules.requestMatchers(POST, HOSTS).access(operatorOr(Role.JOB));
+            rules.requestMatchers(GET).access(operatorOr(Role.READ_ONLY));
+            rules.requestMatchers(HEAD).access(operatorOr(Role.READ_ONLY));
+            rules.anyRequest().access(operatorOr());
+        });
+    }
+
+    private static AuthorizationManager<RequestAuthorizationContext> operatorOr(Role... others) {
+        Set<Role> roles = EnumSet.of(Role.OPERATOR, others);
+        return allow((caller, request) -> roles.contains(caller.role()));
+    }
+
+    /** The owners of a job are its own tokens and the operator. */
+    private static AuthorizationManager<RequestAuthorizationContext> ownerOr(Role... others) {
+        Set<Role> roles = Set.of(others);
+        return allow(
+                (caller, request) -> caller.owns(request.getVariables().get("job")) || roles.contains(caller.role()));
+    }
+
+    private static AuthorizationManager<RequestAuthorizationContext> allow(
+            BiPredicate<Caller, RequestAuthorizationContext> rule) {
+        return (authentication, request) -> new AuthorizationDecision(
+                Caller.current().filter(caller -> rule.test(caller, request)).isPresent());
+    }
+}

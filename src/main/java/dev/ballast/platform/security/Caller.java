@@ -1,0 +1,68 @@
+package dev.ballast.platform.security;
+
+import dev.ballast.platform.Refusal;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.authority.SimpleGrantedAuthority;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.security.web.authentication.preauth.PreAuthenticatedAuthenticationToken;
+
+/** Whoever sent the request that this thread serves. On an open server, everyone is the operator. */
+public final class Caller {
+    static final Caller OPERATOR = new Caller(Role.OPERATOR, null);
+    static final Caller READ_ONLY = new Caller(Role.READ_ONLY, null);
+
+    private final Role role;
+    private final @Nullable String job;
+
+    private Caller(Role role, @Nullable String job) {
+        this.role = role;
+        this.job = job;
+    }
+
+    /** Refuses with 403 unless the operator is calling. {@code what} completes "only the operator may ...". */
+    public static void requireOperator(String what) {
+        if (current().filter(caller -> caller.role == Role.OPERATOR).isEmpty()) {
+            throw new Refusal(Refusal.Kind.FORBIDDEN, "only the operator may %s; send the operator token", what);
+        }
+    }
+
+    /** False for the read-only token, and for nobody at all. */
+    public static boolean mayWrite() {
+        return current().filter(caller -> caller.role != Role.READ_ONLY).isPresent();
+    }
+
+    static Optional<Caller> current() {
+        Authentication authentication = SecurityContextHolder.getContext().getAuthentication();
+        return authentication != null && authentication.getPrincipal() instanceof Caller caller
+                ? Optional.of(caller)
+                : Optional.empty();
+    }
+
+    static Caller ofJob(String job) {
+        return new Caller(Role.JOB, job);
+    }
+
+    Role role() {
+        return role;
+    }
+
+    boolean owns(@Nullable String name) {
+        return role == Role.OPERATOR || (job != null && job.equals(name));
+    }
+
+    Authentication authentication() {
+        return new PreAuthenticatedAuthenticationToken(this, null, List.of(new SimpleGrantedAuthority(role.name())));
+    }
+
+    @Override
+    public String toString() {
+        return switch (role) {
+            case OPERATOR -> "the operator token";
+            case READ_ONLY -> "the read-only token";
+            case JOB -> "a token of job '" + job + "'";
+        };
+    }
+}
