@@ -4,11 +4,12 @@ import dev.ballast.platform.Refusal;
 
 /** The limits on one input, and what is left of them. Readers ask before they allocate. */
 final class Allowance {
-    static final int BYTES = 256 << 20;
+    static final int FILE_BYTES = 256 << 20;
+    static final long TOTAL_BYTES = 2L << 30;
     static final int COUNTS = 32 << 20;
     static final int LAYERS = 1024;
     static final int COLUMNS = 65_536;
-    static final int FILES = 65_535;
+    static final int FILES = 60_000;
 
     /** What an array's header and the reference to it weigh, in counts. */
     private static final int ROW_OVERHEAD = 3;
@@ -16,15 +17,24 @@ final class Allowance {
     private long bytes;
     private long counts;
 
+    /** For the files of a folder or an archive, which are in memory one at a time. */
     void takeBytes(long more) {
-        if (more > BYTES - bytes) {
-            throw Refusal.tooLarge("the input is over the limit of %d MiB, unpacked; give fewer steps", BYTES >> 20);
+        if (more > TOTAL_BYTES - bytes) {
+            throw Refusal.tooLarge("the files are over the limit of %d GiB in all, unpacked", TOTAL_BYTES >> 30);
         }
         bytes += more;
     }
 
-    int bytesLeft() {
-        return (int) (BYTES - bytes);
+    static void checkFile(long size) {
+        if (size > FILE_BYTES) {
+            throw Refusal.tooLarge("the file is over the limit of %d MiB, unpacked; give fewer steps", FILE_BYTES >> 20);
+        }
+    }
+
+    static void checkFiles(long files) {
+        if (files > FILES) {
+            throw Refusal.tooLarge("there are over %d files, which is the limit", FILES);
+        }
     }
 
     void takeRows(long rows, long columns, String place) {

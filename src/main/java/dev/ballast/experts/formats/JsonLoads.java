@@ -23,15 +23,16 @@ final class JsonLoads {
         this.allowance = allowance;
     }
 
-    static LoadTrace read(byte[] text, Allowance allowance) {
-        return Json.read(text, in -> new JsonLoads(in, allowance).trace());
+    /** The parser stands on the value's first token. */
+    static LoadTrace read(JsonParser in, Allowance allowance) {
+        return new JsonLoads(in, allowance).trace();
     }
 
     private LoadTrace trace() {
         if (in.isExpectedStartArrayToken()) {
             return LoadTrace.of(counts("loads", false));
         }
-        Json.eachField(in, "the file", this::field);
+        Json.eachField(in, "loads that are not an array", this::field);
         if (source.isEmpty() && !engineMessage.isEmpty()) {
             throw Refusal.invalid("FastDeploy's reply holds no counts; it says '%s'", engineMessage);
         }
@@ -50,7 +51,7 @@ final class JsonLoads {
             case "logical_count" -> take(name, withoutUnusedSteps(counts(name, false)));
             case "tokens_per_expert_stats_list" -> take(name, fastDeployTotal(name));
             case "steps" -> take(name, namedSteps());
-            case "layer_ids" -> layerNumbers = Json.layerNumbers(in, name);
+            case "layer_ids", "layerIds" -> layerNumbers = Json.layerNumbers(in, name);
             case "msg" -> engineMessage = in.hasToken(JsonToken.VALUE_STRING) ? in.getString() : "";
             case "data" -> {
                 if (in.isExpectedStartObjectToken()) {
@@ -120,16 +121,16 @@ final class JsonLoads {
             }
         }
         long[][] total = LoadTrace.of(ranks).total();
-        for (long[] row : total) {
-            if (Arrays.stream(row).anyMatch(count -> count != row[0])) {
-                break;
-            }
-            // A leading row whose counters never moved is a dense layer, unless nothing has been counted at all.
-            if (Arrays.stream(total[total.length - 1]).anyMatch(count -> count != row[0])) {
-                Arrays.fill(row, 0);
-            }
+        // Leading rows whose counters never moved are dense layers, unless nothing has been counted at all.
+        int dense = (int) Arrays.stream(total).takeWhile(JsonLoads::isFlat).count();
+        for (int row = 0; row < dense && dense < total.length; row++) {
+            Arrays.fill(total[row], 0);
         }
         return List.<long[][]>of(total);
+    }
+
+    private static boolean isFlat(long[] row) {
+        return Arrays.stream(row).allMatch(count -> count == row[0]);
     }
 
     private static long unwrapped(long count, String place) {

@@ -37,7 +37,7 @@ final class LayerRows {
                     what, Words.naming("layer", busy));
         }
         int surplus = rows - moe.size();
-        if (surplus > 0 && IntStream.range(0, surplus).allMatch(idle)) {
+        if (surplus > 0 && layers.dense().isEmpty() && IntStream.range(0, surplus).allMatch(idle)) {
             return Stream.concat(Collections.nCopies(surplus, -1).stream(), moe.stream())
                     .toList();
         }

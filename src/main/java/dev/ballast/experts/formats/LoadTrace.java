@@ -67,23 +67,37 @@ public final class LoadTrace {
                 .toList();
     }
 
+    /** The steps at these positions, counted from 0. */
+    public LoadTrace only(Set<Integer> positions) {
+        for (int position : positions) {
+            if (position < 0 || position >= steps.size()) {
+                throw Refusal.invalid("there is no step %d; the file has steps 0 to %d", position, steps.size() - 1);
+            }
+        }
+        return new LoadTrace(positions.stream().sorted().map(steps::get).toList(), layerNumbers);
+    }
+
     /**
      * The model as far as the file shows it. Layers that its numbering skips are dense, and so are leading rows that
      * counted nothing.
      */
     public ModelLayers layers() {
+        int idle = (int) Arrays.stream(total()).takeWhile(LoadTrace::isIdle).count();
+        List<Integer> numbers = numbersOrPositions();
+        return ModelLayers.withMoe(Collections.max(numbers) + 1, numbers.subList(idle == rows() ? 0 : idle, rows()));
+    }
+
+    /** The model that has these dense layers, whether or not the file has rows for them. */
+    public ModelLayers layers(Set<Integer> dense) {
         long[][] total = total();
-        int idle = (int) Arrays.stream(total).takeWhile(LoadTrace::isIdle).count();
-        List<Integer> numbers =
-                layerNumbers.isEmpty() ? IntStream.range(0, rows()).boxed().toList() : layerNumbers;
-        Set<Integer> moe = Set.copyOf(numbers.subList(idle == rows() ? 0 : idle, rows()));
-        int count = Collections.max(numbers) + 1;
-        return new ModelLayers(
-                count,
-                IntStream.range(0, count)
-                        .filter(layer -> !moe.contains(layer))
-                        .boxed()
-                        .collect(Collectors.toSet()));
+        List<Integer> numbers = numbersOrPositions();
+        boolean leftOut = IntStream.range(0, rows()).anyMatch(row -> dense.contains(numbers.get(row)) && !isIdle(total[row]));
+        int last = Math.max(Collections.max(numbers), dense.stream().max(Integer::compare).orElse(0));
+        return new ModelLayers(leftOut ? rows() + dense.size() : last + 1, dense);
+    }
+
+    private List<Integer> numbersOrPositions() {
+        return layerNumbers.isEmpty() ? IntStream.range(0, rows()).boxed().toList() : layerNumbers;
     }
 
     /** The model layer of each of the file's rows, or -1 for an idle row that the model leaves out. */

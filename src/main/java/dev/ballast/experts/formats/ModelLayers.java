@@ -1,5 +1,8 @@
 package dev.ballast.experts.formats;
 
+import java.util.Collection;
+import java.util.stream.Collectors;
+
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Collections;
@@ -23,6 +26,13 @@ public record ModelLayers(int count, Set<Integer> dense) {
         if (dense.size() == count) {
             throw Refusal.invalid("all %d layers are dense; at least one must have experts", count);
         }
+    }
+
+    /** A model of {@code count} layers, of which only those in {@code moe} have experts. */
+    static ModelLayers withMoe(int count, Collection<Integer> moe) {
+        Set<Integer> dense = IntStream.range(0, count).boxed().collect(Collectors.toSet());
+        moe.forEach(dense::remove);
+        return new ModelLayers(count, dense);
     }
 
     /** The numbers of the layers that have experts, in order. */

@@ -133,12 +133,14 @@ final class PlacementWriters {
 
     /** Dense layers need valid rows too, and get the start-up layout. */
     private static int[][] everyLayer(PlacementExport export) {
-        int[] startUp = IntStream.range(0, export.slots())
-                .map(slot -> slot % export.experts())
-                .toArray();
+        int[] startUp = startUpRow(export.slots(), export.experts());
         int[][] rows = export.placement().clone();
         export.layers().dense().forEach(layer -> rows[layer] = startUp);
         return rows;
+    }
+
+    static int[] startUpRow(int slots, int experts) {
+        return IntStream.range(0, slots).map(slot -> slot % experts).toArray();
     }
 
     private static void requireFullSlots(PlacementExport export, String engine) {

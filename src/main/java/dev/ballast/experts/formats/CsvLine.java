@@ -1,0 +1,99 @@
+package dev.ballast.experts.formats;
+
+import java.util.stream.IntStream;
+
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Locale;
+import dev.ballast.platform.Refusal;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** One row of a CSV file, trimmed, with numbers as people and spreadsheets write them. */
+record CsvLine(long number, List<String> cells, char separator) {
+    private static final int LONG_DIGITS = 18;
+    private static final Pattern NUMBER_LIKE = Pattern.compile("[-+]?[.,]?\\d[-+\\d.,'_eE\\h]*");
+    private static final Pattern DECIMAL = Pattern.compile("\\+?\\d{1,30}([.,]\\d{0,30})?([eE][-+]?\\d{1,2})?");
+    private static final Pattern THOUSANDS =
+            Pattern.compile("([1-9]\\d{0,2}([.,'_\\h])\\d{3}(?:\\2\\d{3}){0,5})(?:(?!\\2)[.,]0+)?");
+    private static final Pattern LABEL = Pattern.compile("[\\p{L}_#. -]{0,40}(\\d{1,9})");
+
+    int size() {
+        return cells.size();
+    }
+
+    String cell(int column) {
+        return column < cells.size() ? cells.get(column) : "";
+    }
+
+    boolean isNumber(int column) {
+        return NUMBER_LIKE.matcher(cell(column)).matches();
+    }
+
+    long numbers() {
+        return IntStream.range(0, size()).filter(this::isNumber).count();
+    }
+
+    /** A heading with no case, spaces or punctuation, so that "Layer ID" is layer_id. */
+    String heading(int column) {
+        return cell(column).toLowerCase(Locale.ROOT).replaceAll("[^\\p{L}\\d]", "");
+    }
+
+    /** The 3 of "3", "layer_3" or "Expert 3", or -1. */
+    int label(int column) {
+        Matcher label = LABEL.matcher(cell(column));
+        return label.matches() && !cell(column).startsWith("-") ? Integer.parseInt(label.group(1)) : -1;
+    }
+
+    /** The number of a layer, an expert or a step. */
+    int index(int column, String what) {
+        long index = isNumber(column) ? count(column) : label(column);
+        if (index < 0 || index >= Integer.MAX_VALUE) {
+            throw Refusal.invalid("%s is '%s'; it must be the number of %s", place(column), Counts.brief(cell(column)), what);
+        }
+        return (int) index;
+    }
+
+    long count(int column) {
+        String cell = cell(column);
+        if (isDigits(cell)) {
+            return Long.parseLong(cell);
+        }
+        Matcher grouped = THOUSANDS.matcher(cell);
+        String plain = grouped.matches() ? withoutThousands(grouped, column) : cell;
+        if (DECIMAL.matcher(plain).matches()) {
+            BigDecimal value = new BigDecimal(plain.replace(',', '.')).stripTrailingZeros();
+            if (value.scale() <= 0 && value.toBigInteger().bitLength() < Long.SIZE) {
+                return value.longValue();
+            }
+        }
+        throw Counts.notACount(place(column), cell.isEmpty() ? "empty" : "'" + cell + "'");
+    }
+
+    private String withoutThousands(Matcher grouped, int column) {
+        String cell = cell(column);
+        String mark = grouped.group(2);
+        String digits = grouped.group(1).replace(mark, "");
+        boolean couldBeDecimal = mark.equals(".") || (mark.equals(",") && separator != ',');
+        if (couldBeDecimal && cell.length() == digits.length() + 1) {
+            throw Refusal.invalid(
+                    "%s is '%s', where '%s' may mark decimals or thousands; write whole numbers with no separator",
+                    place(column), cell, mark);
+        }
+        return digits;
+    }
+
+    private static boolean isDigits(String cell) {
+        for (int at = 0; at < cell.length(); at++) {
+            if (cell.charAt(at) < '0' || cell.charAt(at) > '9') {
+                return false;
+            }
+        }
+        return !cell.isEmpty() && cell.length() <= LONG_DIGITS;
+    }
+
+    String place(int column) {
+        return "line " + number + ", column " + (column + 1);
+    }
+}

@@ -1,0 +1,48 @@
+package dev.ballast.experts.formats;
+
+import java.util.stream.IntStream;
+import java.util.Iterator;
+import java.util.Objects;
+import dev.ballast.platform.Refusal;
+
+import de.siegmar.fastcsv.reader.CsvParseException;
+
+/** Loads in CSV: finds where the table starts, and whether it is a matrix or a list of layer, expert and count. */
+final class CsvLoads {
+    private CsvLoads() {}
+
+    static void add(byte[] text, Tally tally, Allowance allowance) {
+        try {
+            add(CsvLines.of(text), tally, allowance);
+        } catch (CsvParseException broken) {
+            Throwable cause = Objects.requireNonNullElse(broken.getCause(), broken);
+            throw Refusal.malformed("the CSV cannot be read: %s", cause.getMessage());
+        }
+    }
+
+    private static void add(Iterator<CsvLine> lines, Tally tally, Allowance allowance) {
+        CsvLine above = null;
+        while (lines.hasNext()) {
+            CsvLine line = lines.next();
+            CsvList list = CsvList.under(line);
+            if (list != null) {
+                list.add(lines, tally);
+                return;
+            }
+            if (CsvMatrix.isColumnNumbers(line) || !isCounts(line)) {
+                above = line.size() > 1 ? line : above;
+            } else {
+                tally.append(CsvMatrix.read(above, line, lines, allowance));
+                return;
+            }
+        }
+        throw Refusal.invalid(
+                "the file has no rows of counts; CSV is a row for each layer, or the columns layer_id, expert_id and count");
+    }
+
+    /** Mostly numbers, so that a first row with one bad cell is refused and not skipped as a title. */
+    private static boolean isCounts(CsvLine line) {
+        long numbers = line.numbers();
+        return numbers > 1 && 2 * numbers >= line.size() && !line.cell(0).startsWith("#");
+    }
+}
