@@ -27,7 +27,8 @@ final class Allowance {
 
     static void checkFile(long size) {
         if (size > FILE_BYTES) {
-            throw Refusal.tooLarge("the file is over the limit of %d MiB, unpacked; give fewer steps", FILE_BYTES >> 20);
+            throw Refusal.tooLarge(
+                    "the file is over the limit of %d MiB, unpacked; give fewer steps", FILE_BYTES >> 20);
         }
     }
 

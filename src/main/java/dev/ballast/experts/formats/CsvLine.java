@@ -1,14 +1,12 @@
 package dev.ballast.experts.formats;
 
-import java.util.stream.IntStream;
-
+import dev.ballast.platform.Refusal;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
-import dev.ballast.platform.Refusal;
-
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** One row of a CSV file, trimmed, with numbers as people and spreadsheets write them. */
 record CsvLine(long number, List<String> cells, char separator) {
@@ -50,7 +48,8 @@ record CsvLine(long number, List<String> cells, char separator) {
     int index(int column, String what) {
         long index = isNumber(column) ? count(column) : label(column);
         if (index < 0 || index >= Integer.MAX_VALUE) {
-            throw Refusal.invalid("%s is '%s'; it must be the number of %s", place(column), Counts.brief(cell(column)), what);
+            throw Refusal.invalid(
+                    "%s is '%s'; it must be the number of %s", place(column), Counts.brief(cell(column)), what);
         }
         return (int) index;
     }

@@ -1,23 +1,21 @@
 package dev.ballast.experts.formats;
 
-import java.util.ArrayList;
-import java.io.ByteArrayInputStream;
-import java.io.InputStreamReader;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import java.util.List;
-import java.nio.charset.StandardCharsets;
-
 import de.siegmar.fastcsv.reader.CommentStrategy;
 import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.CsvRecord;
 import de.siegmar.fastcsv.reader.CsvRecordHandler;
+import java.io.ByteArrayInputStream;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** Splits text into the rows that are not blank, at whichever separator makes the most numbers of it. */
 final class CsvLines {
-    private static final String SEPARATORS = "\t;|, ";
+    private static final List<Character> SEPARATORS = List.of('\t', ';', '|', ',', ' ');
     private static final int SAMPLED_LINES = 40;
 
     private CsvLines() {}
@@ -25,7 +23,7 @@ final class CsvLines {
     static Iterator<CsvLine> of(byte[] text) {
         char best = ',';
         long bestFit = 0;
-        for (char separator : SEPARATORS.toCharArray()) {
+        for (char separator : SEPARATORS) {
             long fit = linesOfNumbers(text, separator);
             if (fit > bestFit) {
                 best = separator;
@@ -40,7 +38,8 @@ final class CsvLines {
         try {
             return split(text, separator)
                     .limit(SAMPLED_LINES)
-                    .filter(line -> line.numbers() > 1).count();
+                    .filter(line -> line.numbers() > 1)
+                    .count();
         } catch (CsvParseException unfit) {
             return 0;
         }

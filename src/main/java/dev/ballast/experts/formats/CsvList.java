@@ -1,10 +1,10 @@
 package dev.ballast.experts.formats;
 
-import java.util.BitSet;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import org.jspecify.annotations.Nullable;
 import dev.ballast.platform.Refusal;
+import java.util.BitSet;
+import java.util.Iterator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** CSV with a row for each count. Rows for the same expert add up, as they do when the ranks' files are joined. */
 final class CsvList {
@@ -64,7 +64,9 @@ final class CsvList {
     }
 
     private int column(String heading) {
-        int[] found = IntStream.range(0, header.size()).filter(at -> header.heading(at).matches(heading)).toArray();
+        int[] found = IntStream.range(0, header.size())
+                .filter(at -> header.heading(at).matches(heading))
+                .toArray();
         if (found.length > 1 && found.length < header.size() - 1) {
             throw Refusal.invalid(
                     "line %d has the columns '%s' and '%s'; keep one",

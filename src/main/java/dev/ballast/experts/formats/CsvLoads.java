@@ -1,11 +1,9 @@
 package dev.ballast.experts.formats;
 
-import java.util.stream.IntStream;
+import de.siegmar.fastcsv.reader.CsvParseException;
+import dev.ballast.platform.Refusal;
 import java.util.Iterator;
 import java.util.Objects;
-import dev.ballast.platform.Refusal;
-
-import de.siegmar.fastcsv.reader.CsvParseException;
 
 /** Loads in CSV: finds where the table starts, and whether it is a matrix or a list of layer, expert and count. */
 final class CsvLoads {

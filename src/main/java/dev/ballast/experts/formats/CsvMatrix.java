@@ -1,16 +1,16 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.stream.IntStream;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.ballast.platform.Refusal;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import dev.ballast.platform.Words;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** CSV with a row for each layer and a column for each expert. A header and a column of layers are optional. */
 final class CsvMatrix {
@@ -30,9 +30,11 @@ final class CsvMatrix {
         width = first.size();
         header = above != null && above.size() == width ? above : null;
         margin = (int) IntStream.range(0, width)
-                .takeWhile(column -> first.cell(column).isEmpty() && (header == null || header.cell(column).isEmpty()))
+                .takeWhile(column -> first.cell(column).isEmpty()
+                        && (header == null || header.cell(column).isEmpty()))
                 .count();
-        labelled = (!first.isNumber(margin) && first.label(margin) >= 0) || (header != null && header.label(margin) < 0 && header.label(margin + 1) >= 0)
+        labelled = (!first.isNumber(margin) && first.label(margin) >= 0)
+                || (header != null && header.label(margin) < 0 && header.label(margin + 1) >= 0)
                 || (header != null && header.heading(margin).contains("layer"));
         columns = expertColumns(margin + (labelled ? 1 : 0));
     }
@@ -56,7 +58,9 @@ final class CsvMatrix {
 
     /** Whether the line is a header of bare expert numbers, as pandas writes. */
     static boolean isColumnNumbers(CsvLine line) {
-        int start = (int) IntStream.range(0, line.size()).takeWhile(column -> !line.isNumber(column)).count();
+        int start = (int) IntStream.range(0, line.size())
+                .takeWhile(column -> !line.isNumber(column))
+                .count();
         int first = line.label(start);
         boolean corner = start > 0 && line.label(start - 1) < 0;
         return (first == 0 || first == 1)
@@ -71,7 +75,9 @@ final class CsvMatrix {
         if (start.isEmpty() || Character.isDigit(start.charAt(0))) {
             return false;
         }
-        return start.startsWith("#") || line.heading(0).matches(TOTAL) || (line.size() == 1 && line.label(0) < 0 && !line.isNumber(0));
+        return start.startsWith("#")
+                || line.heading(0).matches(TOTAL)
+                || (line.size() == 1 && line.label(0) < 0 && !line.isNumber(0));
     }
 
     private void add(CsvLine line, Map<Integer, long[]> rows, Allowance allowance) {
@@ -80,13 +86,15 @@ final class CsvMatrix {
         }
         if (line.size() != width) {
             throw Refusal.invalid(
-                    "line %d has %s, but the first row of counts has %d", line.number(), Words.count(line.size(), "cell"), width);
+                    "line %d has %s, but the first row of counts has %d",
+                    line.number(), Words.count(line.size(), "cell"), width);
         }
         int layer = labelled ? line.index(margin, "a layer") : rows.size();
         Allowance.checkLayers(layer + 1L, "the file");
         allowance.takeRows(1, columns.length, "the file");
         if (rows.put(layer, Arrays.stream(columns).mapToLong(line::count).toArray()) != null) {
-            throw Refusal.invalid("line %d is a second row for layer %d; give one row for each layer", line.number(), layer);
+            throw Refusal.invalid(
+                    "line %d is a second row for layer %d; give one row for each layer", line.number(), layer);
         }
     }
 
@@ -96,16 +104,23 @@ final class CsvMatrix {
         if (names == null) {
             return IntStream.range(start, width).toArray();
         }
-        int[] kept = IntStream.range(start, width).filter(column -> !names.heading(column).matches(TOTAL)).toArray();
+        int[] kept = IntStream.range(start, width)
+                .filter(column -> !names.heading(column).matches(TOTAL))
+                .toArray();
         int[] sorted = Arrays.stream(kept)
                 .boxed()
                 .sorted(Comparator.comparingInt(names::label))
                 .mapToInt(Integer::intValue)
                 .toArray();
-        int first = Arrays.stream(kept).map(names::label).filter(label -> label >= 0).min().orElse(-1);
+        int first = Arrays.stream(kept)
+                .map(names::label)
+                .filter(label -> label >= 0)
+                .min()
+                .orElse(-1);
         if (first < 0) {
             throw Refusal.invalid(
-                    "line %d names columns that are neither numbered experts nor layer_id, expert_id and count", names.number());
+                    "line %d names columns that are neither numbered experts nor layer_id, expert_id and count",
+                    names.number());
         }
         for (int expert = 0; expert < sorted.length; expert++) {
             if (names.label(sorted[expert]) != Math.min(first, 1) + expert) {
@@ -122,13 +137,19 @@ final class CsvMatrix {
         if (rows.length < TELLING_ROWS) {
             return;
         }
-        if (IntStream.range(0, rows.length).allMatch(row -> rows[row][0] == rows[0][0] + row) && rows[0][0] < TELLING_COLUMNS) {
+        if (IntStream.range(0, rows.length).allMatch(row -> rows[row][0] == rows[0][0] + row)
+                && rows[0][0] < TELLING_COLUMNS) {
             throw Refusal.invalid(
                     "the first column counts up from %d, like layer numbers; remove it, or add a header that names it layer",
                     rows[0][0]);
         }
-        if (rows[0].length == 3 && IntStream.range(0, TELLING_ROWS).allMatch(row -> rows[row][1] == row)) {
+        if (rows[0].length == 3
+                && IntStream.range(1, TELLING_ROWS).allMatch(row -> follows(rows[row], rows[row - 1]))) {
             throw Refusal.invalid("the three columns look like layer_id,expert_id,count; add that line as a header");
         }
+    }
+
+    private static boolean follows(long[] entry, long[] before) {
+        return entry[0] == before[0] ? entry[1] == before[1] + 1 : entry[0] == before[0] + 1 && entry[1] == 0;
     }
 }

@@ -1,7 +1,7 @@
 package dev.ballast.experts.formats;
 
-import java.nio.ByteBuffer;
 import dev.ballast.platform.Refusal;
+import java.nio.ByteBuffer;
 
 /** The number types that can hold counts, with what NumPy, torch and safetensors call them. */
 enum Element {

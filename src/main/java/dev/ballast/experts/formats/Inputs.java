@@ -1,23 +1,22 @@
 package dev.ballast.experts.formats;
 
-import java.util.Arrays;
+import dev.ballast.platform.Refusal;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
-import java.nio.file.Files;
-import java.util.zip.GZIPInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.stream.IntStream;
-import java.util.Map;
-import java.nio.file.Path;
-import dev.ballast.platform.Refusal;
 import java.nio.charset.StandardCharsets;
-import java.util.TreeMap;
-
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 
 /** Gets at the bytes of files, within the limits, whatever their packing and text encoding. */
 final class Inputs {
@@ -49,7 +48,9 @@ final class Inputs {
     static Map<String, Supplier<byte[]>> folder(Path folder, Allowance allowance) {
         Map<String, Supplier<byte[]>> files = new TreeMap<>(Inputs::compareNames);
         try (Stream<Path> listing = Files.list(folder)) {
-            for (Path file : listing.filter(Files::isRegularFile).limit(Allowance.FILES + 1L).toList()) {
+            for (Path file : listing.filter(Files::isRegularFile)
+                    .limit(Allowance.FILES + 1L)
+                    .toList()) {
                 allowance.takeBytes(Files.size(file));
                 files.put(file.getFileName().toString(), () -> bytes(file));
             }
@@ -116,7 +117,8 @@ final class Inputs {
             return new String(content, StandardCharsets.UTF_16).getBytes(StandardCharsets.UTF_8);
         }
         if (startsWith(content, PICKLE_START)) {
-            throw Refusal.invalid("this is a bare pickle or torch's old format; save it with today's torch.save, or as .npy");
+            throw Refusal.invalid(
+                    "this is a bare pickle or torch's old format; save it with today's torch.save, or as .npy");
         }
         if (IntStream.range(0, Math.min(content.length, SNIFFED_BYTES)).anyMatch(at -> content[at] == 0)) {
             throw Refusal.invalid("this is not JSON, CSV, YAML, .pt, .npy, safetensors, zip or gzip");
@@ -144,6 +146,7 @@ final class Inputs {
             return Refusal.notFound("there is no such file");
         }
         return Refusal.invalid(
-                "it cannot be read: %s", failure instanceof AccessDeniedException ? "permission denied" : failure.getMessage());
+                "it cannot be read: %s",
+                failure instanceof AccessDeniedException ? "permission denied" : failure.getMessage());
     }
 }

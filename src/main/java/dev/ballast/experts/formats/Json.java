@@ -60,6 +60,17 @@ public final class Json {
         out.writeEndArray();
     }
 
+    /** An array of objects, whose fields {@code fields} writes. */
+    public static <T> void writeObjects(JsonGenerator out, String name, List<T> items, Consumer<T> fields) {
+        out.writeArrayPropertyStart(name);
+        for (T item : items) {
+            out.writeStartObject();
+            fields.accept(item);
+            out.writeEndObject();
+        }
+        out.writeEndArray();
+    }
+
     /** Reads the one value that the text holds. {@code value} gets the parser on its first token. */
     static <T> T read(byte[] text, Function<JsonParser, T> value) {
         try (JsonParser in = FACTORY.createParser(ObjectReadContext.empty(), text)) {

@@ -1,13 +1,12 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.IntStream;
 import java.util.List;
-import dev.ballast.platform.Refusal;
 import java.util.Set;
-import dev.ballast.platform.Words;
-
+import java.util.stream.IntStream;
 import tools.jackson.core.JsonParser;
 
 /** Placements in JSON: a bare array, or the files of Ballast, SGLang, vllm-ascend and FastDeploy. */
@@ -39,12 +38,17 @@ final class JsonPlacements {
         if (layerNumbers.isEmpty() && denseLayers.isEmpty()) {
             return new PlacementFile(rows.toArray(int[][]::new), List.of(), ranks);
         }
-        List<Integer> numbers = layerNumbers.isEmpty() ? IntStream.range(0, rows.size()).boxed().toList() : layerNumbers;
+        List<Integer> numbers =
+                layerNumbers.isEmpty() ? IntStream.range(0, rows.size()).boxed().toList() : layerNumbers;
         if (numbers.size() != rows.size() || Set.copyOf(numbers).size() != rows.size()) {
             throw Refusal.invalid("the placement has %d rows, but numbers them %s", rows.size(), Words.list(numbers));
         }
-        List<Integer> moe = numbers.stream().filter(layer -> !denseLayers.contains(layer)).toList();
-        return new PlacementFile(moe.stream().map(layer -> rows.get(numbers.indexOf(layer))).toArray(int[][]::new), moe, ranks);
+        List<Integer> moe = numbers.stream()
+                .filter(layer -> !denseLayers.contains(layer))
+                .sorted()
+                .toList();
+        return new PlacementFile(
+                moe.stream().map(layer -> rows.get(numbers.indexOf(layer))).toArray(int[][]::new), moe, ranks);
     }
 
     private void field(String name) {
@@ -80,7 +84,8 @@ final class JsonPlacements {
         List<int[]> devices = new ArrayList<>();
         Json.eachField(in, place, name -> {
             if (name.equals("device_list")) {
-                Json.eachElement(in, place + "." + name, rank -> devices.add(device(place + ".device_list[" + rank + "]")));
+                Json.eachElement(
+                        in, place + "." + name, rank -> devices.add(device(place + ".device_list[" + rank + "]")));
             }
         });
         if (devices.isEmpty()

@@ -25,7 +25,12 @@ final class LayerRows {
             return numbers;
         }
         if (rows == moe.size()) {
-            return moe;
+            List<Integer> rising = numbers.stream().sorted().toList();
+            return numbers.isEmpty()
+                    ? moe
+                    : numbers.stream()
+                            .map(number -> moe.get(rising.indexOf(number)))
+                            .toList();
         }
         if (numbersFit || rows == layers.count()) {
             List<Integer> busy = busyDenseLayers(numbersFit ? numbers : layers.all(), idle, layers);
@@ -37,7 +42,9 @@ final class LayerRows {
                     what, Words.naming("layer", busy));
         }
         int surplus = rows - moe.size();
-        if (surplus > 0 && layers.dense().isEmpty() && IntStream.range(0, surplus).allMatch(idle)) {
+        if (surplus > 0
+                && layers.dense().isEmpty()
+                && IntStream.range(0, surplus).allMatch(idle)) {
             return Stream.concat(Collections.nCopies(surplus, -1).stream(), moe.stream())
                     .toList();
         }

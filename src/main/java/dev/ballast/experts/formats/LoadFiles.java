@@ -1,11 +1,10 @@
 package dev.ballast.experts.formats;
 
-import java.nio.file.Files;
-import java.util.Map;
-import java.nio.file.Path;
 import dev.ballast.platform.Refusal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.function.Supplier;
-
 import tools.jackson.core.JsonParser;
 
 /** Reads expert loads, telling the format from the content. */

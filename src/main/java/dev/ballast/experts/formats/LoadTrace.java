@@ -6,8 +6,8 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The token counts that a file holds, as steps of [row][expert]. */
 public final class LoadTrace {
@@ -91,8 +91,10 @@ public final class LoadTrace {
     public ModelLayers layers(Set<Integer> dense) {
         long[][] total = total();
         List<Integer> numbers = numbersOrPositions();
-        boolean leftOut = IntStream.range(0, rows()).anyMatch(row -> dense.contains(numbers.get(row)) && !isIdle(total[row]));
-        int last = Math.max(Collections.max(numbers), dense.stream().max(Integer::compare).orElse(0));
+        boolean leftOut =
+                IntStream.range(0, rows()).anyMatch(row -> dense.contains(numbers.get(row)) && !isIdle(total[row]));
+        int last = Math.max(
+                Collections.max(numbers), dense.stream().max(Integer::compare).orElse(0));
         return new ModelLayers(leftOut ? rows() + dense.size() : last + 1, dense);
     }
 
@@ -121,6 +123,18 @@ public final class LoadTrace {
             }
         }
         return byLayer;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof LoadTrace trace
+                && layerNumbers.equals(trace.layerNumbers)
+                && Arrays.deepEquals(steps.toArray(), trace.steps.toArray());
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.deepHashCode(steps.toArray());
     }
 
     List<Integer> layerNumbers() {

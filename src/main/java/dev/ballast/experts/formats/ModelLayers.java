@@ -1,14 +1,13 @@
 package dev.ballast.experts.formats;
 
-import java.util.Collection;
-import java.util.stream.Collectors;
-
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A model's layers. Matrices and placements have a row for each, and the rows of dense layers carry no load. */

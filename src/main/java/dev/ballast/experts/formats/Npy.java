@@ -1,10 +1,9 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import dev.ballast.platform.Refusal;
 import java.nio.charset.StandardCharsets;
-
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -51,7 +50,11 @@ final class Npy {
         ByteBuffer data = bytes.position(start + length)
                 .slice()
                 .order(type.group(1).equals(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN);
-        return Tensor.packed(Element.named(type.group(2)), data, sizes, FORTRAN_ORDER.matcher(header).find());
+        return Tensor.packed(
+                Element.named(type.group(2)),
+                data,
+                sizes,
+                FORTRAN_ORDER.matcher(header).find());
     }
 
     private static Refusal damaged() {

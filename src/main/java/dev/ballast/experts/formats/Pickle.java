@@ -1,19 +1,18 @@
 package dev.ballast.experts.formats;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
+import dev.ballast.platform.Refusal;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
-import dev.ballast.platform.Refusal;
-import java.nio.charset.StandardCharsets;
-
-import java.nio.BufferUnderflowException;
 
 /**
  * Parses a pickle into inert data. Where Python would import a name or call it, this only notes the name and the
@@ -101,7 +100,8 @@ final class Pickle {
             case 'R', 0x81 -> call();
             case 'Q' -> pop(); // BINPERSID: the reference itself stands for what it refers to.
             default ->
-                throw Refusal.invalid("the .pt file uses pickle operation 0x%02x; save only tensors, lists and dicts", code);
+                throw Refusal.invalid(
+                        "the .pt file uses pickle operation 0x%02x; save only tensors, lists and dicts", code);
         };
     }
 

@@ -1,16 +1,16 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.nio.file.Path;
-import dev.ballast.platform.Refusal;
-
-import tools.jackson.core.JsonParser;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JsonParser;
 
 /** A placement as Ballast or an engine saved it. It may hold an expert twice on a rank, which the planner repairs. */
 public final class PlacementFile {
@@ -29,7 +29,8 @@ public final class PlacementFile {
         for (int row = 0; row < rows.length; row++) {
             if (rows[row].length != rows[0].length) {
                 throw Refusal.invalid(
-                        "row %d of the placement has %d slots, but the first has %d", row, rows[row].length, rows[0].length);
+                        "row %d of the placement has %d slots, but the first has %d",
+                        row, rows[row].length, rows[0].length);
             }
         }
         if (ranks > 0 && rows[0].length % ranks != 0) {
@@ -89,6 +90,19 @@ public final class PlacementFile {
             byLayer[layersOfRows.get(row)] = rows[row].clone();
         }
         return byLayer;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof PlacementFile file
+                && ranks == file.ranks
+                && layerNumbers.equals(file.layerNumbers)
+                && Arrays.deepEquals(rows, file.rows);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.deepHashCode(rows);
     }
 
     static int[][] expertNumbers(long[][] values, String place) {

@@ -1,13 +1,12 @@
 package dev.ballast.experts.formats;
 
-import java.util.Arrays;
+import dev.ballast.platform.Refusal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.stream.LongStream;
 import java.util.Map;
-import dev.ballast.platform.Refusal;
-
+import java.util.stream.LongStream;
 import tools.jackson.core.JsonParser;
 
 /** A safetensors file: the length of a JSON header, the header, then the tensors side by side. */
@@ -29,7 +28,9 @@ final class Safetensors {
 
     /** No text has four zero bytes ahead of a brace. */
     static boolean matches(byte[] content) {
-        return content.length > Long.BYTES && content[Long.BYTES] == '{' && ByteBuffer.wrap(content).getInt(4) == 0;
+        return content.length > Long.BYTES
+                && content[Long.BYTES] == '{'
+                && ByteBuffer.wrap(content).getInt(4) == 0;
     }
 
     static Map<String, Tensor> read(byte[] content) {

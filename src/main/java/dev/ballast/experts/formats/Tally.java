@@ -1,10 +1,10 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import dev.ballast.platform.Refusal;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;

@@ -1,10 +1,10 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
 import java.util.List;
-import dev.ballast.platform.Refusal;
 
 /** A view of numbers in a file. Its offset and strides count elements, and nothing that it states is trusted. */
 record Tensor(Element element, ByteBuffer data, long offset, long[] shape, long[] strides) {
@@ -77,7 +77,8 @@ record Tensor(Element element, ByteBuffer data, long offset, long[] shape, long[
     }
 
     private String place(int step, int row, int column) {
-        return (shape.length == AXES ? "[" + step + "]" : "") + (shape.length > 1 ? "[" + row + "]" : "") + "[" + column + "]";
+        return (shape.length == AXES ? "[" + step + "]" : "") + (shape.length > 1 ? "[" + row + "]" : "") + "[" + column
+                + "]";
     }
 
     private String shapeInWords() {

@@ -1,10 +1,9 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import dev.ballast.platform.Refusal;
-
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -39,7 +38,8 @@ final class TensorLoads {
         int[][] placement = PlacementFile.expertNumbers(
                 file.tensor(file.fields().get(LAST_PLACEMENT), LAST_PLACEMENT).matrix(LAST_PLACEMENT, 0, scratch),
                 LAST_PLACEMENT);
-        int experts = Arrays.stream(placement).flatMapToInt(Arrays::stream).max().orElseThrow() + 1;
+        int experts =
+                Arrays.stream(placement).flatMapToInt(Arrays::stream).max().orElseThrow() + 1;
         for (int index = 0; index < records.size(); index++) {
             String place = "records[" + index + "]." + SLOT_COUNT;
             Map<?, ?> record = records.get(index) instanceof Map<?, ?> map ? map : Map.of();
@@ -69,7 +69,8 @@ final class TensorLoads {
                 tally.append(LoadTrace.of(tensor.steps(place, allowance)));
             } else {
                 throw Refusal.invalid(
-                        "%s is not a vector named <iteration>_<layer>, as TensorRT-LLM writes, nor the only tensor", place);
+                        "%s is not a vector named <iteration>_<layer>, as TensorRT-LLM writes, nor the only tensor",
+                        place);
             }
         });
     }

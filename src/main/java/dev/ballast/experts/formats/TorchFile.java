@@ -1,16 +1,15 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.HashMap;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.ballast.platform.Refusal;
-import dev.ballast.platform.Words;
-
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** What torch.save writes: a zip of one pickle, whose tensors point to raw storages beside it. */
 final class TorchFile {
@@ -25,7 +24,10 @@ final class TorchFile {
 
     TorchFile(Map<String, Supplier<byte[]>> entries) {
         this.entries = entries;
-        String index = entries.keySet().stream().filter(name -> name.endsWith(INDEX)).findFirst().orElseThrow();
+        String index = entries.keySet().stream()
+                .filter(name -> name.endsWith(INDEX))
+                .findFirst()
+                .orElseThrow();
         folder = index.substring(0, index.length() - INDEX.length());
         boolean bigEndian =
                 entries.containsKey(folder + "/byteorder") && Inputs.startsWith(entry("/byteorder"), 'b', 'i', 'g');
@@ -47,7 +49,11 @@ final class TorchFile {
     }
 
     String fieldsInWords() {
-        return Words.naming("key", fields().keySet().stream().map(key -> Counts.brief(key.toString())).toList());
+        return Words.naming(
+                "key",
+                fields().keySet().stream()
+                        .map(key -> Counts.brief(key.toString()))
+                        .toList());
     }
 
     /** Reads the arguments of torch's rebuilding function: storage, offset, shape, strides and, in version 3, type. */
@@ -89,7 +95,9 @@ final class TorchFile {
     }
 
     private static long[] numbers(List<?> tuple) {
-        return IntStream.range(0, tuple.size()).mapToLong(at -> item(tuple, at, Long.class)).toArray();
+        return IntStream.range(0, tuple.size())
+                .mapToLong(at -> item(tuple, at, Long.class))
+                .toArray();
     }
 
     private static <T> T item(Object tuple, int index, Class<T> type) {

@@ -1,14 +1,13 @@
 package dev.ballast.experts.formats;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.ballast.platform.Refusal;
-import java.util.SortedMap;
-import java.nio.charset.StandardCharsets;
 import java.io.StringReader;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
 import java.util.TreeMap;
-
+import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
 import org.yaml.snakeyaml.error.YAMLException;
@@ -42,7 +41,11 @@ final class YamlPlacements {
                 throw Refusal.invalid("layer %d must have one list of experts under %s", layer, ASSIGNMENTS);
             }
             allowance.takeRows(1, experts.getValue().size(), ASSIGNMENTS);
-            rows.put(layer, experts.getValue().stream().mapToInt(expert -> number(expert, Allowance.COLUMNS)).toArray());
+            rows.put(
+                    layer,
+                    experts.getValue().stream()
+                            .mapToInt(expert -> number(expert, Allowance.COLUMNS))
+                            .toArray());
         }
         PlacementFile placement = new PlacementFile(rows.values().toArray(int[][]::new), List.copyOf(rows.keySet()), 0);
         Node slots = field(settings, "num_slots");
@@ -75,7 +78,8 @@ final class YamlPlacements {
     private static @Nullable Node field(Node parent, String name) {
         if (parent instanceof MappingNode mapping) {
             for (NodeTuple entry : mapping.getValue()) {
-                if (entry.getKeyNode() instanceof ScalarNode key && key.getValue().equals(name)) {
+                if (entry.getKeyNode() instanceof ScalarNode key
+                        && key.getValue().equals(name)) {
                     return entry.getValueNode();
                 }
             }

@@ -1,12 +1,11 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.platform.Refusal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Map;
-import dev.ballast.platform.Refusal;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
 import java.util.TreeMap;
-
 import java.util.function.Supplier;
 import java.util.zip.CRC32;
 import java.util.zip.DataFormatException;
@@ -66,7 +65,9 @@ final class Zip {
             Allowance.checkFile(size);
             allowance.takeBytes(Math.max(size, Integer.toUnsignedLong(bytes.getInt(entry + 20))));
             int nameLength = bytes.getChar(entry + 28);
-            String name = StandardCharsets.UTF_8.decode(bytes.slice(entry + ENTRY_SIZE, nameLength)).toString();
+            String name = StandardCharsets.UTF_8
+                    .decode(bytes.slice(entry + ENTRY_SIZE, nameLength))
+                    .toString();
             if (!name.endsWith("/")) {
                 ByteBuffer packed = packedData(entry);
                 entries.put(name, () -> unpack(entry, packed, (int) size));

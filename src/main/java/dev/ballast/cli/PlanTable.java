@@ -1,0 +1,105 @@
+package dev.ballast.cli;
+
+import dev.ballast.experts.offline.PlanReport;
+import dev.ballast.platform.Words;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+
+/** A plan for a person: before and after, what limits it, and the curves that were asked for. */
+record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
+    private static final int CURVE_ROWS = 12;
+    private static final List<String> SIZE_UNITS = List.of("B", "kB", "MB", "GB", "TB", "PB");
+
+    void print(PrintWriter out) {
+        int layers = (int) plan.layerIds().stream()
+                .filter(layer -> !plan.denseLayers().contains(layer))
+                .count();
+        out.printf(
+                Locale.ROOT,
+                "%s of %s in %d slots on %s%s%n%n",
+                Words.count(layers, "layer"),
+                Words.count(plan.experts(), "expert"),
+                plan.slots(),
+                Words.count(plan.ranks(), "rank"),
+                plan.denseLayers().isEmpty() ? "" : ", and dense " + Words.naming("layer", plan.denseLayers()));
+        Table table = new Table("", "BEFORE", "AFTER", "BOUND");
+        table.row(
+                "balance",
+                ratio(plan.balanceBefore()),
+                ratio(plan.balance()),
+                ratio(plan.bound().balance()));
+        table.row(
+                "busiest rank / mean",
+                times(plan.balanceBefore()),
+                times(plan.balance()),
+                times(plan.bound().balance()));
+        table.print(out);
+        out.println();
+        if (plan.moves() > 0) {
+            out.println("Moves: " + moves(layers));
+        }
+        out.println("Limit: " + plan.bound().explanation());
+        notes().forEach(note -> out.println("Note: " + note));
+        printCurves(out);
+        out.flush();
+    }
+
+    List<String> notes() {
+        List<String> notes = new ArrayList<>(plan.notes());
+        if (!plan.fromDisk().isEmpty()) {
+            notes.add(Words.count(plan.fromDisk().size(), "expert") + " must come from disk, as no copy survives;"
+                    + " --format json lists them under fromDisk");
+        }
+        return notes;
+    }
+
+    private String moves(int layers) {
+        String text = String.format(
+                Locale.ROOT, "%d (%.1f%% of the slots)", plan.moves(), 100.0 * plan.moves() / layers / plan.slots());
+        Long bytes = plan.bytesToMove();
+        return text
+                + (severalNodes ? ", " + plan.crossNodeMoves() + " between nodes" : "")
+                + (bytes == null ? "" : ", " + size(bytes));
+    }
+
+    private void printCurves(PrintWriter out) {
+        if (moveCurve) {
+            Table moves = new Table("MOVES", "BALANCE");
+            sample(plan.curve(), CURVE_ROWS).forEach(point -> moves.row(point.moves(), ratio(point.balance())));
+            out.println();
+            moves.print(out);
+        }
+        if (!plan.spareSlotCurve().isEmpty()) {
+            Table spare = new Table("SLOTS", "SPARE", "BALANCE");
+            plan.spareSlotCurve()
+                    .forEach(point -> spare.row(point.slots(), point.slots() - plan.experts(), ratio(point.balance())));
+            out.println();
+            spare.print(out);
+        }
+    }
+
+    /** At most {@code most} items, evenly spaced from the first to the last. */
+    static <T> List<T> sample(List<T> items, int most) {
+        return items.size() <= most
+                ? items
+                : IntStream.range(0, most)
+                        .mapToObj(at -> items.get(at * (items.size() - 1) / (most - 1)))
+                        .toList();
+    }
+
+    static String ratio(double balance) {
+        return String.format(Locale.ROOT, "%.4f", balance);
+    }
+
+    private static String times(double balance) {
+        return String.format(Locale.ROOT, "%.3f", 1 / balance);
+    }
+
+    private static String size(long bytes) {
+        int unit = Math.min(SIZE_UNITS.size() - 1, (Long.toString(bytes).length() - 1) / 3);
+        return String.format(Locale.ROOT, "%.1f %s", bytes / Math.pow(1000, unit), SIZE_UNITS.get(unit));
+    }
+}

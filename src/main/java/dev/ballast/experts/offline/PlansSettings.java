@@ -1,0 +1,15 @@
+package dev.ballast.experts.offline;
+
+import jakarta.validation.constraints.Positive;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.validation.annotation.Validated;
+
+/**
+ * How much of a replica planning without a job may take.
+ *
+ * @param atOnce the plans in the making at once, each on one thread
+ */
+@Validated
+@ConfigurationProperties("ballast.plans")
+record PlansSettings(@DefaultValue("2") @Positive int atOnce) {}

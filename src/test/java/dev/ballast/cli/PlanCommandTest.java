@@ -1,0 +1,223 @@
+package dev.ballast.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.Planner;
+import dev.ballast.experts.planner.Policy;
+import dev.ballast.experts.planner.Shape;
+import dev.ballast.testing.Api;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+/** The {@code plan} and {@code replay} commands on generated loads: 3 layers of 16 experts, after 2 dense ones. */
+class PlanCommandTest {
+    @TempDir
+    Path folder;
+
+    private List<long[][]> steps;
+
+    private record Run(int status, String out, String err) {
+        String text() {
+            assertThat(status).as(err).isZero();
+            return out;
+        }
+
+        JsonNode json() {
+            return Api.JSON.readTree(text());
+        }
+
+        int[][] placement() {
+            return Api.JSON.treeToValue(json().get("placement"), int[][].class);
+        }
+    }
+
+    @BeforeEach
+    void writeLoads() throws IOException {
+        Random random = new Random(11);
+        long[][] base = Stream.generate(
+                        () -> random.longs(16, 2, 40).map(root -> root * root).toArray())
+                .limit(3)
+                .toArray(long[][]::new);
+        steps = Stream.generate(() -> Arrays.stream(base)
+                        .map(row -> Arrays.stream(row)
+                                .map(count -> count + random.nextInt(60))
+                                .toArray())
+                        .toArray(long[][]::new))
+                .limit(6)
+                .toList();
+        Files.write(folder.resolve("bare"), Api.JSON.writeValueAsBytes(steps.get(0)));
+        Files.write(
+                folder.resolve("trace"),
+                Api.JSON.writeValueAsBytes(Map.of("layer_ids", List.of(2, 3, 4), "steps", steps)));
+        List<long[]> everyLayer = new ArrayList<>(List.of(new long[16], new long[16]));
+        everyLayer.addAll(List.of(steps.get(0)));
+        Files.write(folder.resolve("sglang"), Api.JSON.writeValueAsBytes(Map.of("logical_count", everyLayer)));
+    }
+
+    /** A word that starts with @ is a file in the test's folder. The shape is 24 slots on 6 ranks unless given. */
+    private Run run(String line) {
+        String[] words = Arrays.stream((line.contains("--ranks") ? line : line + " --ranks 6 --slots 24").split(" "))
+                .map(word ->
+                        word.startsWith("@") ? folder.resolve(word.substring(1)).toString() : word)
+                .toArray(String[]::new);
+        StringWriter out = new StringWriter();
+        StringWriter err = new StringWriter();
+        int status = Main.commandLine()
+                .setOut(new PrintWriter(out))
+                .setErr(new PrintWriter(err))
+                .execute(words);
+        return new Run(status, out.toString(), err.toString());
+    }
+
+    @Test
+    void aPlanIsValidAndItsFiguresAreTrue() {
+        Run plan = run("plan @bare --format json");
+        Placements.validate(new Shape(3, 16, 6, 24, 1, 0), plan.placement());
+        assertThat(plan.json().get("balance").asDouble())
+                .isEqualTo(Placements.balance(steps.get(0), plan.placement(), 6))
+                .isGreaterThan(plan.json().get("balanceBefore").asDouble())
+                .isLessThanOrEqualTo(plan.json().at("/bound/balance").asDouble());
+        assertThat(run("plan @bare --format json --threads 3").text()).isEqualTo(plan.text());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"sglang", "vllm-ascend", "trtllm"})
+    void anEngineGetsTheSameFileHoweverTheLoadsCountLayers(String format) {
+        Run fromDump = run("plan @sglang --format " + format);
+        assertThat(fromDump.err()).isEmpty();
+        assertThat(run("plan @trace --steps 0 --format " + format).text()).isEqualTo(fromDump.text());
+        assertThat(run("plan @bare --dense-layers 0-1 --format " + format).text())
+                .isEqualTo(fromDump.text());
+    }
+
+    @Test
+    void aGuessAtTheDenseLayersIsNeverSilent() {
+        assertThat(run("plan @bare --format trtllm").err()).contains("--dense-layers");
+        assertThat(run("plan @bare --format trtllm --dense-layers none").err()).isEmpty();
+        run("plan @sglang --format trtllm -o @old").text();
+        assertThat(run("plan @bare --from @old --format trtllm").text())
+                .contains("  2: [")
+                .doesNotContain("  0: [");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"json", "sglang", "vllm-ascend", "trtllm", "fastdeploy"})
+    void everyFormatIsAStartingPoint(String format) {
+        assertThat(run("plan @sglang -o @old --format " + format).text()).isEmpty();
+        Run kept = run("plan @trace --from @old --max-moves 0 --format json");
+        assertThat(kept.placement())
+                .isDeepEqualTo(
+                        Arrays.copyOfRange(run("plan @sglang --format json").placement(), 2, 5));
+        assertThat(kept.json().get("layerIds").toString()).isEqualTo("[2,3,4]");
+    }
+
+    @Test
+    void anExpertHeldTwiceOnARankIsRepaired() throws IOException {
+        Shape shape = new Shape(3, 16, 6, 24, 1, 0);
+        int[][] twice = Placements.initial(shape);
+        twice[1][21] = twice[1][20];
+        Files.write(folder.resolve("old"), Api.JSON.writeValueAsBytes(twice));
+        Run plan = run("plan @bare --from @old --max-moves 0 --format json");
+        Placements.validate(shape, plan.placement());
+        assertThat(plan.json().get("moves").asInt()).isOne();
+    }
+
+    @Test
+    void theTableShowsBeforeAfterAndBothCurves() {
+        String flags = " --max-moves 30 --nodes 2 --expert-bytes 44000000 --move-curve --spare-slot-curve";
+        JsonNode plan = run("plan @sglang --format json" + flags).json();
+        assertThat(run("plan @sglang --format table" + flags).text())
+                .startsWith("3 layers of 16 experts in 24 slots on 6 ranks, and dense layers 0 and 1")
+                .containsPattern("balance +%.4f +%.4f"
+                        .formatted(
+                                plan.get("balanceBefore").asDouble(),
+                                plan.get("balance").asDouble()))
+                .containsPattern("Moves: " + plan.get("moves") + " .* between nodes, [\\d.]+ [MG]B")
+                .contains(
+                        "MOVES  BALANCE",
+                        "SLOTS  SPARE  BALANCE",
+                        plan.at("/bound/explanation").asString());
+    }
+
+    @Test
+    void aReplayFollowsThePolicyAndScoresTheNextWindow() {
+        Shape shape = new Shape(3, 16, 6, 24, 1, 0);
+        int[][] live = Placements.initial(shape);
+        JsonNode rounds = run("replay @trace --format json").json().get("rounds");
+        assertThat(rounds).hasSize(5);
+        for (int round = 0; round < 5; round++) {
+            int[][] next = new Planner(1)
+                    .plan(Policy.request(shape, steps.subList(0, round + 1), live, round == 0))
+                    .placement();
+            assertThat(rounds.get(round).get("moves").asInt()).isEqualTo(Placements.moves(live, next, 4));
+            assertThat(rounds.get(round).get("balance").asDouble())
+                    .isEqualTo(Placements.balance(steps.get(round + 1), next, 6));
+            live = next;
+        }
+        assertThat(run("replay @trace --window 2 --format table").text())
+                .contains("each of 2 plans")
+                .containsPattern("all +0\\.\\d{4} +0\\.\\d{4} +\\d+");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            plan @absent                            | absent: there is no such file
+            plan @bare --ranks 5 --slots 24         | 25 would
+            plan @bare --format xml                 | 'xml' is not a placement format
+            plan @bare --dead-ranks 0-2             | cannot hold 16 experts
+            plan @bare --dead-ranks 3-1             | --dead-ranks is '3-1'
+            plan @bare --dense-layers 3             | a list and not a count
+            plan @bare --mode fresh --max-moves 3   | no budget
+            plan @bare --expert-bytes -1            | -1 bytes
+            plan @bare -o @absent/plan.json         | its folder does not exist
+            plan @bare --from @sglang               | sglang: the JSON has no placement
+            replay @bare                            | a replay needs two windows
+            replay @trace --window 0                | must have 1 or more
+            replay @trace --format sglang           | table or json
+            """)
+    void badInputExitsWithTwoAndNamesTheCause(String line, String cause) {
+        Run run = run(line);
+        assertThat(run.status()).isEqualTo(2);
+        assertThat(run.out()).isEmpty();
+        assertThat(run.err()).startsWith("ballast: ").contains(cause);
+    }
+
+    @Test
+    void aRefusedPlanLeavesTheOldFile() throws IOException {
+        Files.writeString(folder.resolve("old"), "kept");
+        assertThat(run("plan @bare --dead-ranks 1 --format trtllm -o @old").status())
+                .isEqualTo(2);
+        assertThat(folder.resolve("old")).hasContent("kept");
+    }
+
+    @Test
+    void progressShowsOnlyOnLongWorkAndIsWiped() {
+        StringWriter terminal = new StringWriter();
+        AtomicLong nanos = new AtomicLong();
+        try (ProgressLine progress = new ProgressLine(new PrintWriter(terminal), "layer", nanos::get)) {
+            progress.report(1, 58);
+            nanos.set(1_000_000_000);
+            progress.report(2, 58);
+            progress.report(3, 58);
+        }
+        assertThat(terminal).hasToString("\r\033[Kplanned 2 of 58 layers\r\033[K");
+    }
+}
