@@ -16,6 +16,21 @@ ballast:
     events: 10000
     # How long an Idempotency-Key is remembered.
     idempotency-keys: 24h
+  # What PUT /jobs/{job}/experts leaves out. A job keeps the values that it was declared with.
+  experts:
+    # An automatic trigger needs this many tokens for the mean expert. With 1000, noise is about 3% of an expert's load.
+    min-tokens-per-expert: 1000
+    # An automatic trigger is skipped unless the balance would rise by this much.
+    min-gain: 0.02
+    # The pause before an automatic trigger, after the last one or the last rearrangement.
+    cool-down: 5m
+    # How long after a window's first report silent ranks are waited for.
+    report-deadline: 2m
+    # How long ranks have to stage, and then to confirm the switch.
+    stage-deadline: 10m
+    switch-deadline: 5m
+    # Rearrangements kept for each job, besides the one that made the live placement.
+    history: 200
 
 server:
   address: 127.0.0.1

@@ -41,9 +41,15 @@ public final class BallastProcess implements AutoCloseable {
         return this;
     }
 
+    /** Starts it without waiting, for a server that is not expected to answer plain HTTP. */
+    public BallastProcess launch() throws IOException {
+        process = builder.start();
+        return this;
+    }
+
     /** Starts it, again on the same port and store after a {@link #kill()}, and returns once it is healthy. */
     public BallastProcess start() throws IOException {
-        process = builder.start();
+        launch();
         org.awaitility.Awaitility.await()
                 .atMost(START_LIMIT)
                 .failFast(() -> assertThat(process.isAlive())

@@ -15,6 +15,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.web.server.LocalServerPort;
 import org.springframework.context.annotation.Import;
+import org.springframework.test.context.ContextConfiguration;
 import org.springframework.test.context.DynamicPropertyRegistry;
 import org.springframework.test.context.DynamicPropertySource;
 
@@ -23,8 +24,8 @@ import org.springframework.test.context.DynamicPropertySource;
  * They run on H2, and again on a real PostgreSQL under -Pfull.
  */
 @Tag("server")
+@ContextConfiguration(classes = BallastServer.class)
 @SpringBootTest(
-        classes = BallastServer.class,
         webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT,
         properties = {"ballast.paddle.port=0", "logging.level.dev.ballast=warn"})
 @Import(TestTime.Beans.class)

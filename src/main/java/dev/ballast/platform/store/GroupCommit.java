@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 public final class GroupCommit<I, O> {
     /** One transaction's work, opened under the scope's lock. */
     public interface Group<I, O> {
+        /** Sees all the writes first, to fetch what they need at once. */
+        default void prepare(List<I> writes) {}
+
         /** A {@link Refusal} fails this write alone, so it must be thrown before anything is changed. */
         O apply(I write);
 
@@ -86,6 +89,7 @@ public final class GroupCommit<I, O> {
     }
 
     private void applyAll(Group<I, O> group, List<Caller> callers) {
+        group.prepare(callers.stream().map(caller -> caller.write).toList());
         for (Caller caller : callers) {
             try {
                 caller.answer = group.apply(caller.write);

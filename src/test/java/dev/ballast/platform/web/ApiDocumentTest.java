@@ -70,9 +70,10 @@ class ApiDocumentTest extends ServerTest {
         if (content.isMissingNode()) {
             return api.send(route.method(), path, null);
         }
-        String type = content.has("application/json")
-                ? "application/json"
-                : content.propertyNames().iterator().next();
+        String type = Stream.concat(Stream.of("application/json", "text/csv"), content.propertyNames().stream())
+                .filter(content::has)
+                .findFirst()
+                .orElseThrow();
         JsonNode example = exampleOf(content.get(type), "the body");
         return api.with("Content-Type", type)
                 .send(route.method(), path, example.isString() ? example.asString() : example);

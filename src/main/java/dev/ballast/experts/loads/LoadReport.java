@@ -1,0 +1,81 @@
+package dev.ballast.experts.loads;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.experts.formats.Counts;
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.constraints.NotNull;
+import jakarta.validation.constraints.PositiveOrZero;
+import jakarta.validation.constraints.Size;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JsonParser;
+import tools.jackson.databind.DeserializationContext;
+import tools.jackson.databind.ValueDeserializer;
+import tools.jackson.databind.annotation.JsonDeserialize;
+
+/** Token counts from one rank, or summed over all. */
+@Schema(example = "{\"counts\": [[900, 700, 100, 50, 40, 30, 20, 10], [10, 20, 30, 40, 50, 100, 700, 900]]}")
+public record LoadReport(
+        @Schema(
+                description =
+                        "`[layer][expert]`, with a row for every layer or for every layer that is not dense. One row when `layer` is given")
+        @NotNull
+        @JsonDeserialize(using = LoadReport.CountsReader.class)
+        long[][] counts,
+
+        @Schema(description = "The sender. Without it, the counts are already summed over all ranks") @Nullable
+        Integer rank,
+
+        @Schema(description = "The one layer that the counts are for") @Nullable
+        Integer layer,
+
+        @Schema(
+                description =
+                        "Makes a retry count once. Any number that the sender has not used for this layer, or for the whole model")
+        @PositiveOrZero
+        @Nullable
+        Long sequence,
+
+        @Schema(description = "Any text that is new each time the sender's process starts")
+        @Size(min = 1, max = 128)
+        @Nullable
+        String incarnation,
+
+        @Schema(
+                description =
+                        "Given when the counts are by slot: the version of the placement that they were counted on. "
+                                + "A row then holds all slots, or just the sender's")
+        @Nullable
+        Long placementVersion,
+
+        @Schema(description = "`DELTA` by default") @Nullable
+        CounterKind counters) {
+
+    /** Stands for the rank of a summed report, and for the layer of a whole-model one. */
+    static final int ALL = -1;
+
+    /** A whole-model delta, summed over all ranks. */
+    public static LoadReport summed(long[][] counts) {
+        return new LoadReport(counts, null, null, null, null, null, null);
+    }
+
+    int sender() {
+        return requireNonNullElse(rank, ALL);
+    }
+
+    int stream() {
+        return requireNonNullElse(layer, ALL);
+    }
+
+    CounterKind kind() {
+        return requireNonNullElse(counters, CounterKind.DELTA);
+    }
+
+    /** Lets negative values through, because whether they are allowed depends on a field that may come later. */
+    static final class CountsReader extends ValueDeserializer<long[][]> {
+        @Override
+        public long[][] deserialize(JsonParser in, DeserializationContext context) {
+            return Counts.read(in, "counts", true);
+        }
+    }
+}
