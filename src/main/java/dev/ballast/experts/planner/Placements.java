@@ -13,12 +13,8 @@ public final class Placements {
 
     /** The layout that engines start with: slot p holds expert p mod the number of experts. */
     public static int[][] initial(Shape shape) {
-        int[][] placement = new int[shape.layers()][shape.slots()];
-        for (int[] row : placement) {
-            for (int slot = 0; slot < row.length; slot++) {
-                row[slot] = slot % shape.experts();
-            }
-        }
+        int[][] placement = new int[shape.layers()][];
+        Arrays.setAll(placement, layer -> initialRow(shape.slots(), shape.experts()));
         return placement;
     }
 
@@ -113,6 +109,12 @@ public final class Placements {
             }
         }
         return slots;
+    }
+
+    static int[] initialRow(int slots, int experts) {
+        int[] row = new int[slots];
+        Arrays.setAll(row, slot -> slot % experts);
+        return row;
     }
 
     static double ratio(double means, double peaks) {

@@ -1,0 +1,94 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+
+/**
+ * A peak that no placement of one layer can get below, in units of the mean rank load.
+ *
+ * @param culprit the heaviest expert or group, whichever the limit speaks of
+ */
+record Floor(double peak, Limit limit, int culprit) {
+    static final Floor MEAN = new Floor(1, Limit.NONE, 0);
+
+    /**
+     * The rank with the heaviest copy must fill its other slots too. A spare slot can lighten that copy or one of its
+     * companions, but not both, so the floor is the best division of the spare slots between the two.
+     */
+    static Floor ofCopies(double[] weight, Replication replication, Topology topology) {
+        int spares = replication.heaviestAfter.length - 1;
+        double[] lightest = lightest(replication.share, topology.size - 1);
+        double companions = 0;
+        for (double share : lightest) {
+            companions += share;
+        }
+        double peak = replication.heaviestAfter[spares] + companions;
+        if (peak <= 1) {
+            return MEAN;
+        }
+        int[] copies = new int[lightest.length];
+        MinHeap bestSplit = new MinHeap(lightest.length);
+        for (int index = 0; index < lightest.length; index++) {
+            copies[index] = 1;
+            bestSplit.add(index, -lightest[index] / 2);
+        }
+        double unsplit = companions;
+        for (int diverted = 1; diverted <= spares && !bestSplit.isEmpty(); diverted++) {
+            int index = bestSplit.top();
+            int split = ++copies[index];
+            companions -= lightest[index] / split / (split - 1);
+            bestSplit.rekeyTop(-lightest[index] / split / (split + 1));
+            peak = Math.min(peak, replication.heaviestAfter[spares - diverted] + companions);
+        }
+        int hottest = indexOfLargest(weight);
+        boolean aloneTooHot = weight[hottest] / Math.min(topology.ranks, spares + 1) + unsplit > 1;
+        return peak <= 1 ? MEAN : new Floor(peak, aloneTooHot ? Limit.HOT_EXPERT : Limit.SPARE_SLOTS, hottest);
+    }
+
+    /** Where the best grouping is not known, some domain still holds the heaviest group and its quota of others. */
+    static Floor ofGroups(double[] groupLoad, Grouping best, Quotas quotas, Topology topology) {
+        int heaviest = indexOfLargest(groupLoad);
+        double peak = best.peak();
+        if (!best.isOptimal()) {
+            int fewest = Math.max(
+                    quotas.least[0],
+                    groupLoad.length
+                            - Arrays.stream(quotas.most).sum()
+                            + Arrays.stream(quotas.most).min().orElseThrow());
+            double together = groupLoad[heaviest]
+                    + Arrays.stream(lightest(groupLoad, fewest - 1)).sum();
+            for (int domain = 0; domain < topology.domains(); domain++) {
+                peak = Math.min(peak, together / topology.ranksIn(domain));
+            }
+        }
+        return peak <= 1 ? MEAN : new Floor(peak, Limit.HEAVY_GROUP, heaviest);
+    }
+
+    Floor orHigher(Floor other) {
+        return other.peak > peak ? other : this;
+    }
+
+    private static double[] lightest(double[] values, int count) {
+        MinHeap heaviestKept = new MinHeap(count);
+        for (int index = 0; index < values.length && count > 0; index++) {
+            if (index < count) {
+                heaviestKept.add(index, -values[index]);
+            } else if (values[index] < values[heaviestKept.top()]) {
+                heaviestKept.removeTop();
+                heaviestKept.add(index, -values[index]);
+            }
+        }
+        double[] lightest = new double[count];
+        for (int index = 0; index < count; index++) {
+            lightest[index] = values[heaviestKept.removeTop()];
+        }
+        return lightest;
+    }
+
+    private static int indexOfLargest(double[] values) {
+        int largest = 0;
+        for (int index = 1; index < values.length; index++) {
+            largest = values[index] > values[largest] ? index : largest;
+        }
+        return largest;
+    }
+}

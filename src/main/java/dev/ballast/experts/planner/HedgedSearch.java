@@ -1,0 +1,161 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+
+/**
+ * Lowers the expected peak of a window that has not happened yet. If rank r's load is normal with mean m and variance
+ * v, then for any b the expected peak is at most log(sum of exp(b * (m + b * v / 2))) / b. So a rank's level is
+ * m + b * v / 2, and experts that rise together, which add to v, are drawn apart.
+ */
+final class HedgedSearch extends Search {
+    private static final int FOCI = 4;
+    private static final long WORK_PER_SLOT = 20_000;
+
+    private final double sharpness;
+    private final int factors;
+    /** Both are scaled so that they add to a level directly. */
+    private final double[] variance;
+
+    private final double[] swing;
+    /** The sum of the swings on each rank, as {@code [rank * factors + factor]}. */
+    private final double[] rankSwing;
+    /** Each slot's swing and its part of a level apart from the swing. */
+    private final double[] slotSwing;
+
+    private final double[] slotLevel;
+    private final double[] inward;
+    private final double[] outward;
+    private int[] highestFirst = new int[0];
+
+    HedgedSearch(Layout layout, Outlook outlook) {
+        super(layout, new double[layout.topology.ranks]);
+        sharpness = outlook.sharpness;
+        factors = outlook.factors;
+        variance = outlook.variance;
+        swing = outlook.swing;
+        rankSwing = new double[topology.ranks * factors];
+        slotSwing = new double[topology.slots * factors];
+        slotLevel = new double[topology.slots];
+        inward = new double[topology.size];
+        outward = new double[topology.size];
+        measure();
+    }
+
+    @Override
+    boolean advance() {
+        return relieveHighest(false);
+    }
+
+    @Override
+    boolean advanceForFree() {
+        return relieveHighest(true);
+    }
+
+    @Override
+    double score() {
+        double top = level[highestFirst[0]];
+        double sum = 0;
+        for (double each : level) {
+            sum += StrictMath.exp(sharpness * (each - top));
+        }
+        return top + StrictMath.log(sum / level.length) / sharpness;
+    }
+
+    @Override
+    double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo) {
+        double change = to - from;
+        double otherChange = otherTo - otherFrom;
+        double sum = level[rank]
+                + change * (layout.weight[expert] + variance[expert] * (to + from))
+                + otherChange * (layout.weight[other] + variance[other] * (otherTo + otherFrom));
+        for (int factor = 0; factor < factors; factor++) {
+            double shift = change * swing[expert * factors + factor] + otherChange * swing[other * factors + factor];
+            sum += shift * (shift + 2 * rankSwing[rank * factors + factor]);
+        }
+        return sum;
+    }
+
+    @Override
+    boolean offerSwaps(int focus, int partner) {
+        int size = topology.size;
+        int first = partner * size;
+        double before = strain(level[focus]) + strain(level[partner]);
+        boolean across = acrossNodes(focus, partner);
+        for (int index = 0; index < size; index++) {
+            inward[index] = contribution(first + index, focus);
+            outward[index] = contribution(first + index, partner);
+        }
+        for (int slot = focus * size; slot < (focus + 1) * size; slot += stride) {
+            double focusWithout = level[focus] - contribution(slot, focus);
+            double partnerWith = level[partner] + contribution(slot, partner);
+            for (int index = 0; index < size; index++) {
+                int other = first + index;
+                double high = focusWithout + inward[index];
+                double low = partnerWith - outward[index];
+                double cost = cost(layout.refillCost[slot] + layout.refillCost[other], across);
+                // The distance between the two swings only adds, so most swaps fail before it is known.
+                if (before - strain(high) - strain(low) > bestRate * cost) {
+                    double apart = squaredDistance(slot, other);
+                    offerSwap(slot, other, (before - strain(high + apart) - strain(low + apart)) / cost);
+                }
+            }
+        }
+        work += 16 + size * size / stride;
+        return true;
+    }
+
+    /** The part of a slot's effect on a rank's level that is linear in the slot. */
+    private double contribution(int slot, int rank) {
+        double sum = 0;
+        for (int factor = 0; factor < factors; factor++) {
+            sum += slotSwing[slot * factors + factor] * rankSwing[rank * factors + factor];
+        }
+        return slotLevel[slot] + 2 * sum;
+    }
+
+    private double squaredDistance(int slot, int other) {
+        double sum = 0;
+        for (int factor = 0; factor < factors; factor++) {
+            double apart = slotSwing[slot * factors + factor] - slotSwing[other * factors + factor];
+            sum += apart * apart;
+        }
+        return sum;
+    }
+
+    private boolean relieveHighest(boolean withoutMoves) {
+        if (work > WORK_PER_SLOT * topology.slots) {
+            return false;
+        }
+        measureFrom(highestFirst[0]);
+        for (int index = 0; index < Math.min(FOCI, topology.ranks); index++) {
+            if (relieve(highestFirst[index], withoutMoves)) {
+                measure();
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void measure() {
+        Arrays.fill(rankSwing, 0);
+        Arrays.fill(level, 0);
+        for (int slot = 0; slot < topology.slots; slot++) {
+            int expert = layout.expertAt[slot];
+            int rank = topology.rankOfSlot[slot];
+            double fraction = topology.fraction[layout.copies[expert]];
+            slotLevel[slot] = layout.share[slot] + variance[expert] * fraction * fraction;
+            level[rank] += slotLevel[slot];
+            for (int factor = 0; factor < factors; factor++) {
+                slotSwing[slot * factors + factor] = swing[expert * factors + factor] * fraction;
+                rankSwing[rank * factors + factor] += slotSwing[slot * factors + factor];
+            }
+        }
+        for (int rank = 0; rank < topology.ranks; rank++) {
+            for (int factor = 0; factor < factors; factor++) {
+                level[rank] += rankSwing[rank * factors + factor] * rankSwing[rank * factors + factor];
+            }
+        }
+        highestFirst = Packing.heaviestFirst(level);
+        work += 256 + topology.slots;
+    }
+}

@@ -1,0 +1,144 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+
+/** One layer's problem: loads in units of the mean rank load, the ranks, and the ties if there are any. */
+final class Layer {
+    final Topology topology;
+    final double[] weight;
+    final Floor floor;
+
+    private final int groups;
+    private final Replication replication;
+
+    /** With one domain the groups do not matter. */
+    Layer(Topology topology, double[] weight, int groups) {
+        this.topology = topology;
+        this.weight = weight;
+        this.groups = groups;
+        replication = new Replication(weight, topology.ranks, topology.slots);
+        Floor ofCopies = Floor.ofCopies(weight, replication, topology);
+        floor = isTied()
+                ? ofCopies.orHigher(Floor.ofGroups(groupLoads(), bestGrouping(quotas()), quotas(), topology))
+                : ofCopies;
+    }
+
+    static double total(long[] loads) {
+        double total = 0;
+        for (long load : loads) {
+            total += (double) load;
+        }
+        return total;
+    }
+
+    /** Without load every expert weighs the same. */
+    static double[] weights(long[] loads, int ranks) {
+        double total = total(loads);
+        double[] weights = new double[loads.length];
+        if (total == 0) {
+            Arrays.fill(weights, (double) ranks / loads.length);
+            return weights;
+        }
+        double scale = ranks / total;
+        for (int expert = 0; expert < loads.length; expert++) {
+            weights[expert] = (double) loads[expert] * scale;
+        }
+        return weights;
+    }
+
+    boolean isTied() {
+        return topology.domains() > 1;
+    }
+
+    double peakOf(int[] row) {
+        int[] copies = Placements.copies(row, weight.length);
+        double peak = 0;
+        for (int first = 0; first < row.length; first += topology.size) {
+            double load = 0;
+            for (int slot = first; slot < first + topology.size; slot++) {
+                load += weight[row[slot]] * topology.fraction[copies[row[slot]]];
+            }
+            peak = Math.max(peak, load);
+        }
+        return peak;
+    }
+
+    /** The best row that it can find, whatever is live. */
+    int[] freshRow() {
+        if (!isTied()) {
+            return polished(topology, weight, replication, floor.peak());
+        }
+        Grouping even = bestGrouping(quotas().even(topology));
+        int[] row = freshRow(even);
+        // Uneven counts can level the nodes better, but leave the fuller ones fewer spare slots.
+        Grouping uneven = bestGrouping(quotas());
+        if (PeakSearch.goodEnough(uneven.peak(), topology.size) < even.peak()) {
+            int[] other = freshRow(uneven);
+            return peakOf(other) < peakOf(row) ? other : row;
+        }
+        return row;
+    }
+
+    /** The valid row nearest to the live one. */
+    int[] mended(int[] live) {
+        return isTied()
+                ? mended(live, nearestGrouping(live))
+                : Mending.mend(topology, weight, live, new int[weight.length]);
+    }
+
+    int[] mended(int[] live, Grouping grouping) {
+        return Mending.mend(topology, weight, live, grouping.domainOfExpert(weight.length));
+    }
+
+    Grouping nearestGrouping(int[] live) {
+        return Grouping.nearest(topology, quotas(), groupLoads(), live, weight.length / groups);
+    }
+
+    private int[] freshRow(Grouping grouping) {
+        int[] row = new int[topology.slots];
+        int[][] members = Placements.slotsByExpert(grouping.domainOfExpert(weight.length), topology.domains());
+        for (int domain = 0; domain < members.length; domain++) {
+            int[] experts = members[domain];
+            Topology alone = topology.only(domain);
+            double[] part = new double[experts.length];
+            Arrays.setAll(part, index -> weight[experts[index]]);
+            double mean = Arrays.stream(part).sum() / alone.ranks;
+            Arrays.setAll(part, index -> mean > 0 ? part[index] / mean : (double) alone.ranks / part.length);
+            Replication copies = new Replication(part, alone.ranks, alone.slots);
+            int[] packed = polished(
+                    alone, part, copies, Floor.ofCopies(part, copies, alone).peak());
+            for (int slot = 0; slot < packed.length; slot++) {
+                row[topology.domainStart[domain] * topology.size + slot] = experts[packed[slot]];
+            }
+        }
+        return row;
+    }
+
+    private static int[] polished(Topology topology, double[] weight, Replication replication, double floor) {
+        Layout layout = new Layout(topology, weight, Packing.pack(topology, replication), null);
+        Search search = new PeakSearch(layout, floor);
+        int best = layout.mark();
+        double lowest = layout.peak();
+        int fruitless = 0;
+        while (fruitless++ < Route.patience(topology) && search.advance()) {
+            if (layout.peak() < lowest) {
+                lowest = layout.peak();
+                best = layout.mark();
+                fruitless = 0;
+            }
+        }
+        return layout.rowAt(best);
+    }
+
+    private Grouping bestGrouping(Quotas quotas) {
+        return Grouping.best(topology, quotas, groupLoads());
+    }
+
+    private Quotas quotas() {
+        return Quotas.possible(topology, groups, weight.length / groups);
+    }
+
+    private double[] groupLoads() {
+        return Grouping.groupLoads(weight, groups);
+    }
+}

@@ -1,0 +1,228 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** One layer's placement while a search changes it. It keeps loads and moves current, and can go back. */
+final class Layout {
+    static final int END = -1;
+
+    final Topology topology;
+    final double[] weight;
+    final int[] expertAt;
+    final int[] copies;
+    /** An expert's slots are a linked list, from its first slot to {@link #END}. */
+    final int[] firstSlot;
+
+    final int[] nextSlot;
+    /** The load in each slot. */
+    final double[] share;
+    /** The load on each rank. */
+    final double[] load;
+
+    final int[] lightestFirst;
+    /** The moves that refilling a slot would add: 1, or 0 if it has been refilled already. */
+    final int[] refillCost;
+    /** How many of a rank's slots have been refilled. */
+    final int[] refilled;
+
+    private final int @Nullable [] live;
+    private final int[] position;
+    private int moves;
+    /** Pairs of a slot and the expert that it lost, oldest first. */
+    private int[] journal = new int[256];
+
+    private int journalSize;
+
+    /** Takes over a valid row. Moves are counted against {@code live}, if there is one. */
+    Layout(Topology topology, double[] weight, int[] row, int @Nullable [] live) {
+        this.topology = topology;
+        this.weight = weight;
+        this.live = live;
+        expertAt = row;
+        copies = new int[weight.length];
+        firstSlot = new int[weight.length];
+        Arrays.fill(firstSlot, END);
+        nextSlot = new int[row.length];
+        share = new double[row.length];
+        refillCost = new int[row.length];
+        Arrays.fill(refillCost, 1);
+        refilled = new int[topology.ranks];
+        load = new double[topology.ranks];
+        for (int slot = 0; slot < row.length; slot++) {
+            link(slot, row[slot]);
+        }
+        for (int rank = 0; rank < topology.ranks; rank++) {
+            double sum = 0;
+            for (int slot = rank * topology.size; slot < (rank + 1) * topology.size; slot++) {
+                share[slot] = weight[row[slot]] * topology.fraction[copies[row[slot]]];
+                sum += share[slot];
+            }
+            load[rank] = sum;
+        }
+        lightestFirst = new int[topology.ranks];
+        position = new int[topology.ranks];
+        for (int rank = 0; rank < topology.ranks; rank++) {
+            moveDown(rank, rank);
+        }
+    }
+
+    boolean countsMoves() {
+        return live != null;
+    }
+
+    int moves() {
+        return moves;
+    }
+
+    int heaviest() {
+        return lightestFirst[lightestFirst.length - 1];
+    }
+
+    double peak() {
+        return load[heaviest()];
+    }
+
+    double heaviestDomainMean() {
+        double heaviest = 0;
+        for (int domain = 0; domain < topology.domains(); domain++) {
+            heaviest = Math.max(heaviest, domainMean(domain));
+        }
+        return heaviest;
+    }
+
+    double domainMean(int domain) {
+        double sum = 0;
+        for (int rank = topology.domainStart[domain]; rank < topology.domainStart[domain + 1]; rank++) {
+            sum += load[rank];
+        }
+        return sum / topology.ranksIn(domain);
+    }
+
+    boolean holds(int rank, int expert) {
+        return copies[expert] == 1
+                ? topology.rankOfSlot[firstSlot[expert]] == rank
+                : topology.holds(expertAt, rank, expert);
+    }
+
+    boolean canSwap(int slot, int other) {
+        return !holds(topology.rankOfSlot[slot], expertAt[other]) && !holds(topology.rankOfSlot[other], expertAt[slot]);
+    }
+
+    void swap(int slot, int other) {
+        int expert = expertAt[slot];
+        int otherExpert = expertAt[other];
+        record(slot);
+        record(other);
+        unlink(slot);
+        unlink(other);
+        link(slot, otherExpert);
+        link(other, expert);
+        double moved = share[slot];
+        reweigh(slot, share[other]);
+        reweigh(other, moved);
+    }
+
+    /** Gives a spare copy's slot to another expert. */
+    void reassign(int slot, int expert) {
+        record(slot);
+        replace(slot, expert);
+    }
+
+    /** Names the present state, for {@link #undoTo} and {@link #rowAt}. */
+    int mark() {
+        return journalSize;
+    }
+
+    void undoTo(int mark) {
+        while (journalSize > mark) {
+            journalSize -= 2;
+            replace(journal[journalSize], journal[journalSize + 1]);
+        }
+    }
+
+    int[] rowAt(int mark) {
+        int[] row = expertAt.clone();
+        for (int entry = journalSize - 2; entry >= mark; entry -= 2) {
+            row[journal[entry]] = journal[entry + 1];
+        }
+        return row;
+    }
+
+    private void record(int slot) {
+        if (journalSize == journal.length) {
+            journal = Arrays.copyOf(journal, 2 * journalSize);
+        }
+        journal[journalSize++] = slot;
+        journal[journalSize++] = expertAt[slot];
+    }
+
+    private void replace(int slot, int expert) {
+        int evicted = expertAt[slot];
+        unlink(slot);
+        link(slot, expert);
+        reshare(evicted);
+        reshare(expert);
+    }
+
+    private void link(int slot, int expert) {
+        expertAt[slot] = expert;
+        copies[expert]++;
+        nextSlot[slot] = firstSlot[expert];
+        firstSlot[expert] = slot;
+        if (live != null) {
+            int rank = topology.rankOfSlot[slot];
+            int cost = live[slot] == expert || topology.holds(live, rank, expert) ? 1 : 0;
+            moves += refillCost[slot] - cost;
+            refilled[rank] += refillCost[slot] - cost;
+            refillCost[slot] = cost;
+        }
+    }
+
+    private void unlink(int slot) {
+        int expert = expertAt[slot];
+        copies[expert]--;
+        if (firstSlot[expert] == slot) {
+            firstSlot[expert] = nextSlot[slot];
+            return;
+        }
+        int previous = firstSlot[expert];
+        while (nextSlot[previous] != slot) {
+            previous = nextSlot[previous];
+        }
+        nextSlot[previous] = nextSlot[slot];
+    }
+
+    private void reshare(int expert) {
+        double each = weight[expert] * topology.fraction[copies[expert]];
+        for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
+            reweigh(slot, each);
+        }
+    }
+
+    private void reweigh(int slot, double newShare) {
+        int rank = topology.rankOfSlot[slot];
+        double newLoad = load[rank] + (newShare - share[slot]);
+        load[rank] = newLoad;
+        share[slot] = newShare;
+        int at = position[rank];
+        for (; at + 1 < lightestFirst.length && load[lightestFirst[at + 1]] < newLoad; at++) {
+            seat(lightestFirst[at + 1], at);
+        }
+        moveDown(rank, at);
+    }
+
+    private void moveDown(int rank, int from) {
+        double own = load[rank];
+        int at = from;
+        for (; at > 0 && load[lightestFirst[at - 1]] > own; at--) {
+            seat(lightestFirst[at - 1], at);
+        }
+        seat(rank, at);
+    }
+
+    private void seat(int rank, int at) {
+        lightestFirst[at] = rank;
+        position[rank] = at;
+    }
+}

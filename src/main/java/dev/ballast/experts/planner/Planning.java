@@ -1,0 +1,217 @@
+package dev.ballast.experts.planner;
+
+import dev.ballast.platform.Words;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The making of one plan. */
+final class Planning {
+    /** Prices are the fall in peak / mean for which every slot of a layer would be moved. */
+    private static final double PRICE = 0.1;
+
+    private static final double LEAST_PRICE = 0.001;
+    private static final double FRESH_PRICE = 0.02;
+
+    private final PlanRequest request;
+    private final Shape shape;
+    private final Workers workers;
+    private final Topology untied;
+    private final Topology topology;
+    private final double[] totals;
+    private final Floor[] floors;
+    private final int[][] placement;
+    private final List<String> notes = new ArrayList<>();
+
+    Planning(PlanRequest request, int threads) {
+        this.request = request;
+        shape = request.shape();
+        workers = new Workers(threads, shape.layers(), request.progress());
+        untied = Topology.of(shape, request.deadRanks(), false);
+        topology = shape.tied() ? tiedIfPossible() : untied;
+        totals = new double[shape.layers()];
+        Arrays.setAll(totals, layer -> Layer.total(request.loads()[layer]));
+        floors = new Floor[shape.layers()];
+        placement = new int[shape.layers()][];
+    }
+
+    Plan plan() {
+        int[][] live = request.live();
+        List<CurvePoint> curve = List.of();
+        if (live == null || request.mode() == Mode.FRESH) {
+            workers.forEachLayerWithProgress(this::planAfresh);
+        } else {
+            curve = replan(live);
+        }
+        Placements.validate(shape, placement);
+        Bound bound = Bounds.of(request, floors, totals, topology);
+        return new Assessment(request, placement).toPlan(bound, curve, notes);
+    }
+
+    private Topology tiedIfPossible() {
+        Topology tied = Topology.of(shape, request.deadRanks(), true);
+        if (Quotas.possible(tied, shape.groups(), shape.experts() / shape.groups())
+                .canBeMet()) {
+            return tied;
+        }
+        notes.add("The ranks left cannot hold each group on one node, so this plan lets groups span nodes.");
+        return untied;
+    }
+
+    private void planAfresh(int index) {
+        int[][] allLive = request.live();
+        Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : topology);
+        Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
+        Layer aim = aim(newest, outlook);
+        if (allLive == null) {
+            boolean keepsInitial = totals[index] == 0 && !aim.isTied();
+            int[] row = keepsInitial ? Placements.initialRow(topology.slots, shape.experts()) : fresh(aim, outlook);
+            placement[index] = topology.widen(row, shape.slots());
+            return;
+        }
+        int[] live = topology.narrow(allLive[index]);
+        int[] row = aim.mended(live);
+        if (totals[index] > 0) {
+            int[] fresh = fresh(aim, outlook);
+            if (outlook != null || aim.peakOf(fresh) < aim.peakOf(row) - 1e-9) {
+                row = Relabelling.matchRanks(topology, fresh, live, shape.experts());
+            }
+        }
+        finish(index, row, live);
+    }
+
+    /** With an outlook, the row for its mean is then hedged as if it were live and moves were cheap. */
+    private int[] fresh(Layer aim, @Nullable Outlook outlook) {
+        int[] row = aim.freshRow();
+        if (outlook == null) {
+            return row;
+        }
+        Frontier frontier = new Frontier(aim, aim, outlook, row, row.clone(), 1);
+        frontier.exploreAt(FRESH_PRICE / topology.slots);
+        return frontier.offers().get(frontier.offers().size() - 1).row();
+    }
+
+    private List<CurvePoint> replan(int[][] allLive) {
+        int[][] live = new int[shape.layers()][];
+        Arrays.setAll(live, index -> topology.narrow(allLive[index]));
+        Frontier[] frontiers = new Frontier[shape.layers()];
+        workers.forEachLayer(
+                index -> frontiers[index] = frontier(index, live[index], totals[index] > 0 ? topology : untied));
+        if (topology.domains() > 1 && forcedMoves(frontiers) > request.maxMoves()) {
+            postponeTies(frontiers, live);
+        }
+        int spare = request.maxMoves() - forcedMoves(frontiers);
+        if (spare < 0) {
+            notes.add("A valid placement needs " + Words.count(forcedMoves(frontiers), "move")
+                    + ", more than the budget of " + request.maxMoves() + ".");
+        }
+        Spending spending = spend(frontiers, spare);
+        workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
+        return spending.curve();
+    }
+
+    /**
+     * Searching every layer to its end would mostly find moves that the budget cannot buy. So each first gets an equal
+     * part, which shows what a move is worth, and then goes on only where it may beat that.
+     */
+    private Spending spend(Frontier[] frontiers, int spare) {
+        int budget = request.maxMoves();
+        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / topology.slots;
+        if (request.mode() == Mode.PRICED || spare >= shape.layers() * topology.slots) {
+            workers.forEachLayerWithProgress(index -> frontiers[index].exploreAt(price));
+            return new Spending(frontiers, budget, price);
+        }
+        int part = (spare + shape.layers() - 1) / shape.layers();
+        workers.forEachLayerWithProgress(index -> frontiers[index].explore(part));
+        if (spare > 0) {
+            double worth = new Spending(frontiers, budget, price).marginalPrice();
+            for (int more = part; worth <= price && more < topology.slots; ) {
+                more += 1 + more / 4;
+                int moves = more;
+                workers.forEachLayer(index -> frontiers[index].explore(moves));
+                worth = new Spending(frontiers, budget, price).marginalPrice();
+            }
+            double marginalPrice = worth;
+            workers.forEachLayer(index -> frontiers[index].exploreAt(marginalPrice));
+        }
+        return new Spending(frontiers, budget, price);
+    }
+
+    /** A row whose groups span nodes still works, so tying them waits for a plan whose budget allows it. */
+    private void postponeTies(Frontier[] frontiers, int[][] live) {
+        Frontier[] loose = new Frontier[frontiers.length];
+        workers.forEachLayer(index -> loose[index] = frontier(index, live[index], untied));
+        int spare = Math.max(0, request.maxMoves() - forcedMoves(loose));
+        int postponed = 0;
+        int needed = 0;
+        for (int index = 0; index < frontiers.length; index++) {
+            int extra = frontiers[index].forcedMoves() - loose[index].forcedMoves();
+            if (extra <= spare) {
+                spare -= extra;
+            } else {
+                frontiers[index] = loose[index];
+                postponed++;
+                needed += extra;
+            }
+        }
+        if (postponed > 0) {
+            notes.add("Groups span nodes in " + Words.count(postponed, "layer") + ": tying them takes about "
+                    + Words.count(needed, "more move") + " than the budget allows.");
+        }
+        Arrays.setAll(floors, index -> frontiers[index].floor());
+    }
+
+    private Frontier frontier(int index, int[] live, Topology ranks) {
+        Layer newest = layer(index, ranks);
+        Outlook outlook = request.mode() == Mode.PRICED || !request.earlier().isEmpty() ? outlook(index) : null;
+        Layer aim = aim(newest, outlook);
+        double importance = totals[index] == 0 ? 0 : totals[index] / meanTotal();
+        return new Frontier(newest, aim, outlook, live, aim.mended(live), importance);
+    }
+
+    private double meanTotal() {
+        double sum = 0;
+        int loaded = 0;
+        for (double total : totals) {
+            sum += total;
+            loaded += total > 0 ? 1 : 0;
+        }
+        return sum / loaded;
+    }
+
+    private Layer layer(int index, Topology ranks) {
+        Layer layer = new Layer(ranks, Layer.weights(request.loads()[index], ranks.ranks), shape.groups());
+        floors[index] = layer.floor;
+        return layer;
+    }
+
+    private Layer aim(Layer newest, @Nullable Outlook outlook) {
+        return outlook == null ? newest : new Layer(newest.topology, outlook.mean, shape.groups());
+    }
+
+    private @Nullable Outlook outlook(int index) {
+        if (totals[index] == 0) {
+            return null;
+        }
+        List<long[]> newestFirst = new ArrayList<>();
+        newestFirst.add(request.loads()[index]);
+        for (int window = request.earlier().size() - 1; window >= 0 && newestFirst.size() < Policy.WINDOWS; window--) {
+            newestFirst.add(request.earlier().get(window)[index]);
+        }
+        return Forecast.of(newestFirst, topology.ranks);
+    }
+
+    private void finish(int index, int[] row, int[] live) {
+        Relabelling.keepSlots(row, live, topology.size);
+        placement[index] = topology.widen(row, shape.slots());
+    }
+
+    private static int forcedMoves(Frontier[] frontiers) {
+        int moves = 0;
+        for (Frontier frontier : frontiers) {
+            moves += frontier.forcedMoves();
+        }
+        return moves;
+    }
+}

@@ -1,0 +1,55 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+
+/** How many groups each domain may hold. */
+final class Quotas {
+    final int[] least;
+    final int[] most;
+    private final int groups;
+
+    private Quotas(int domains, int groups) {
+        this.groups = groups;
+        least = new int[domains];
+        most = new int[domains];
+    }
+
+    /** Enough experts to fill a rank without a second copy, and no more than there are slots. */
+    static Quotas possible(Topology topology, int groups, int groupSize) {
+        Quotas quotas = new Quotas(topology.domains(), groups);
+        for (int domain = 0; domain < topology.domains(); domain++) {
+            quotas.least[domain] = (topology.size + groupSize - 1) / groupSize;
+            quotas.most[domain] = topology.ranksIn(domain) * topology.size / groupSize;
+        }
+        return quotas;
+    }
+
+    /** In proportion to the domains' ranks, which leaves each its part of the spare slots; or these if that fails. */
+    Quotas even(Topology topology) {
+        Quotas even = new Quotas(least.length, groups);
+        for (int domain = 0; domain < least.length; domain++) {
+            int part = groups * topology.ranksIn(domain);
+            even.least[domain] = Math.max(least[domain], part / topology.ranks);
+            even.most[domain] = Math.min(most[domain], (part + topology.ranks - 1) / topology.ranks);
+        }
+        return even.canBeMet() ? even : this;
+    }
+
+    boolean canBeMet() {
+        int allLeast = 0;
+        int allMost = 0;
+        for (int domain = 0; domain < least.length; domain++) {
+            if (least[domain] > most[domain]) {
+                return false;
+            }
+            allLeast += least[domain];
+            allMost += most[domain];
+        }
+        return allLeast <= groups && groups <= allMost;
+    }
+
+    /** The groups left when every domain has its least. */
+    int surplus() {
+        return groups - Arrays.stream(least).sum();
+    }
+}

@@ -1,0 +1,104 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+
+/** Reorders a row in ways that leave its balance as it is, so that it differs less from the live one. */
+final class Relabelling {
+    private static final int BLOCK_BITS = 16;
+    private static final int BLOCK_MASK = (1 << BLOCK_BITS) - 1;
+
+    private Relabelling() {}
+
+    /** Exchanges whole domains of one size, and then whole ranks within a domain. */
+    static int[] matchRanks(Topology topology, int[] row, int[] live, int experts) {
+        int[][] liveSlots = Placements.slotsByExpert(live, experts);
+        int[] matched = row;
+        if (topology.domains() > 1) {
+            int[] sizes = new int[topology.domains()];
+            Arrays.setAll(sizes, topology::ranksIn);
+            matched = match(topology, row, liveSlots, topology.domainStart, sizes);
+        }
+        int[] everyRank = new int[topology.ranks + 1];
+        Arrays.setAll(everyRank, rank -> rank);
+        return match(topology, matched, liveSlots, everyRank, topology.domainOf);
+    }
+
+    /** Puts each expert that stays on its rank back in its slot. It changes {@code row}. */
+    static void keepSlots(int[] row, int[] live, int size) {
+        for (int first = 0; first < row.length; first += size) {
+            for (int slot = first; slot < first + size; slot++) {
+                if (row[slot] == live[slot]) {
+                    continue;
+                }
+                for (int other = first; other < first + size; other++) {
+                    if (row[other] == live[slot] && row[other] != live[other]) {
+                        row[other] = row[slot];
+                        row[slot] = live[slot];
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /** Pairs blocks of ranks with live blocks of the same kind, those with the most experts in common first. */
+    private static int[] match(Topology topology, int[] row, int[][] liveSlots, int[] blockStart, int[] kind) {
+        int[] target = new int[kind.length];
+        Arrays.fill(target, -1);
+        boolean[] taken = new boolean[kind.length];
+        for (long pair : pairsByOverlap(topology, row, liveSlots, blockStart)) {
+            int block = (int) (pair >> BLOCK_BITS) & BLOCK_MASK;
+            int liveBlock = (int) pair & BLOCK_MASK;
+            if (target[block] < 0 && !taken[liveBlock] && kind[block] == kind[liveBlock]) {
+                target[block] = liveBlock;
+                taken[liveBlock] = true;
+            }
+        }
+        int[] matched = new int[row.length];
+        for (int block = 0; block < kind.length; block++) {
+            for (int liveBlock = 0; target[block] < 0; liveBlock++) {
+                if (!taken[liveBlock] && kind[block] == kind[liveBlock]) {
+                    target[block] = liveBlock;
+                    taken[liveBlock] = true;
+                }
+            }
+            int size = topology.size;
+            int length = (blockStart[block + 1] - blockStart[block]) * size;
+            System.arraycopy(row, blockStart[block] * size, matched, blockStart[target[block]] * size, length);
+        }
+        return matched;
+    }
+
+    /** Each is minus the overlap, the block and the live block, packed so that they sort in that order. */
+    private static long[] pairsByOverlap(Topology topology, int[] row, int[][] liveSlots, int[] blockStart) {
+        int blocks = blockStart.length - 1;
+        int[] blockOfRank = new int[topology.ranks];
+        for (int block = 0; block < blocks; block++) {
+            Arrays.fill(blockOfRank, blockStart[block], blockStart[block + 1], block);
+        }
+        long[] pairs = new long[row.length];
+        int count = 0;
+        int[] overlap = new int[blocks];
+        int[] met = new int[blocks];
+        for (int block = 0; block < blocks; block++) {
+            int metCount = 0;
+            for (int slot = blockStart[block] * topology.size; slot < blockStart[block + 1] * topology.size; slot++) {
+                for (int liveSlot : liveSlots[row[slot]]) {
+                    int liveBlock = blockOfRank[topology.rankOfSlot[liveSlot]];
+                    if (overlap[liveBlock]++ == 0) {
+                        met[metCount++] = liveBlock;
+                    }
+                }
+            }
+            if (count + metCount > pairs.length) {
+                pairs = Arrays.copyOf(pairs, 2 * (count + metCount));
+            }
+            for (int index = 0; index < metCount; index++) {
+                pairs[count++] = ((long) -overlap[met[index]] << 32) | ((long) block << BLOCK_BITS) | met[index];
+                overlap[met[index]] = 0;
+            }
+        }
+        Arrays.sort(pairs, 0, count);
+        return Arrays.copyOf(pairs, count);
+    }
+}
