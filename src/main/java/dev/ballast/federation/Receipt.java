@@ -1,0 +1,20 @@
+package dev.ballast.federation;
+
+import io.swagger.v3.oas.annotations.media.Schema;
+
+/** The answer to a result. */
+@Schema(name = "ResultReceipt")
+public record Receipt(String client, int round, Outcome outcome, String detail) {
+    /** What became of a result. */
+    public enum Outcome {
+        COUNTED,
+        /** The round had closed. The selector still learns from it. */
+        LATE,
+        /** The client had answered this round before, and the first answer stands. */
+        REPEATED,
+        /** The failure is noted. */
+        FAILED,
+        /** The client had no part in that round. Alone, such a result gets a 409. */
+        UNASSIGNED
+    }
+}

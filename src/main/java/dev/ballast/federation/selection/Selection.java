@@ -1,0 +1,10 @@
+package dev.ballast.federation.selection;
+
+import java.util.List;
+
+/**
+ * A selector's choice.
+ *
+ * @param yardstick what it takes to explain later why another client was passed over
+ */
+public record Selection(List<Pick> picks, Yardstick yardstick) {}
