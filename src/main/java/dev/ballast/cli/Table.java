@@ -4,11 +4,13 @@ import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Columns of text for a terminal. A null cell shows as a dash. */
 final class Table {
     private static final String GAP = "  ";
+    private static final String NO_VALUE = "-";
 
     private final List<List<String>> rows = new ArrayList<>();
 
@@ -21,6 +23,20 @@ final class Table {
             throw new IllegalArgumentException(cells.length + " cells do not fit under " + rows.get(0));
         }
         rows.add(Arrays.stream(cells).map(Table::show).toList());
+    }
+
+    /** A copy without the columns that hold only dashes. */
+    Table withoutEmptyColumns() {
+        List<Integer> kept = IntStream.range(0, rows.get(0).size())
+                .filter(column ->
+                        rows.stream().skip(1).anyMatch(row -> !row.get(column).equals(NO_VALUE)))
+                .boxed()
+                .toList();
+        Table narrow = new Table(kept.stream().map(rows.get(0)::get).toArray(String[]::new));
+        rows.stream()
+                .skip(1)
+                .forEach(row -> narrow.row(kept.stream().map(row::get).toArray()));
+        return narrow;
     }
 
     void print(PrintWriter out) {
@@ -44,6 +60,6 @@ final class Table {
 
     /** Cells may hold other programs' text, which must not steer the terminal. */
     private static String show(@Nullable Object cell) {
-        return cell == null ? "-" : cell.toString().replaceAll("\\p{Cc}", "?");
+        return cell == null ? NO_VALUE : cell.toString().replaceAll("\\p{Cc}", "?");
     }
 }

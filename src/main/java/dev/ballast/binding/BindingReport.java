@@ -1,0 +1,21 @@
+package dev.ballast.binding;
+
+import dev.ballast.binding.topology.CpuSet;
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.constraints.NotNull;
+import jakarta.validation.constraints.Positive;
+import jakarta.validation.constraints.PositiveOrZero;
+import jakarta.validation.constraints.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A mask that a node has set and read back. */
+@Schema(example = "{\"pid\": 4242, \"job\": \"example\", \"devices\": [1], \"cpus\": \"24-47\"}")
+record BindingReport(
+        @Positive int pid,
+        @Size(max = 128) @Nullable String job,
+        @NotNull @Size(min = 1, max = 1024) List<@PositiveOrZero Integer> devices,
+        @NotNull CpuSet cpus,
+
+        @Schema(description = "What became of its memory, in words") @Size(max = 500) @Nullable
+        String memory) {}

@@ -1,0 +1,147 @@
+package dev.ballast.binding;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.binding.tools.Inventory;
+import dev.ballast.binding.tools.ToolOutputs;
+import dev.ballast.binding.topology.Allotment;
+import dev.ballast.binding.topology.Allotment.Grant;
+import dev.ballast.binding.topology.Allotter;
+import dev.ballast.binding.topology.Device;
+import dev.ballast.binding.topology.DeviceChoice;
+import dev.ballast.binding.topology.HostLayout;
+import dev.ballast.binding.topology.Sharing;
+import dev.ballast.platform.Names;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.web.Page;
+import dev.ballast.platform.web.Paging;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.springframework.data.domain.Limit;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.stereotype.Service;
+
+/** Allots cores to the nodes that ask, and keeps what they reported. An answer depends on the request alone. */
+@Service
+public class Hosts {
+    private final HostRepository repository;
+    private final Transactions transactions;
+    private final BindingSettings settings;
+    private final Clock clock;
+
+    Hosts(HostRepository repository, Transactions transactions, BindingSettings settings, Clock clock) {
+        this.repository = repository;
+        this.transactions = transactions;
+        this.settings = settings;
+        this.clock = clock;
+    }
+
+    public Page<HostView> list(Paging paging) {
+        return transactions.read(() -> Page.of(
+                repository.findByNameGreaterThanOrderByName(paging.afterName(), paging.fetch()),
+                paging,
+                Host::name,
+                Host::view));
+    }
+
+    public HostView show(String name) {
+        return transactions.read(() -> repository
+                .findById(Names.check("host", name))
+                .orElseThrow(() -> unknown(name))
+                .view());
+    }
+
+    HostAllotment describe(String name, HostFacts facts) {
+        Names.check("host", name);
+        Inventory inventory = read(facts.outputs());
+        List<Device> devices = inventory.devices();
+        HostLayout layout = facts.layout();
+        Sharing mode = requireNonNullElse(facts.mode(), Sharing.EXCLUSIVE);
+        Allotter allotter = new Allotter(devices, layout, mode);
+        Allotment whole = allotter.allot();
+        Allotment allowed = facts.allowed() == null ? whole : allotter.allot(facts.allowed());
+        HostFacts.HostProcess process = facts.process();
+        Grant grant = process == null
+                ? null
+                : allowed.grant(DeviceChoice.choose(
+                        devices,
+                        requireNonNullElse(process.devices(), List.of()),
+                        requireNonNullElse(process.env(), Map.of())));
+        store(
+                name,
+                new Host.Topology(
+                        layout.online(), layout.nodes(), devices, mode, whole.slices(), notes(inventory, whole)));
+        return new HostAllotment(devices, allowed.slices(), grant, notes(inventory, allowed));
+    }
+
+    BindingView report(String host, String name, BindingReport report) {
+        Names.check("host", host);
+        if (report.cpus().isEmpty()) {
+            throw Refusal.invalid("cpus is empty; report the mask that was read back");
+        }
+        BindingView binding = new BindingView(
+                Names.check("binding", name),
+                report.pid(),
+                report.job(),
+                report.devices(),
+                report.cpus(),
+                report.memory(),
+                clock.instant());
+        return transactions.write(() -> {
+            repository.findLockedByName(host).orElseThrow(() -> unknown(host)).add(binding, settings.bindingsPerHost());
+            return binding;
+        });
+    }
+
+    void delete(String name) {
+        transactions.write(() -> repository.deleteNamed(Names.check("host", name)));
+    }
+
+    /** Pods report under names that never come back. */
+    @Scheduled(fixedDelayString = "1h", initialDelayString = "5m")
+    void dropSilent() {
+        transactions.write(() -> repository.deleteSilentSince(clock.instant().minus(settings.retention())));
+    }
+
+    private void store(String name, Host.Topology topology) {
+        transactions.insertOrUpdate(() -> {
+            repository.findLockedByName(name).orElseGet(() -> add(name)).describe(topology, clock.instant());
+            return name;
+        });
+    }
+
+    /** The list is only a record, so a full one gives up its stalest host and never keeps a job from starting. */
+    private Host add(String name) {
+        long surplus = repository.count() + 1 - settings.hosts();
+        if (surplus > 0) {
+            repository.stalest(Limit.of(Math.toIntExact(surplus))).forEach(repository::deleteNamed);
+        }
+        repository.insert(name, clock.instant());
+        return repository.findLockedByName(name).orElseThrow();
+    }
+
+    private static Inventory read(List<String> texts) {
+        ToolOutputs outputs = new ToolOutputs();
+        for (int index = 0; index < texts.size(); index++) {
+            outputs.tryRead("outputs[" + index + "]", texts.get(index));
+        }
+        Inventory inventory = outputs.inventory();
+        if (inventory.devices().isEmpty()) {
+            throw Refusal.invalid("%s", inventory.whyEmpty());
+        }
+        return inventory;
+    }
+
+    private static List<String> notes(Inventory inventory, Allotment allotment) {
+        return Stream.concat(inventory.notes().stream(), allotment.notes().stream())
+                .distinct()
+                .toList();
+    }
+
+    private static Refusal unknown(String name) {
+        return Refusal.notFound("there is no host '%s'; it appears with its first PUT /api/v1/hosts/%s", name, name);
+    }
+}

@@ -1,0 +1,180 @@
+package dev.ballast.binding.tools;
+
+import dev.ballast.binding.topology.Device;
+import dev.ballast.binding.topology.Vendor;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes outputs of npu-smi, nvidia-smi and rocm-smi, whichever they are, and joins what they say about each device. */
+public final class ToolOutputs {
+    private static final int MOST_ROWS = 1024;
+    private static final Pattern ERROR = Pattern.compile(
+            "(?i)not support|unsupported|fail|error|invalid|not found|no devices|denied|cannot|unable|must input|not initiali");
+
+    private final Statements all = new Statements();
+
+    public static boolean recognises(String output) {
+        return !layoutsOf(Text.of(output), new Statements()).isEmpty();
+    }
+
+    /** Starts from devices that are known already, so that a list of processes alone can be matched to them. */
+    public ToolOutputs about(List<Device> devices) {
+        devices.stream().map(Mention::of).forEach(all.listed::add);
+        return this;
+    }
+
+    /** Refuses an output that holds only an error, or whose layout is not known. Nothing of it is kept then. */
+    public ToolOutputs read(String output) {
+        Text text = Text.of(output);
+        Statements found = new Statements();
+        List<Layout> layouts = layoutsOf(text, found);
+        if (layouts.isEmpty()) {
+            throw unknown(text);
+        }
+        layouts.forEach(layout -> feed(layout, text));
+        if (found.listed.isEmpty() && found.placed.isEmpty() && !found.listsProcesses) {
+            throw Refusal.invalid("the output lists no devices: '%.200s'", text.firstLine());
+        }
+        if (found.listed.size() + found.placed.size() > MOST_ROWS) {
+            throw Refusal.tooLarge("the output has over %d rows of devices, which no host has", MOST_ROWS);
+        }
+        all.addAll(found);
+        return this;
+    }
+
+    /** For a query that a host may not support: what {@link #read} would refuse becomes a note. */
+    public ToolOutputs tryRead(String source, String output) {
+        try {
+            read(output);
+        } catch (Refusal refused) {
+            all.notes.add(source + " was not used: " + refused.getMessage());
+        }
+        return this;
+    }
+
+    public Inventory inventory() {
+        List<String> notes = new ArrayList<>(all.notes);
+        List<Mention> chips = List.of();
+        for (Vendor vendor : Vendor.values()) {
+            List<Mention> found = join(vendor, notes);
+            if (chips.isEmpty()) {
+                chips = found;
+            } else if (!found.isEmpty()) {
+                notes.add("the devices of " + vendor.tool() + " were left out, as one vendor counts on a host");
+            }
+        }
+        List<Device> devices = number(chips);
+        List<DeviceProcess> processes = new ArrayList<>();
+        for (Statements.Use use : all.uses) {
+            processes.add(process(use, chips, devices));
+        }
+        List<Device> byId =
+                devices.stream().sorted(Comparator.comparingInt(Device::id)).toList();
+        return new Inventory(byId, processes, all.listsProcesses, notes);
+    }
+
+    private static List<Layout> layoutsOf(Text text, Statements found) {
+        return Stream.of(
+                        new NpuMapping(found),
+                        new NpuOverview(found),
+                        new NpuCards(found),
+                        new NvidiaQuery(found),
+                        new NvidiaOverview(found),
+                        new RocmReport(found),
+                        new TopologyMatrix(found))
+                .filter(layout -> layout.recognises(text))
+                .toList();
+    }
+
+    private static void feed(Layout layout, Text text) {
+        for (int index = 0; index < text.lines().size(); index++) {
+            try {
+                layout.read(text.lines().get(index));
+            } catch (Refusal refused) {
+                throw Refusal.malformed(
+                        "line %d has a layout that Ballast does not know: %s", index + 1, refused.getMessage());
+            }
+        }
+        layout.finish();
+    }
+
+    private static Refusal unknown(Text text) {
+        if (text.firstLine().isEmpty()) {
+            return Refusal.malformed("the output is empty");
+        }
+        return text.lines().stream()
+                .filter(ERROR.asPredicate())
+                .findFirst()
+                .map(line -> Refusal.invalid("the tool answered with an error: '%.200s'", line.strip()))
+                .orElseGet(() -> Refusal.malformed(
+                        "this is no output of npu-smi, nvidia-smi or rocm-smi that Ballast knows; it starts with '%.100s'",
+                        text.firstLine()));
+    }
+
+    private List<Mention> join(Vendor vendor, List<String> notes) {
+        List<Mention> chips = new ArrayList<>();
+        all.listed.stream().filter(row -> row.vendor == vendor).forEach(row -> merge(row, chips, true));
+        boolean onlyTopology = chips.isEmpty();
+        int strays = 0;
+        for (Mention row : all.placed) {
+            if (row.vendor == vendor && !merge(row, chips, onlyTopology)) {
+                strays++;
+            }
+        }
+        if (strays > 0) {
+            notes.add("no listed device matches " + Words.count(strays, "row") + " of the topology table");
+        }
+        if (chips.size() > MOST_ROWS) {
+            throw Refusal.tooLarge("the outputs list over %d devices, which no host has", MOST_ROWS);
+        }
+        return chips;
+    }
+
+    private static boolean merge(Mention row, List<Mention> chips, boolean mayAdd) {
+        if (mayAdd && chips.stream().noneMatch(row::covers)) {
+            Mention added = new Mention(row.vendor);
+            added.learnFrom(row);
+            chips.add(added);
+        }
+        List<Mention> covered = chips.stream().filter(row::covers).toList();
+        covered.forEach(chip -> chip.learnFrom(row));
+        return !covered.isEmpty();
+    }
+
+    /** A device's id is the first of its physical, card and logical ids that tells all devices apart. */
+    private static List<Device> number(List<Mention> chips) {
+        List<Integer> ids = Stream.<Function<Mention, @Nullable Integer>>of(
+                        chip -> chip.physical, chip -> chip.card, chip -> chip.logical)
+                .map(kind -> chips.stream()
+                        .map(kind)
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .toList())
+                .filter(distinct -> distinct.size() == chips.size())
+                .findFirst()
+                .orElseGet(() -> IntStream.range(0, chips.size()).boxed().toList());
+        return IntStream.range(0, chips.size())
+                .mapToObj(index -> chips.get(index).toDevice(ids.get(index)))
+                .toList();
+    }
+
+    private static DeviceProcess process(Statements.Use use, List<Mention> chips, List<Device> devices) {
+        Mention on = use.device();
+        int[] matches = IntStream.range(0, chips.size())
+                .filter(index -> chips.get(index).vendor == on.vendor && on.covers(chips.get(index)))
+                .toArray();
+        Integer device =
+                matches.length == 1 ? Integer.valueOf(devices.get(matches[0]).id()) : on.logical;
+        return new DeviceProcess(
+                use.pid(), use.containerPid(), use.name(), use.memoryMb(), device, on.card, on.chip, on.bus);
+    }
+}

@@ -1,0 +1,130 @@
+"""Real processes are bound through a real server. A script stands in for npu-smi, and its output is made up."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ballast_client import BallastError, Client, binding
+
+CPUS = sorted(os.sched_getaffinity(0))
+pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="binding shows only with two CPUs")
+
+TOPOLOGY = f"      NPU3  NPU5  CPU Affinity\nNPU3  X  HCCS  {CPUS[-1]}\nNPU5  HCCS  X  {CPUS[0]}"
+SHOW_MASK = "import os; print(sorted(os.sched_getaffinity(0)))"
+
+# Binds itself with a second thread running, on a sysfs that makes each CPU a core whatever this host has.
+LAUNCHER = """
+import argparse, os, pathlib, subprocess, sys, threading, time
+from ballast_client import Client, binding
+binding._SYSFS = pathlib.Path(os.environ["SYSFS"])
+parser = argparse.ArgumentParser()
+binding.add_arguments(parser)
+thread = threading.Thread(target=time.sleep, args=(60,), daemon=True)
+thread.start()
+args, command = parser.parse_known_args()
+binding.bind_before_start(Client(), args, os.environ)
+assert os.sched_getaffinity(thread.native_id) == os.sched_getaffinity(0)
+subprocess.run([sys.executable, "-c", *command], check=True)
+"""
+
+
+def write(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"{text}\n")
+    return file
+
+
+def stand_in(folder, script):
+    write(folder / "bin" / "npu-smi", f"#!/bin/sh\n{script}").chmod(0o755)
+
+
+@pytest.fixture
+def node(tmp_path, server, installed):
+    """The environment of a process on a node with cards 3 and 5."""
+    stand_in(tmp_path, f"""[ "$*" = "info -t topo" ] && echo "{TOPOLOGY}" || echo "not supported" """)
+    write(tmp_path / "sys/devices/system/node/node0/cpulist", ",".join(map(str, CPUS)))
+    env = {name: value for name, value in installed.items() if name not in binding._DEVICE_VARIABLES}
+    return {**env, "PATH": f"{tmp_path}/bin:{env['PATH']}", "BALLAST_URL": server.url, "SYSFS": f"{tmp_path}/sys"}
+
+
+def launch(env, *arguments, program=SHOW_MASK):
+    command = [sys.executable, "-c", LAUNCHER, *arguments, program]
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+
+def test_the_rank_is_bound_and_operators_see_it(node, client, job):
+    done = launch({**node, "LOCAL_RANK": "0"}, "--bind", "--bind-host", job)
+
+    assert json.loads(done.stdout) == [CPUS[-1]], done.stderr
+    host = client.call("GET", f"/hosts/{job}")
+    assert [device["id"] for device in host["devices"]] == [3, 5]
+    assert [(each["devices"], each["cpus"]) for each in host["bindings"]] == [([3], str(CPUS[-1]))]
+
+
+def test_a_named_device_outranks_the_rank(node):
+    assert json.loads(launch({**node, "LOCAL_RANK": "0"}, "--bind", "--bind-device", "5").stdout) == [CPUS[0]]
+    assert "there is no device 0" in launch(node, "--bind", "--bind-device", "0").stderr
+
+
+def test_memory_follows_on_request(node):
+    if subprocess.run(["numactl", "--membind=0", "true"]).returncode:
+        pytest.skip("this host forbids memory policies")
+    show_policy = "import os; os.execvp('numactl', ['numactl', '--show'])"
+
+    assert "policy: bind" in launch(node, "--bind", "--bind-memory", "strict", program=show_policy).stdout
+    assert "policy: default" in launch(node, "--bind", program=show_policy).stdout
+
+
+def test_a_refused_memory_policy_steps_down_and_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(binding, "_set_mempolicy", lambda policy, nodes: "no" if len(nodes) > 1 else None)
+
+    assert binding._set_memory_policy("strict", [2, 3]) == "preferred on node 2"
+    assert "strict memory was asked for" in caplog.text
+
+
+def test_a_hung_or_missing_tool_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin")
+    with pytest.raises(BallastError, match="no devices were found"):
+        binding._tool_outputs(1)
+    stand_in(tmp_path, "/bin/sleep 60")
+    with pytest.raises(BallastError, match="'npu-smi info -m' did not answer"):
+        binding._tool_outputs(0.2)
+
+
+def test_without_the_flag_nothing_happens_and_its_companions_are_refused():
+    parser = argparse.ArgumentParser()
+    binding.add_arguments(parser)
+    unused = Client(patience=0)
+    unused.call = pytest.fail
+
+    binding.bind_before_start(unused, parser.parse_args([]), {})
+    with pytest.raises(BallastError, match="without --bind"):
+        binding.bind_before_start(unused, parser.parse_args(["--bind-device", "0"]), {})
+
+
+def test_the_layout_is_read_from_sysfs(tmp_path):
+    files = {
+        "devices/system/cpu/online": "0-1",
+        "devices/system/node/node0/cpulist": "0-1",
+        "devices/system/node/node12/cpulist": "",
+        **{f"devices/system/cpu/cpu{cpu}/topology/thread_siblings_list": "0-1" for cpu in (0, 1)},
+        **{f"devices/system/cpu/cpu{cpu}/topology/core_siblings_list": "0-1" for cpu in (0, 1)},
+        "bus/pci/devices/0000:c1:00.0/vendor": "0x19e5",
+        "bus/pci/devices/0000:c1:00.0/device": "0xd802",
+    }
+    for name, text in files.items():
+        write(tmp_path / name, text)
+
+    layout = binding._layout(tmp_path)
+
+    assert {node["id"]: node["cpus"] for node in layout.pop("nodes")} == {0: "0-1", 12: ""}
+    assert layout == {
+        "online": "0-1",
+        "sockets": ["0-1"],
+        "cores": ["0-1"],
+        "pci": [{"address": "0000:c1:00.0", "model": "0x19e5:0xd802", "node": -1}],
+    }

@@ -1,0 +1,61 @@
+package dev.ballast.binding.topology;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class DeviceChoiceTest {
+    private static final List<Device> CARDS = List.of(device(Vendor.ASCEND, 5, 0), device(Vendor.ASCEND, 6, 1));
+
+    @Test
+    void aRankCountsLogicalIdsAndNotCards() {
+        assertThat(DeviceChoice.choose(CARDS, List.of(), Map.of("LOCAL_RANK", "1")))
+                .containsExactly(6);
+        assertThat(DeviceChoice.choose(CARDS, List.of(5), Map.of("LOCAL_RANK", "1")))
+                .containsExactly(5);
+        assertThat(DeviceChoice.choose(CARDS, List.of(), Map.of("ASCEND_RT_VISIBLE_DEVICES", "1")))
+                .containsExactly(6);
+        assertThatThrownBy(() -> DeviceChoice.choose(CARDS, List.of(0), Map.of()))
+                .hasMessage("there is no device 0; this host shows devices 5 and 6");
+    }
+
+    @Test
+    void aRankCountsWithinTheVisibleDevices() {
+        assertThat(choose(Vendor.NVIDIA, Map.of("LOCAL_RANK", "1", "CUDA_VISIBLE_DEVICES", "3, 2")))
+                .containsExactly(2);
+        assertThat(choose(Vendor.NVIDIA, Map.of("LOCAL_RANK", "3", "CUDA_VISIBLE_DEVICES", "GPU-1")))
+                .containsExactly(1);
+        assertThat(choose(Vendor.AMD, Map.of("ROCR_VISIBLE_DEVICES", "2,3", "HIP_VISIBLE_DEVICES", "1")))
+                .containsExactly(3);
+        assertThat(choose(Vendor.AMD, Map.of("CUDA_VISIBLE_DEVICES", "1"))).containsExactly(1);
+        assertThat(choose(Vendor.NVIDIA, Map.of())).containsExactly(0, 1, 2, 3);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "LOCAL_RANK, 4",
+        "LOCAL_RANK, x",
+        "CUDA_VISIBLE_DEVICES, ''",
+        "CUDA_VISIBLE_DEVICES, -1",
+        "CUDA_VISIBLE_DEVICES, MIG-7"
+    })
+    void neverGuessesADevice(String variable, String value) {
+        assertThatThrownBy(() -> choose(Vendor.NVIDIA, Map.of(variable, value)))
+                .hasMessageContainingAll(variable, "'" + value + "'");
+    }
+
+    private static List<Integer> choose(Vendor vendor, Map<String, String> env) {
+        return DeviceChoice.choose(
+                IntStream.range(0, 4).mapToObj(id -> device(vendor, id, id)).toList(), List.of(), env);
+    }
+
+    private static Device device(Vendor vendor, int id, int logical) {
+        return new Device(id, vendor, null, null, null, logical, null, "GPU-" + id + "abc", null, null, null);
+    }
+}
