@@ -1,0 +1,200 @@
+package dev.ballast.roster;
+
+import dev.ballast.platform.Words;
+import dev.ballast.roster.paddle.AddressWarnings;
+import dev.ballast.roster.paddle.Role;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Who has come, who is missing and who went silent, in lists and in words. */
+final class Attendance {
+    private final RosterData data;
+    private final Quota quota;
+    private final List<Member> present;
+    private final List<Shortfall> missing;
+    private final List<String> absent;
+    private final List<String> addressWarnings;
+    private final String awaited;
+    private final String summary;
+
+    Attendance(RosterData data) {
+        this.data = data;
+        quota = data.quota();
+        present = data.members().values().stream().filter(Member::present).toList();
+        missing = data.state() == RosterState.FORMING
+                ? Arrays.stream(Role.values())
+                        .flatMap(role -> shortfall(role).stream())
+                        .toList()
+                : List.of();
+        absent = findAbsent();
+        addressWarnings = AddressWarnings.of(present, Member::endpoint, Member::name);
+        awaited = describeAwaited();
+        summary = summarize();
+    }
+
+    List<Shortfall> missing() {
+        return missing;
+    }
+
+    List<String> absent() {
+        return absent;
+    }
+
+    List<String> addressWarnings() {
+        return addressWarnings;
+    }
+
+    String summary() {
+        return summary;
+    }
+
+    List<String> names(Predicate<Member> which) {
+        return data.members().values().stream()
+                .filter(which)
+                .map(Member::name)
+                .sorted()
+                .toList();
+    }
+
+    /** What an operator should look at. */
+    List<String> concerns(String job, Instant now) {
+        List<String> concerns = new ArrayList<>();
+        if (!data.spec().declared() && !present.isEmpty()) {
+            concerns.add(
+                    ("the number of nodes is not declared, and Paddle's launcher never sends it; PUT /api/v1/jobs/%s/roster"
+                                    + " with {\"maxWorkers\": N}, or launch with --master HOST:PORT/nnodes=N")
+                            .formatted(job));
+        }
+        if (!awaited.isEmpty() && data.progress().arrivals() > 0) {
+            concerns.add(
+                    "waiting " + Words.roughly(Duration.between(data.progress().since(), now)) + " for " + awaited);
+        }
+        List<String> silent = names(member -> member.state() == MemberState.SILENT
+                && !member.since().isBefore(data.generation().formedAt()));
+        if (!silent.isEmpty() && data.state() != RosterState.FINISHED) {
+            concerns.add(Words.list(silent) + " went silent");
+        }
+        List<String> declining = names(member -> member.present() && declines(member));
+        if (!declining.isEmpty()) {
+            concerns.add(
+                    "%s asked again after a round of %d was ready: either --nnodes differs, and the roster needs that size, or it missed its round and needs a restart"
+                            .formatted(
+                                    Words.naming("launcher", declining),
+                                    data.spec().maxWorkers()));
+        }
+        if (quota.launchers() && job.equals("default")) {
+            concerns.add(
+                    "all launchers without --job_id meet in this job, whichever job they belong to; give each job an id");
+        }
+        concerns.addAll(data.progress().refusals());
+        concerns.addAll(addressWarnings);
+        Map<String, Set<String>> warned = new TreeMap<>();
+        present.forEach(member -> member.warnings()
+                .forEach(warning ->
+                        warned.computeIfAbsent(warning, text -> new TreeSet<>()).add(member.name())));
+        warned.entrySet().stream()
+                .limit(8)
+                .forEach(warning -> concerns.add(Words.list(warning.getValue()) + ": " + warning.getKey()));
+        return concerns;
+    }
+
+    private boolean declines(Member member) {
+        Launch launch = member.launch();
+        return launch != null
+                && launch.declinedSize() > 0
+                && launch.declinedSize() == data.spec().maxWorkers();
+    }
+
+    private Optional<Shortfall> shortfall(Role role) {
+        int least = quota.least(role);
+        int count = least;
+        BitSet open = new BitSet();
+        open.set(0, least);
+        for (Member member : present) {
+            if (member.role() == role && member.registration().fitsIn(least) && !declines(member)) {
+                count--;
+                Integer wanted = member.registration().wanted();
+                Integer place = wanted != null ? wanted : member.position();
+                if (place != null) {
+                    open.clear(place);
+                }
+            }
+        }
+        return count <= 0
+                ? Optional.empty()
+                : Optional.of(new Shortfall(
+                        role,
+                        count,
+                        open.cardinality() == count ? open.stream().boxed().toList() : List.of()));
+    }
+
+    private List<String> findAbsent() {
+        if (data.state() != RosterState.FORMING && data.state() != RosterState.RUNNING) {
+            return List.of();
+        }
+        Stream<String> seated = Arrays.stream(Role.values()).flatMap(role -> data.generation().names(role).stream());
+        return Stream.concat(data.spec().expected().stream(), seated)
+                .filter(name -> !Optional.ofNullable(data.members().get(name))
+                        .map(Member::present)
+                        .orElse(false))
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    private String describeAwaited() {
+        String places = missing.stream()
+                .map(gap -> gap.indexes().isEmpty()
+                        ? Words.count(gap.count(), "more " + quota.noun(gap.role()))
+                        : Words.naming(quota.noun(gap.role()), gap.indexes()))
+                .collect(Collectors.joining(", and "));
+        return places.isEmpty() || absent.isEmpty() ? places : places + " (not here: " + Words.list(absent) + ")";
+    }
+
+    private String summarize() {
+        Generation generation = data.generation();
+        String lastCall = data.progress().lastCall() ? "; last call for more workers" : "";
+        return switch (data.state()) {
+            case FORMING ->
+                data.spec().declared()
+                        ? counts() + " have come" + (awaited.isEmpty() ? lastCall : "; waiting for " + awaited)
+                        : "no size is declared, and " + Words.count(present.size(), "member") + " came";
+            case RUNNING -> {
+                long spares = present.stream()
+                        .filter(member -> member.state() == MemberState.SPARE)
+                        .count();
+                yield "generation " + generation.number() + " has " + generation.sizes(quota.noun(Role.WORKER))
+                        + (spares == 0 ? "" : ", with " + Words.count(spares, "spare")) + lastCall;
+            }
+            case FINISHING ->
+                "generation " + generation.number() + " is finishing; still at work: "
+                        + Words.list(names(member -> member.state() == MemberState.ASSIGNED));
+            case FINISHED -> "finished after " + Words.count(generation.number(), "generation");
+        };
+    }
+
+    private String counts() {
+        List<String> parts = new ArrayList<>();
+        for (Role role : Role.values()) {
+            if (quota.most(role) > 0) {
+                long come =
+                        present.stream().filter(member -> member.role() == role).count();
+                String range = quota.least(role) < quota.most(role) ? quota.least(role) + " to " : "";
+                parts.add(come + " of " + range + Words.count(quota.most(role), quota.noun(role)));
+            }
+        }
+        return Words.list(parts);
+    }
+}

@@ -1,0 +1,49 @@
+package dev.ballast.roster;
+
+import dev.ballast.platform.Words;
+import dev.ballast.roster.paddle.Endpoint;
+import dev.ballast.roster.paddle.Lineup;
+import dev.ballast.roster.paddle.Role;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/** One settled assignment of places. It never changes: any change of members makes the next one. */
+record Generation(long number, Instant formedAt, Map<Role, List<Seat>> seats) {
+    static final Generation NONE = new Generation(0, Instant.EPOCH, Map.of());
+
+    record Seat(String name, Endpoint endpoint) {}
+
+    List<Seat> of(Role role) {
+        return seats.getOrDefault(role, List.of());
+    }
+
+    boolean includes(Member member) {
+        Integer position = member.position();
+        List<Seat> row = of(member.role());
+        return position != null
+                && position < row.size()
+                && row.get(position).name().equals(member.name());
+    }
+
+    List<String> names(Role role) {
+        return of(role).stream().map(Seat::name).toList();
+    }
+
+    Lineup lineup(List<Integer> heterStages) {
+        Map<Role, List<Endpoint>> endpoints = new EnumMap<>(Role.class);
+        seats.forEach((role, row) ->
+                endpoints.put(role, row.stream().map(Seat::endpoint).toList()));
+        return new Lineup(of(Role.WORKER).size(), endpoints, heterStages);
+    }
+
+    /** "3 workers and 2 servers". */
+    String sizes(String workerNoun) {
+        return Words.list(Arrays.stream(Role.values())
+                .filter(role -> !of(role).isEmpty())
+                .map(role -> Words.count(of(role).size(), role == Role.WORKER ? workerNoun : role.noun()))
+                .toList());
+    }
+}

@@ -1,0 +1,149 @@
+package dev.ballast.roster;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.roster.paddle.AddressWarnings;
+import dev.ballast.roster.paddle.Claim;
+import dev.ballast.roster.paddle.Endpoint;
+import dev.ballast.roster.paddle.EnvReader;
+import dev.ballast.roster.paddle.EnvReading;
+import dev.ballast.roster.paddle.Role;
+import dev.ballast.roster.paddle.RoleView;
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.Valid;
+import jakarta.validation.constraints.Min;
+import jakarta.validation.constraints.Pattern;
+import jakarta.validation.constraints.Size;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+@Schema(
+        description = "Either role and endpoint, or env",
+        example = "{\"role\": \"WORKER\", \"endpoint\": \"192.0.2.11:6170\"}")
+record MemberRequest(
+        @Schema(description = "WORKER by default") @Nullable Role role,
+
+        @Schema(description = "host:port or [IPv6]:port, where peers reach it") @Size(max = 300) @Nullable
+        String endpoint,
+
+        @Schema(description = "The place that it must have among its role, from 0") @Min(0) @Nullable
+        Integer index,
+
+        @Schema(description = "A PaddleCloud environment, which gives the role, the endpoint and the index")
+        @Size(max = ResolveController.MOST_VARIABLES)
+        @Nullable
+        Map<String, String> env,
+
+        @Schema(description = "Hosts with one label get adjacent ranks") @Size(max = 128) @Nullable
+        String rack,
+
+        @Schema(description = "A heter worker's device; cpu by default") @Pattern(regexp = "^(cpu|gpu|xpu)$") @Nullable
+        String device,
+
+        @Schema(description = "Text that is new for each start of the process, which tells a restart from a retry")
+        @Size(min = 1, max = 128)
+        @Nullable
+        String incarnation,
+
+        @Schema(description = "Declares the roster if nobody has. Otherwise its mode and sizes must agree")
+        @Valid
+        @Nullable
+        RosterRequest roster) {
+
+    Applicant toApplicant(String name, RosterSpec spec, String caller) {
+        if (env != null) {
+            return fromEnvironment(name, env, spec, caller);
+        }
+        if (endpoint == null) {
+            throw Refusal.invalid(
+                    "endpoint and env are both missing; give a role and an endpoint, or a PaddleCloud environment");
+        }
+        Endpoint address = Endpoint.parse("endpoint", endpoint);
+        Registration registration = new Registration(
+                requireNonNullElse(role, Role.WORKER),
+                address,
+                index,
+                requireNonNullElse(rack, ""),
+                requireNonNullElse(device, "cpu"),
+                List.of());
+        return new Applicant(
+                name, registration, incarnation, "endpoint", "index", AddressWarnings.ofCaller(address, caller), null);
+    }
+
+    private Applicant fromEnvironment(String name, Map<String, String> variables, RosterSpec spec, String caller) {
+        if (role != null || endpoint != null || index != null || device != null) {
+            throw Refusal.invalid(
+                    "env gives the role, endpoint, index and device; leave those fields out, or leave env out");
+        }
+        EnvReading reading = EnvReader.read(variables, spec.mode() == RosterMode.COLLECTIVE);
+        RoleView view = reading.view();
+        Endpoint address = reading.listed();
+        if (!reading.distributed()) {
+            throw Refusal.invalid("the roster is %s, but %s", spec.mode(), String.join(". ", reading.warnings()));
+        }
+        if (address == null) {
+            throw Refusal.invalid(
+                    "%s is not set; list this member's endpoint in it",
+                    view.role().listVariable());
+        }
+        checkSizes(reading, spec);
+        Registration registration = new Registration(
+                view.role(),
+                address,
+                reading.position(),
+                requireNonNullElse(rack, ""),
+                reading.device(),
+                reading.claims());
+        boolean numbered = view.role() == Role.WORKER || view.role() == Role.COORDINATOR;
+        return new Applicant(
+                name,
+                registration,
+                incarnation,
+                reading.listedBy(),
+                numbered
+                        ? "PADDLE_TRAINER_ID"
+                        : "its position in " + view.role().listVariable(),
+                Stream.concat(reading.warnings().stream(), AddressWarnings.ofCaller(address, caller).stream())
+                        .toList(),
+                null);
+    }
+
+    private static void checkSizes(EnvReading reading, RosterSpec spec) {
+        RoleView view = reading.view();
+        int workers = view.workerEndpoints().isEmpty()
+                ? view.workerNum()
+                : view.workerEndpoints().size();
+        Map<String, Integer> listed = Map.of(
+                Role.WORKER.listVariable(), workers,
+                Role.SERVER.listVariable(), view.serverNum(),
+                Role.HETER_WORKER.listVariable(), view.heterWorkerNum(),
+                Role.COORDINATOR.listVariable(), view.coordinatorEndpoints().size());
+        String stages = Stream.concat(Stream.of(workers), spec.heterStages().stream())
+                .map(String::valueOf)
+                .collect(Collectors.joining(","));
+        for (Claim claim : reading.claims()) {
+            if (claim.contradicts(Claim.of(EnvReader.WORKER_NUM, String.valueOf(workers)))) {
+                throw Refusal.invalid(
+                        "%s='%s', but %s lists %d; make them agree",
+                        claim.variable(), claim.excerpt(), Role.WORKER.listVariable(), workers);
+            }
+            boolean counts = claim.variable().equals(EnvReader.WORKER_NUM);
+            boolean misfit = claim.contradicts(Claim.of(EnvReader.STAGE_SIZES, stages));
+            for (Role role : Role.values()) {
+                int size = requireNonNull(listed.get(role.listVariable()));
+                boolean about = claim.variable().equals(role.listVariable()) || (counts && role == Role.WORKER);
+                misfit |= about && (size < spec.least(role) || size > spec.most(role));
+            }
+            if (misfit) {
+                throw Refusal.conflict(
+                        "%s='%s' does not fit the roster, which is %s; correct it, or change the roster with a PUT",
+                        claim.variable(), claim.excerpt(), spec.shape());
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package dev.ballast.roster;
+
+import jakarta.validation.constraints.Positive;
+import java.time.Duration;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.validation.annotation.Validated;
+
+/**
+ * The limits of all rosters, and the defaults of those that declare no times of their own.
+ *
+ * @param members names that one roster keeps, spares included
+ */
+@Validated
+@ConfigurationProperties("ballast.roster")
+record RosterSettings(
+        @DefaultValue("16384") @Positive int members,
+        @DefaultValue("60s") Duration lastCall,
+        @DefaultValue("60s") Duration lease) {}

@@ -1,0 +1,54 @@
+package dev.ballast.roster;
+
+import dev.ballast.testing.Api;
+import dev.ballast.testing.ServerTest;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+
+/** Short forms of the calls that roster tests make. */
+public abstract class RosterServerTest extends ServerTest {
+    protected final String roster = "/jobs/" + job + "/roster";
+
+    /** JSON may be written with single quotes. */
+    protected static String json(String text) {
+        return text.replace('\'', '"');
+    }
+
+    protected static List<String> strings(JsonNode array) {
+        return array.valueStream().map(JsonNode::asString).toList();
+    }
+
+    protected JsonNode declare(String spec) {
+        return api.put(roster, json(spec)).ok();
+    }
+
+    protected Api.Reply register(String name, String body) {
+        return api.put(roster + "/members/" + name, json(body));
+    }
+
+    /** Each on a host of its own name. */
+    protected void join(String... names) {
+        for (String name : names) {
+            register(name, "{'endpoint': '" + name + ":6170'}").ok();
+        }
+    }
+
+    protected JsonNode member(String name) {
+        return api.get(roster + "/members/" + name).ok();
+    }
+
+    /** Such as "ASSIGNED 0 in 2": the state, the rank and the generation. */
+    protected String standing(String name) {
+        JsonNode member = member(name);
+        return member.get("state").asString() + (member.has("rank") ? " " + member.get("rank") : "") + " in "
+                + member.get("generation");
+    }
+
+    protected JsonNode status() {
+        return api.get(roster).ok();
+    }
+
+    protected String concerns() {
+        return String.join("\n", strings(status().get("concerns")));
+    }
+}
