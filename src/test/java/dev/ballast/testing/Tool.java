@@ -59,6 +59,12 @@ public final class Tool implements AutoCloseable {
         return output();
     }
 
+    /** Waits for its end, whether it succeeds or not. */
+    public String outputAtEnd() {
+        exitStatus();
+        return output();
+    }
+
     /** Waits for a condition that it should bring about. An exception counts as not yet. */
     public void await(Callable<Boolean> condition) {
         org.awaitility.Awaitility.await(name)
