@@ -42,6 +42,8 @@ final class AccessRules {
             rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR)
                     .permitAll();
             rules.requestMatchers("/api/v1/admin/**").access(operatorOr());
+            // A GET, but it speaks for the client: it renews its lease and gives up its late work.
+            rules.requestMatchers(JOB + "/federation/clients/*/strategy").access(ownerOr());
             for (HttpMethod read : List.of(GET, HEAD)) {
                 rules.requestMatchers(read, JOB + "/tokens/**").access(operatorOr(Role.READ_ONLY));
                 rules.requestMatchers(read, JOB + "/**").access(ownerOr(Role.READ_ONLY));

@@ -1,0 +1,330 @@
+package dev.ballast.platform.security;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import dev.ballast.testing.Tool;
+import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+
+/** Two replicas with tokens on one PostgreSQL. The second speaks TLS. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class AccessIT {
+    private static final String OPERATOR = "operator-token-of-the-test";
+    private static final String READ_ONLY = "read-only-token-of-the-test";
+    private static final String STORE_PASSWORD = "password-of-the-test";
+
+    @TempDir
+    private static Path folder;
+
+    private static EmbeddedPostgres postgres;
+    private static BallastProcess server;
+    private static Tool tlsServer;
+    private static int tlsPort;
+    private static HttpClient tlsClient;
+    private static Api operator;
+
+    private record Route(String method, String path) {
+        /** The manual's table, written apart from the rules that it checks. */
+        boolean isOpenToItsJob() {
+            return isStateless()
+                    || (path.startsWith("/api/v1/hosts/")
+                            && List.of("PUT", "POST").contains(method))
+                    || (path.startsWith("/api/v1/jobs/{job}")
+                            && !path.startsWith("/api/v1/jobs/{job}/tokens")
+                            && !(method.equals("DELETE") && path.endsWith("{job}")));
+        }
+
+        boolean isOpenToAnotherJob() {
+            return isOpenToItsJob() && !path.contains("{job}");
+        }
+
+        boolean isOpenToReadOnly() {
+            return isStateless()
+                    || (method.equals("GET") && !path.startsWith("/api/v1/admin/") && !path.endsWith("/strategy"));
+        }
+
+        private boolean isStateless() {
+            return method.equals("POST") && (path.startsWith("/api/v1/plans") || path.equals("/api/v1/roles/resolve"));
+        }
+
+        /** The refusal for want of access, or 0 for any other reply. The body is broken, so that little is changed. */
+        int denial(Api caller) {
+            String concrete = path.replace("{job}", "walked").replaceAll("\\{\\w+}", "0");
+            Api.Reply reply = caller.send(method, "/" + concrete, method.startsWith("P") ? "{" : null);
+            assertThat(reply.status()).as("%s: %s", this, reply.text()).isLessThan(500);
+            if (reply.status() != 401 && reply.status() != 403) {
+                return 0;
+            }
+            assertThat(reply.refused(reply.status())).contains("token");
+            return reply.status();
+        }
+    }
+
+    @BeforeAll
+    static void start() throws Exception {
+        postgres = EmbeddedPostgres.builder()
+                .setPGStartupWait(Duration.ofMinutes(1))
+                .start();
+        Map<String, String> shared = Map.of(
+                "SPRING_DATASOURCE_URL",
+                postgres.getJdbcUrl("postgres", "postgres"),
+                "BALLAST_SECURITY_OPERATOR_TOKEN",
+                OPERATOR,
+                "BALLAST_SECURITY_READ_ONLY_TOKEN",
+                READ_ONLY,
+                "BALLAST_PADDLE_PORT",
+                "0",
+                "JAVA_OPTS",
+                "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        server = new BallastProcess(folder);
+        shared.forEach(server::environment);
+        server.start();
+        operator = with(OPERATOR);
+
+        Path keys = folder.resolve("keys.p12");
+        tlsClient =
+                HttpClient.newBuilder().sslContext(trusting(selfSigned(keys))).build();
+        tlsPort = BallastProcess.freePort();
+        tlsServer = Tool.start(
+                shared,
+                List.of(
+                        "./ballast",
+                        "serve",
+                        "--server.port=" + tlsPort,
+                        "--server.ssl.bundle=ballast",
+                        "--spring.ssl.bundle.jks.ballast.keystore.location=" + keys,
+                        "--spring.ssl.bundle.jks.ballast.keystore.password=" + STORE_PASSWORD));
+        tlsServer.await(() -> send(overTls("/actuator/health")).statusCode() == 200);
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        for (AutoCloseable started : Arrays.asList(server, tlsServer, postgres)) {
+            if (started != null) {
+                started.close();
+            }
+        }
+    }
+
+    @Test
+    void everyRouteAnswersEachKindOfTokenAsTheManualSays() {
+        JsonNode revoked = issue("walked");
+        operator.delete("/jobs/walked/tokens/" + revoked.get("id")).ok();
+        Api another = with(issue("walked-too"));
+        List<Route> routes = server.api()
+                .get("//v3/api-docs")
+                .ok()
+                .get("paths")
+                .propertyStream()
+                .flatMap(path -> path.getValue().propertyNames().stream()
+                        .map(method -> new Route(method.toUpperCase(Locale.ROOT), path.getKey())))
+                .toList();
+
+        assertThat(routes).contains(new Route("DELETE", "/api/v1/jobs/{job}")).allSatisfy(route -> {
+            Api own = with(issue("walked"));
+            assertThat(route.denial(server.api())).as("no token").isEqualTo(401);
+            assertThat(route.denial(with(OPERATOR + "x"))).as("a wrong token").isEqualTo(401);
+            assertThat(route.denial(with(revoked))).as("a revoked token").isEqualTo(401);
+            assertThat(route.denial(another)).as("another job's").isEqualTo(route.isOpenToAnotherJob() ? 0 : 403);
+            assertThat(route.denial(own)).as("the job's").isEqualTo(route.isOpenToItsJob() ? 0 : 403);
+            assertThat(route.denial(with(READ_ONLY))).as("read-only").isEqualTo(route.isOpenToReadOnly() ? 0 : 403);
+            assertThat(route.denial(operator)).as("the operator's").isZero();
+        });
+    }
+
+    @Test
+    void aJobTokenCannotSpellItsWayOut() {
+        Api own = with(issue("mine"));
+        issue("theirs");
+
+        own.get("/jobs/m%69ne").ok();
+        for (String path : List.of(
+                "mine/%74okens",
+                "mine/tokens/", "mine/../theirs", "mine/%2e%2e/theirs", "mine;/tokens", "mine//tokens", "Mine")) {
+            assertThat(own.get("/jobs/" + path).status()).as(path).isIn(400, 403);
+        }
+    }
+
+    @Test
+    void healthAndTheApiDocumentAreOpenAndMetricsAreNot() {
+        for (String path : List.of("actuator/health/liveness", "actuator/health/readiness", "swagger-ui/index.html")) {
+            assertThat(server.api().get("//" + path).status()).as(path).isEqualTo(200);
+        }
+        assertThat(server.api()
+                        .get("//v3/api-docs")
+                        .ok()
+                        .at("/components/securitySchemes/token/scheme")
+                        .asString())
+                .isEqualTo("bearer");
+        assertThat(server.api().get("//actuator/prometheus").headers().firstValue("WWW-Authenticate"))
+                .hasValue("Bearer realm=\"Ballast\"");
+        with(issue("metrics")).get("//actuator/prometheus").refused(403);
+        assertThat(with(READ_ONLY).get("//actuator/prometheus").text()).contains("ballast_waiters");
+    }
+
+    @Test
+    void aBrowserIsSentToSignIn() {
+        assertThat(server.api().get("//").headers().firstValue("Location")).hasValue("/login");
+        assertThat(server.api().get("//console/jobs/x").headers().firstValue("Location"))
+                .hasValue("/login");
+        assertThat(server.api()
+                        .with("HX-Request", "true")
+                        .get("//console/x")
+                        .headers()
+                        .firstValue("HX-Redirect"))
+                .hasValue("/login");
+        for (String wrong : List.of("", "wrong", issue("console").get("token").asString())) {
+            assertThat(signIn(wrong).headers().map())
+                    .containsEntry("location", List.of("/login?failed"))
+                    .doesNotContainKey("set-cookie");
+        }
+    }
+
+    @Test
+    void theCookieIsWorthItsTokenOnAnyReplicaAndOnlyFromOwnPages() throws Exception {
+        assertThat(signIn(OPERATOR).headers().firstValue("Set-Cookie").orElseThrow())
+                .contains("HttpOnly", "SameSite=Strict")
+                .doesNotContain(OPERATOR);
+        Api browser = server.api().with("Cookie", cookie(OPERATOR));
+        Api viewer = server.api().with("Cookie", cookie(READ_ONLY));
+
+        browser.with("Origin", browser.base()).put("/jobs/console", null).ok();
+        browser.with("Origin", "http://127.0.0.1:1").delete("/jobs/console").refused(403);
+        viewer.delete("/jobs/console").refused(403);
+        viewer.get("/jobs/console").ok();
+        assertThat(send(overTls("/api/v1/jobs").header("Cookie", cookie(READ_ONLY)))
+                        .statusCode())
+                .isEqualTo(200);
+        assertThat(browser.post("//logout", null)
+                        .headers()
+                        .firstValue("Set-Cookie")
+                        .orElseThrow())
+                .contains("Max-Age=0");
+    }
+
+    @Test
+    void overTlsTheCookieIsSecure() throws Exception {
+        HttpResponse<String> reply = send(overTls("/login")
+                .header("Content-Type", "application/x-www-form-urlencoded")
+                .POST(HttpRequest.BodyPublishers.ofString("token=" + OPERATOR)));
+
+        assertThat(reply.headers().firstValue("Set-Cookie").orElseThrow()).contains("; Secure");
+    }
+
+    @Test
+    void aRevocationReachesTheOtherReplica() throws Exception {
+        JsonNode issued = issue("revoked");
+        HttpRequest.Builder show = overTls("/api/v1/jobs/revoked")
+                .header("Authorization", "Bearer " + issued.get("token").asString());
+        assertThat(send(show).statusCode()).isEqualTo(200);
+
+        operator.delete("/jobs/revoked/tokens/" + issued.get("id")).ok();
+
+        await().until(() -> send(show).statusCode() == 401);
+    }
+
+    @Test
+    void beyondLoopbackItRefusesToStartWithoutAToken() {
+        assertThat(Tool.start("./ballast", "serve", "--server.address=0.0.0.0", "--ballast.data-dir=" + folder)
+                        .fails())
+                .contains("server.address is 0.0.0.0", "allow-anonymous")
+                .doesNotContain("\tat ");
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1)
+    void withTheDatabaseAwayAGoodTokenIsAskedToRetryAndNoTokenIsLogged() throws IOException {
+        JsonNode issued = issue("outage");
+        postgres.close();
+
+        Api.Reply reply = with(issued).get("/jobs/outage");
+
+        reply.refused(503);
+        assertThat(reply.headers().firstValue("Retry-After")).isPresent();
+        assertThat(server.log() + tlsServer.output()).doesNotContain(OPERATOR, READ_ONLY, "bal_");
+    }
+
+    private static JsonNode issue(String job) {
+        return operator.post("/jobs/" + job + "/tokens", null).ok();
+    }
+
+    private static Api with(JsonNode issued) {
+        return with(issued.get("token").asString());
+    }
+
+    private static Api with(String token) {
+        return server.api().with("Authorization", "Bearer " + token);
+    }
+
+    private static Api.Reply signIn(String token) {
+        return server.api()
+                .with("Content-Type", "application/x-www-form-urlencoded")
+                .post("//login", "token=" + token);
+    }
+
+    private static String cookie(String token) {
+        String header = signIn(token).headers().firstValue("Set-Cookie").orElseThrow();
+        return header.substring(0, header.indexOf(';'));
+    }
+
+    private static HttpRequest.Builder overTls(String path) {
+        return HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + tlsPort + path));
+    }
+
+    private static HttpResponse<String> send(HttpRequest.Builder request) throws IOException, InterruptedException {
+        return tlsClient.send(request.build(), BodyHandlers.ofString());
+    }
+
+    private static KeyStore selfSigned(Path file) throws Exception {
+        String keytool =
+                Path.of(System.getProperty("java.home"), "bin", "keytool").toString();
+        Tool.run(
+                keytool,
+                "-genkeypair",
+                "-keyalg",
+                "EC",
+                "-dname",
+                "CN=ballast",
+                "-ext",
+                "san=ip:127.0.0.1",
+                "-keystore",
+                file.toString(),
+                "-storepass",
+                STORE_PASSWORD);
+        return KeyStore.getInstance(file.toFile(), STORE_PASSWORD.toCharArray());
+    }
+
+    private static SSLContext trusting(KeyStore keys) throws GeneralSecurityException {
+        TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        trust.init(keys);
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(null, trust.getTrustManagers(), null);
+        return context;
+    }
+}
