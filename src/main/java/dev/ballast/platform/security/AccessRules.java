@@ -49,6 +49,7 @@ final class AccessRules {
                 rules.requestMatchers(read, JOB + "/**").access(ownerOr(Role.READ_ONLY));
             }
             rules.requestMatchers(JOB + "/tokens/**").access(operatorOr());
+            rules.requestMatchers(PUT, JOB + "/experts/fastdeploy").access(operatorOr());
             rules.requestMatchers(DELETE, JOB).access(operatorOr());
             rules.requestMatchers(JOB + "/**").access(ownerOr());
             rules.requestMatchers(PUBLIC).permitAll();

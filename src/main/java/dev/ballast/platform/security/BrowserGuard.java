@@ -18,11 +18,11 @@ import org.springframework.stereotype.Component;
 import org.springframework.web.filter.OncePerRequestFilter;
 
 /**
- * Keeps other web pages in a user's browser from driving Ballast, on every port. Programs send none of the headers
- * that give such a request away.
+ * Keeps other web pages in a user's browser from driving Ballast. Programs send none of the headers that give such a
+ * request away. The Paddle port's filter comes first, and refuses every browser.
  */
 @Component
-@Order(Ordered.HIGHEST_PRECEDENCE)
+@Order(Ordered.HIGHEST_PRECEDENCE + 1)
 class BrowserGuard extends OncePerRequestFilter {
     private static final Pattern PORT = Pattern.compile(":\\d*$");
     private static final Pattern LOOPBACK =

@@ -57,6 +57,7 @@ class AccessIT {
                             && List.of("PUT", "POST").contains(method))
                     || (path.startsWith("/api/v1/jobs/{job}")
                             && !path.startsWith("/api/v1/jobs/{job}/tokens")
+                            && !(method.equals("PUT") && path.endsWith("/fastdeploy"))
                             && !(method.equals("DELETE") && path.endsWith("{job}")));
         }
 
