@@ -1,0 +1,258 @@
+"""One rank's side of expert balancing, for any engine or trainer."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path, log
+from ballast_client.loads import Counts, LoadReporter
+
+_POLL_SECONDS = 20.0
+_REMINDER_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """An expert to copy into one of this rank's slots. Without a source, no living rank has it: load it from disk."""
+
+    slot: int
+    expert: int
+    source_rank: int | None
+    source_slot: int | None
+
+
+@dataclass(frozen=True)
+class Layer:
+    """This rank's part of one layer. `expert_slots` lists each expert's slots on all ranks: the map to route by."""
+
+    index: int
+    slots: list[int]
+    fetch: list[Fetch]
+    expert_slots: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The layers that a rearrangement changes or, at start-up, all of them."""
+
+    rearrangement: int | None
+    version: int
+    layers: list[Layer]
+
+    @staticmethod
+    def parse(instruction: dict[str, Any]) -> "Assignment":
+        layers = [
+            Layer(
+                part["layer"],
+                part["slots"],
+                [Fetch(each["slot"], each["expert"], each["sourceRank"], each["sourceSlot"]) for each in part["fetch"]],
+                part["expertSlots"],
+            )
+            for part in instruction["layers"]
+        ]
+        return Assignment(instruction["rearrangement"], instruction["placementVersion"], layers)
+
+
+@dataclass
+class _Staged:
+    assignment: Assignment
+    step: int
+    """The step that this rank offered; once `agreed`, the one at which all switch."""
+    agreed: bool = False
+
+
+class ExpertRank:
+    """Reports a rank's token counts, and takes it through rearrangements in step with the other ranks.
+
+    Call `start` once, `step` before every forward pass and `report` after it. The callbacks are:
+
+    - `stage`, on a background thread: prepare the new weights beside the live ones. If it raises, all ranks abort.
+    - `switch`, inside `step`, at the same step on every rank: make them live.
+    - `abort`, on the background thread: drop them.
+
+    A rank that has staged offers the step `lead_steps` ahead, and `step` waits there if the verdict has not come.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        job: str,
+        rank: int,
+        *,
+        stage: Callable[[Assignment], None],
+        switch: Callable[[Assignment], None],
+        abort: Callable[[Assignment], None],
+        lead_steps: int = 100,
+        report_interval: float = 5.0,
+    ) -> None:
+        if lead_steps < 1:
+            raise ValueError(f"lead_steps is {lead_steps}; it must be 1 or more")
+        self._client, self._job, self._rank = client, job, rank
+        self._stage, self._switch, self._abort = stage, switch, abort
+        self._lead_steps = lead_steps
+        self._incarnation = uuid.uuid4().hex
+        self._reporter = LoadReporter(client, job, rank, self._incarnation, report_interval)
+        self._changed = threading.Condition()
+        self._version = 0
+        self._step: int | None = None
+        self._staged: _Staged | None = None
+        self._failure: BaseException | None = None
+        self._last_answer = time.monotonic()
+        self._closed = False
+
+    def start(self) -> Assignment:
+        """Announces this process, and returns the live placement that it must load before its first step."""
+        live = Assignment.parse(
+            self._client.call("PUT", self._path("ranks", self._rank), {"incarnation": self._incarnation})
+        )
+        self._version = live.version
+        threading.Thread(target=self._follow_instructions, name="ballast-rank", daemon=True).start()
+        return live
+
+    def report(self, counts: Counts) -> None:
+        """Adds `[layer][expert]` token counts: lists, NumPy or torch. It never blocks."""
+        self._reporter.report(counts)
+
+    def flush(self) -> None:
+        """Sends the counts now, and waits until they are committed."""
+        self._reporter.flush()
+
+    def step(self, step: int) -> bool:
+        """Call it with the number of the step about to run. True when it has switched to a new placement."""
+        with self._changed:
+            self._step = step
+            self._changed.notify_all()
+            self._await_verdict(step)
+            staged = self._staged
+            if staged is None or step < staged.step:
+                return False
+        try:
+            self._switch(staged.assignment)
+        except Exception as error:
+            self._acknowledge(staged.assignment.rearrangement, "FAILED", reason=repr(error)[:2000])
+            raise
+        with self._changed:
+            self._version, self._staged = staged.assignment.version, None
+            self._changed.notify_all()
+        return True
+
+    def close(self) -> None:
+        """Sends the last counts and stops following instructions."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._reporter.close()
+
+    def __enter__(self) -> "ExpertRank":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _await_verdict(self, step: int) -> None:
+        began = reminded = time.monotonic()
+        while True:
+            if self._failure is not None:
+                raise BallastError(
+                    f"rank {self._rank} can no longer follow Ballast: {self._failure}"
+                ) from self._failure
+            staged = self._staged
+            if staged is None or staged.agreed or step < staged.step:
+                return
+            now, change = time.monotonic(), staged.assignment.rearrangement
+            # Running on could leave this rank on another placement than the rest.
+            if now - max(began, self._last_answer + _POLL_SECONDS) > self._client.patience:
+                raise Unreachable(
+                    f"rank {self._rank} cannot pass step {step}: Ballast gives no verdict on rearrangement {change}"
+                )
+            if now - reminded > _REMINDER_SECONDS:
+                reminded = now
+                log.warning(
+                    "Waiting at step %d for rearrangement %s; %s names the missing ranks",
+                    step,
+                    change,
+                    self._client.url + "/api/v1" + self._path("rearrangements", change),
+                )
+            self._changed.wait(1.0)
+
+    def _follow_instructions(self) -> None:
+        try:
+            while not self._closed:
+                try:
+                    self._obey(
+                        self._client.call("GET", self._path("ranks", self._rank, "instruction"), wait=_POLL_SECONDS)
+                    )
+                except Unreachable as error:
+                    log.warning("Rank %d goes on with its placement: %s", self._rank, error)
+                    time.sleep(1.0)
+        except BaseException as error:  # Raised again by step(), where the caller sees it.
+            with self._changed:
+                self._failure = error
+                self._changed.notify_all()
+
+    def _obey(self, instruction: dict[str, Any]) -> None:
+        self._last_answer = time.monotonic()
+        change, action = instruction["rearrangement"], instruction["action"]
+        if self._closed:
+            return
+        if self._staged is not None and (action == "ABORT" or change != self._staged.assignment.rearrangement):
+            self._drop_staged(self._staged)
+        if action == "STAGE":
+            self._prepare(Assignment.parse(instruction))
+        elif action == "SWITCH":
+            self._await_switch(change, instruction["atStep"], instruction["placementVersion"])
+        elif action == "ABORT":
+            self._acknowledge(change, "ABORTED")
+        elif instruction["placementVersion"] != self._version:
+            raise BallastError(f"placement version {instruction['placementVersion']} went live without it; restart it")
+
+    def _drop_staged(self, staged: _Staged) -> None:
+        self._abort(staged.assignment)
+        with self._changed:
+            self._staged = None
+            self._changed.notify_all()
+
+    def _prepare(self, assignment: Assignment) -> None:
+        # It is staged already when the last acknowledgement did not get through.
+        staged = self._staged
+        if staged is None:
+            try:
+                self._stage(assignment)
+            except Exception as error:
+                log.exception("Rank %d could not stage rearrangement %s", self._rank, assignment.rearrangement)
+                self._abort(assignment)
+                self._acknowledge(assignment.rearrangement, "FAILED", reason=repr(error)[:2000])
+                return
+            with self._changed:
+                # A job that resumes from a checkpoint does not start at step 0.
+                self._changed.wait_for(lambda: self._step is not None or self._closed)
+                if self._closed:
+                    return
+                staged = self._staged = _Staged(assignment, (self._step or 0) + self._lead_steps)
+        self._acknowledge(assignment.rearrangement, "STAGED", step=staged.step)
+
+    def _await_switch(self, change: int, at_step: int, version: int) -> None:
+        with self._changed:
+            if self._staged is not None:
+                self._staged.step, self._staged.agreed = at_step, True
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._staged is None or self._closed)
+        if self._version == version:
+            self._acknowledge(change, "SWITCHED")
+        elif not self._closed:
+            raise BallastError(f"it is told to switch to rearrangement {change}, which another process staged")
+
+    def _acknowledge(self, change: int | None, phase: str, **fields: object) -> None:
+        body = {"rank": self._rank, "phase": phase, "incarnation": self._incarnation, **fields}
+        try:
+            self._client.call("POST", self._path("rearrangements", change, "acks"), body)
+        except Refused as refusal:
+            # An ended rearrangement may have left the history; the next instruction says what holds now.
+            if refusal.status != 404:
+                raise
+
+    def _path(self, *parts: object) -> str:
+        return job_path(self._job, "experts", *parts)
