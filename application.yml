@@ -62,6 +62,8 @@ spring:
 management:
   endpoints.web.exposure.include: health,prometheus
   endpoint.health.probes.enabled: true
+  # Readiness needs the database; liveness does not.
+  endpoint.health.group.readiness.include: readinessState,db
 
 springdoc:
   paths-to-match: /api/**
@@ -76,3 +78,6 @@ logging.level:
   org.flywaydb: error
   # A failed statement is retried or reported by whoever ran it.
   org.hibernate.orm.jdbc.error: error
+  # A database outage is logged once, not for each connection and transaction.
+  com.zaxxer.hikari: error
+  org.springframework.transaction.support.TransactionTemplate: "off"
