@@ -18,18 +18,21 @@ public final class Counts {
     private static final double EXACT_DOUBLES = 0x1p53;
 
     private static final int LONGEST_QUOTE = 40;
+    private static final Pattern QUOTED = Pattern.compile("-?\\d{1,18}(\\.0)?");
     private static final Pattern NON_FINITE = Pattern.compile("Non-standard token '([^']+)'");
 
     private final JsonParser in;
     private final String name;
     private final boolean signed;
     private final Allowance allowance;
+    private final boolean savedFile;
     private long[] buffer = new long[256];
     private int step = -1;
     private int row = -1;
     private int column;
 
-    private Counts(JsonParser in, String name, boolean signed, Allowance allowance) {
+    private Counts(JsonParser in, String name, boolean signed, boolean savedFile, Allowance allowance) {
+        this.savedFile = savedFile;
         this.in = in;
         this.name = name;
         this.signed = signed;
@@ -46,12 +49,12 @@ public final class Counts {
 
     /** As {@link #read(JsonParser, String)}; {@code signed} lets negative values through. */
     public static long[][] read(JsonParser in, String place, boolean signed) {
-        return new Counts(in, place, signed, new Allowance()).array(false).get(0);
+        return new Counts(in, place, signed, false, new Allowance()).array().get(0);
     }
 
-    /** As {@link #read(JsonParser, String, boolean)}, and the matrix may have a leading axis of steps. */
+    /** As {@link #read(JsonParser, String, boolean)}, for a file: it may have a leading axis of steps, and quoted numbers. */
     static List<long[][]> readSteps(JsonParser in, String place, boolean signed, Allowance allowance) {
-        return new Counts(in, place, signed, allowance).array(true);
+        return new Counts(in, place, signed, true, allowance).array();
     }
 
     static Refusal notACount(String place, String value) {
@@ -64,14 +67,14 @@ public final class Counts {
         return start.replaceAll("\\p{Cntrl}", "?");
     }
 
-    private List<long[][]> array(boolean stepsAllowed) {
+    private List<long[][]> array() {
         try {
             expectArray();
             if (in.nextToken() != JsonToken.START_ARRAY) {
                 return List.<long[][]>of(new long[][] {row()});
             }
             row = 0;
-            if (in.nextToken() != JsonToken.START_ARRAY || !stepsAllowed) {
+            if (in.nextToken() != JsonToken.START_ARRAY || !savedFile) {
                 return List.<long[][]>of(matrix());
             }
             return steps();
@@ -131,7 +134,7 @@ public final class Counts {
             }
             long value = token == JsonToken.VALUE_NUMBER_INT && in.getNumberType() != JsonParser.NumberType.BIG_INTEGER
                     ? in.getLongValue()
-                    : wholeFloat();
+                    : otherwiseWritten();
             if (value < 0 && !signed) {
                 throw notACount(cell(), found());
             }
@@ -144,7 +147,12 @@ public final class Counts {
         return Arrays.copyOf(buffer, column);
     }
 
-    private long wholeFloat() {
+    private long otherwiseWritten() {
+        if (savedFile
+                && in.hasToken(JsonToken.VALUE_STRING)
+                && QUOTED.matcher(in.getString()).matches()) {
+            return new BigDecimal(in.getString()).longValue();
+        }
         double value = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) ? in.getDoubleValue() : Double.NaN;
         if (value != Math.rint(value) || Math.abs(value) >= 0x1p63) {
             throw notACount(cell(), found());

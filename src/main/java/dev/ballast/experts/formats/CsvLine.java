@@ -33,6 +33,21 @@ record CsvLine(long number, List<String> cells, char separator) {
         return IntStream.range(0, size()).filter(this::isNumber).count();
     }
 
+    /** A spreadsheet's errors, such as #DIV/0!, start like a comment. */
+    boolean isComment() {
+        return cell(0).startsWith("#") && !cell(0).matches("#([A-Z/0]+[!?]|N/A|##+)");
+    }
+
+    /** A comment, a line of totals, or a lone note under the table. */
+    boolean isRemark() {
+        if (cell(0).isEmpty() || Character.isDigit(cell(0).charAt(0))) {
+            return false;
+        }
+        return isComment()
+                || heading(0).matches("(grand)?totals?|sum")
+                || (size() == 1 && label(0) < 0 && !isNumber(0));
+    }
+
     /** A heading with no case, spaces or punctuation, so that "Layer ID" is layer_id. */
     String heading(int column) {
         return cell(column).toLowerCase(Locale.ROOT).replaceAll("[^\\p{L}\\d]", "");

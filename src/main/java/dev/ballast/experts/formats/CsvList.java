@@ -42,7 +42,7 @@ final class CsvList {
         long rows = 0;
         while (lines.hasNext()) {
             CsvLine line = lines.next();
-            if (line.cells().equals(header.cells()) || CsvMatrix.isRemark(line)) {
+            if (line.cells().equals(header.cells()) || line.isRemark()) {
                 continue;
             }
             if (line.size() > header.size()) {

@@ -2,11 +2,15 @@ package dev.ballast.experts.formats;
 
 import de.siegmar.fastcsv.reader.CsvParseException;
 import dev.ballast.platform.Refusal;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Iterator;
 import java.util.Objects;
 
 /** Loads in CSV: finds where the table starts, and whether it is a matrix or a list of layer, expert and count. */
 final class CsvLoads {
+    private static final int MOST_TITLE_LINES = 40;
+
     private CsvLoads() {}
 
     static void add(byte[] text, Tally tally, Allowance allowance) {
@@ -19,7 +23,7 @@ final class CsvLoads {
     }
 
     private static void add(Iterator<CsvLine> lines, Tally tally, Allowance allowance) {
-        CsvLine above = null;
+        Deque<CsvLine> above = new ArrayDeque<>();
         while (lines.hasNext()) {
             CsvLine line = lines.next();
             CsvList list = CsvList.under(line);
@@ -28,19 +32,24 @@ final class CsvLoads {
                 return;
             }
             if (CsvMatrix.isColumnNumbers(line) || !isCounts(line)) {
-                above = line.size() > 1 ? line : above;
+                above.push(line);
+                if (above.size() > MOST_TITLE_LINES) {
+                    break;
+                }
             } else {
                 tally.append(CsvMatrix.read(above, line, lines, allowance));
                 return;
             }
         }
         throw Refusal.invalid(
-                "the file has no rows of counts; CSV is a row for each layer, or the columns layer_id, expert_id and count");
+                "the file starts with '%s', so it is not JSON, and it has no rows of counts; CSV is a row for each layer,"
+                        + " or the columns layer_id, expert_id and count",
+                above.isEmpty() ? "" : Counts.brief(above.getLast().cell(0)));
     }
 
     /** Mostly numbers, so that a first row with one bad cell is refused and not skipped as a title. */
     private static boolean isCounts(CsvLine line) {
         long numbers = line.numbers();
-        return numbers > 1 && 2 * numbers >= line.size() && !line.cell(0).startsWith("#");
+        return numbers > 1 && 2 * numbers >= line.size() && !line.isComment();
     }
 }

@@ -3,6 +3,7 @@ package dev.ballast.experts.formats;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
@@ -18,42 +19,54 @@ final class CsvMatrix {
     private static final int TELLING_COLUMNS = 8;
 
     private static final int TELLING_ROWS = 4;
-    private static final String TOTAL = "(grand)?totals?|sum";
 
-    private final @Nullable CsvLine header;
+    private static final int NONE = -1;
+
+    private final CsvLine model;
+    private final boolean headed;
     private final int margin;
-    private final boolean labelled;
-    private final int width;
-    private final int[] columns;
+    private final int layerColumn;
+    private final int[] expertColumns;
 
-    private CsvMatrix(@Nullable CsvLine above, CsvLine first) {
-        width = first.size();
-        header = above != null && above.size() == width ? above : null;
-        margin = (int) IntStream.range(0, width)
-                .takeWhile(column -> first.cell(column).isEmpty()
-                        && (header == null || header.cell(column).isEmpty()))
+    private CsvMatrix(@Nullable CsvLine header, CsvLine first) {
+        headed = header != null;
+        model = header == null ? first : header;
+        margin = (int) IntStream.range(0, first.size())
+                .takeWhile(column ->
+                        first.cell(column).isEmpty() && model.cell(column).isEmpty())
                 .count();
-        labelled = (!first.isNumber(margin) && first.label(margin) >= 0)
-                || (header != null && header.label(margin) < 0 && header.label(margin + 1) >= 0)
-                || (header != null && header.heading(margin).contains("layer"));
-        columns = expertColumns(margin + (labelled ? 1 : 0));
+        if (headed) {
+            layerColumn = IntStream.range(margin, model.size())
+                    .filter(column -> model.heading(column).contains("layer"))
+                    .findFirst()
+                    .orElse(model.label(margin) < 0 && first.label(margin) >= 0 ? margin : NONE);
+            expertColumns = columnsByNumber(model);
+        } else {
+            layerColumn = !first.isNumber(margin) && first.heading(margin).matches("(moe|l|layers?|block)+\\d+")
+                    ? margin
+                    : NONE;
+            expertColumns = IntStream.range(layerColumn == NONE ? margin : margin + 1, first.size())
+                    .toArray();
+        }
     }
 
-    static LoadTrace read(@Nullable CsvLine above, CsvLine first, Iterator<CsvLine> rest, Allowance allowance) {
-        CsvMatrix matrix = new CsvMatrix(above, first);
+    /** {@code above} holds the lines ahead of the first counts, nearest first. */
+    static LoadTrace read(Collection<CsvLine> above, CsvLine first, Iterator<CsvLine> rest, Allowance allowance) {
+        CsvMatrix matrix = new CsvMatrix(header(above, first), first);
         SortedMap<Integer, long[]> rows = new TreeMap<>();
         matrix.add(first, rows, allowance);
         while (rest.hasNext()) {
             CsvLine line = rest.next();
-            if (!isRemark(line)) {
+            if (!line.isRemark()) {
                 matrix.add(line, rows, allowance);
             }
         }
         long[][] counts = rows.values().toArray(long[][]::new);
-        if (!matrix.labelled) {
+        if (matrix.layerColumn == NONE) {
             refuseHiddenLabels(counts);
         }
-        return new LoadTrace(List.<long[][]>of(counts), matrix.labelled ? List.copyOf(rows.keySet()) : List.of());
+        return new LoadTrace(
+                List.<long[][]>of(counts), matrix.layerColumn != NONE ? List.copyOf(rows.keySet()) : List.of());
     }
 
     /** Whether the line is a header of bare expert numbers, as pandas writes. */
@@ -69,67 +82,65 @@ final class CsvMatrix {
                         .allMatch(column -> line.cell(column).equals(Integer.toString(first + column - start)));
     }
 
-    /** A comment, a line of totals, or a lone note under the table. */
-    static boolean isRemark(CsvLine line) {
-        String start = line.cell(0);
-        if (start.isEmpty() || Character.isDigit(start.charAt(0))) {
-            return false;
+    private static @Nullable CsvLine header(Collection<CsvLine> above, CsvLine first) {
+        for (CsvLine line : above) {
+            if (line.size() >= first.size() - 1 && numberedColumns(line).count() > 1 && !line.isComment()) {
+                return line;
+            }
         }
-        return start.startsWith("#")
-                || line.heading(0).matches(TOTAL)
-                || (line.size() == 1 && line.label(0) < 0 && !line.isNumber(0));
+        for (CsvLine line : above) {
+            if (line.size() == first.size() && !line.isComment()) {
+                throw Refusal.invalid(
+                        "line %d names columns that are neither numbered experts nor layer_id, expert_id and count",
+                        line.number());
+            }
+        }
+        return null;
+    }
+
+    private static IntStream numberedColumns(CsvLine header) {
+        return IntStream.range(0, header.size()).filter(column -> header.label(column) >= 0);
+    }
+
+    /** The column of each expert. Columns with no number in their heading, such as totals, are left out. */
+    private static int[] columnsByNumber(CsvLine header) {
+        int[] columns = numberedColumns(header)
+                .boxed()
+                .sorted(Comparator.comparingInt(header::label))
+                .mapToInt(Integer::intValue)
+                .toArray();
+        int first = Math.min(header.label(columns[0]), 1);
+        for (int expert = 0; expert < columns.length; expert++) {
+            if (header.label(columns[expert]) != first + expert) {
+                throw Refusal.invalid(
+                        "%s is '%s', where the column of expert %d belongs; give one column for each expert",
+                        header.place(columns[expert]), Counts.brief(header.cell(columns[expert])), first + expert);
+            }
+        }
+        return columns;
     }
 
     private void add(CsvLine line, Map<Integer, long[]> rows, Allowance allowance) {
-        if (header != null && line.cells().equals(header.cells())) {
+        if (headed && line.cells().equals(model.cells())) {
             throw Refusal.invalid("line %d repeats the header; give one table", line.number());
         }
-        if (line.size() != width) {
+        if (headed ? line.size() > model.size() : line.size() != model.size()) {
             throw Refusal.invalid(
-                    "line %d has %s, but the first row of counts has %d",
-                    line.number(), Words.count(line.size(), "cell"), width);
+                    "line %d has %s, but line %d has %d",
+                    line.number(), Words.count(line.size(), "cell"), model.number(), model.size());
         }
-        int layer = labelled ? line.index(margin, "a layer") : rows.size();
-        Allowance.checkLayers(layer + 1L, "the file");
-        allowance.takeRows(1, columns.length, "the file");
-        if (rows.put(layer, Arrays.stream(columns).mapToLong(line::count).toArray()) != null) {
+        for (int column = 0; column < margin; column++) {
+            if (!line.cell(column).isEmpty()) {
+                throw Counts.notACount(model.place(column), "empty");
+            }
+        }
+        int layer = layerColumn == NONE ? rows.size() : line.index(layerColumn, "a layer");
+        Allowance.checkLayers(layer + 1L, "with line " + line.number() + " the file");
+        allowance.takeRows(1, expertColumns.length, "the file");
+        if (rows.put(layer, Arrays.stream(expertColumns).mapToLong(line::count).toArray()) != null) {
             throw Refusal.invalid(
                     "line %d is a second row for layer %d; give one row for each layer", line.number(), layer);
         }
-    }
-
-    /** The column of each expert, by the header's numbers if it has them. */
-    private int[] expertColumns(int start) {
-        CsvLine names = header;
-        if (names == null) {
-            return IntStream.range(start, width).toArray();
-        }
-        int[] kept = IntStream.range(start, width)
-                .filter(column -> !names.heading(column).matches(TOTAL))
-                .toArray();
-        int[] sorted = Arrays.stream(kept)
-                .boxed()
-                .sorted(Comparator.comparingInt(names::label))
-                .mapToInt(Integer::intValue)
-                .toArray();
-        int first = Arrays.stream(kept)
-                .map(names::label)
-                .filter(label -> label >= 0)
-                .min()
-                .orElse(-1);
-        if (first < 0) {
-            throw Refusal.invalid(
-                    "line %d names columns that are neither numbered experts nor layer_id, expert_id and count",
-                    names.number());
-        }
-        for (int expert = 0; expert < sorted.length; expert++) {
-            if (names.label(sorted[expert]) != Math.min(first, 1) + expert) {
-                throw Refusal.invalid(
-                        "%s is '%s', where the column of expert %d belongs; give one column for each expert",
-                        names.place(sorted[expert]), Counts.brief(names.cell(sorted[expert])), expert);
-            }
-        }
-        return sorted;
     }
 
     /** With no header, a list or a column of layer numbers would pass for loads. */

@@ -29,6 +29,7 @@ class CsvLoadsTest {
                 ",,\n,9000,7,0\n,1,5,2\n",
                 "expert_0,expert_1,expert_2\n9000,7,0\n1,5,2\n",
                 "Layer,Expert 3,Expert 1,Expert 2,Total\nlayer 1,2,1,5,8\nlayer 0,0,9000,7,9007\n",
+                "e2,e1,e0,layer,Remarks\n-,-,-,-,-\n0,7,9000,0,\n2,5,1,1,checked\n",
                 "layer_0,9000,7,0\nlayer_1,1,5,2\n",
                 "layer_id,expert_id,count\n0,0,9000\n0,1,7\n1,0,1\n1,1,5\n1,2,2\n",
                 "Loads of rank 0\n\nCount;Layer ID;Expert ID;note\n4000;0;0;x\n5000;0;0\n7;0;1\nCount;Layer ID;Expert ID;note\n1;1;0\n5;1;1\n2;1;2"
@@ -52,11 +53,14 @@ class CsvLoadsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            1,2,3/4,5                       | line 2 has 2 cells, but the first row of counts has 3
+            1,2,3/4,5                       | line 2 has 2 cells, but line 1 has 3
             1,2,3/4,,6                      | line 2, column 2 is empty
             1,n.a.,3/4,5,6                  | line 1, column 2 is 'n.a.'
             1,2.5/3,4                       | line 1, column 2 is '2.5'
             1,-2/3,4                        | line 1, column 2 is '-2'
+            ,2,3/4,5,6                      | line 1, column 1 is empty
+            about 5,2,3/4,5,6               | line 1, column 1 is 'about 5'
+            1,2,3/#REF!,5,6                 | line 2, column 1 is '#REF!'
             1.000;2/3;4                     | '.' may mark decimals or thousands
             1,000;2/3;4                     | ',' may mark decimals or thousands
             0,9,9,9/1,9,9,9/2,9,9,9/3,9,9,9 | like layer numbers
