@@ -51,7 +51,7 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
         List<String> notes = new ArrayList<>(plan.notes());
         if (!plan.fromDisk().isEmpty()) {
             notes.add(Words.count(plan.fromDisk().size(), "expert") + " must come from disk, as no copy survives;"
-                    + " --format json lists them under fromDisk");
+                    + " --format json lists them under fromDisk.");
         }
         return notes;
     }

@@ -15,8 +15,6 @@ import picocli.CommandLine.Option;
 
 /** The flags that {@code plan} and {@code replay} share. */
 final class PlanningFlags {
-    private static final int LARGEST_LISTED = 9_999_999;
-
     @Option(names = "--ranks", required = true, paramLabel = "G", description = "The number of ranks.")
     int ranks;
 
@@ -98,11 +96,9 @@ final class PlanningFlags {
         BitSet numbers = new BitSet();
         for (String part : list.isBlank() || list.equals("none") ? new String[0] : list.split(",", -1)) {
             String[] ends = part.strip().split("-", -1);
-            if (!part.strip().matches("\\d{1,7}(-\\d{1,7})?")
+            if (!part.strip().matches("\\d{1,6}(-\\d{1,6})?")
                     || Integer.parseInt(ends[0]) > Integer.parseInt(ends[ends.length - 1])) {
-                throw Refusal.invalid(
-                        "%s is '%s'; list numbers and rising ranges up to %d, such as 0-2,7",
-                        flag, list, LARGEST_LISTED);
+                throw Refusal.invalid("%s is '%s'; list numbers and rising ranges, such as 0-2,7", flag, list);
             }
             numbers.set(Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]) + 1);
         }

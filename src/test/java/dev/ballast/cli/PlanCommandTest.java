@@ -130,6 +130,14 @@ class PlanCommandTest {
     }
 
     @Test
+    void aBudgetHoldsAndIsPricedInBytes() {
+        Run plan = run("plan @bare --max-moves 5 --expert-bytes 1000 --format json");
+        int moves = Placements.moves(Placements.initial(new Shape(3, 16, 6, 24, 1, 0)), plan.placement(), 4);
+        assertThat(plan.json().get("moves").asInt()).isEqualTo(moves).isBetween(1, 5);
+        assertThat(plan.json().get("bytesToMove").asLong()).isEqualTo(1000L * moves);
+    }
+
+    @Test
     void anExpertHeldTwiceOnARankIsRepaired() throws IOException {
         Shape shape = new Shape(3, 16, 6, 24, 1, 0);
         int[][] twice = Placements.initial(shape);
@@ -138,6 +146,31 @@ class PlanCommandTest {
         Run plan = run("plan @bare --from @old --max-moves 0 --format json");
         Placements.validate(shape, plan.placement());
         assertThat(plan.json().get("moves").asInt()).isOne();
+    }
+
+    @Test
+    void deadRanksAreEmptiedAndLostExpertsNamedByTheirModelLayer() throws IOException {
+        Files.write(
+                folder.resolve("old"), Api.JSON.writeValueAsBytes(Placements.initial(new Shape(3, 16, 6, 24, 1, 0))));
+        Run plan = run("plan @sglang --from @old --dead-ranks 2 --format json");
+        assertThat(List.of(plan.placement()))
+                .allSatisfy(row -> assertThat(Arrays.copyOfRange(row, 8, 12)).containsOnly(-1));
+        assertThat(plan.json().get("moves").asInt()).isEqualTo(12);
+        assertThat(plan.json().get("fromDisk")).hasSize(12).first().hasToString("{\"layer\":2,\"expert\":8}");
+        assertThat(run("plan @sglang --from @old --dead-ranks 2 --format sglang")
+                        .err())
+                .contains("from disk");
+    }
+
+    @Test
+    void growingMovesOnlyWhatTheNewRankNeeds() {
+        run("plan @bare -o @old").text();
+        assertThat(run("plan @bare --from @old --ranks 7 --slots 28 --format json")
+                        .json()
+                        .get("moves")
+                        .asInt())
+                .isEqualTo(12);
+        assertThat(run("plan @bare --from @old --ranks 4 --slots 24").err()).contains("but not their size");
     }
 
     @Test

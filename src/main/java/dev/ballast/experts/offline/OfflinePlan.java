@@ -33,6 +33,7 @@ public final class OfflinePlan {
     private final long[][] loads;
     private final int[][] everyLayer;
     private final long planningMillis;
+    private final boolean forcedMovesOnly;
     private final PlanReport report;
 
     /** Without {@code from} the plan is fresh, unless a budget or a mode makes it start from the start-up layout. */
@@ -42,7 +43,9 @@ public final class OfflinePlan {
         loads = trace.totalFor(input.layers(), trace.experts());
         Shape shape = input.shape();
         boolean sameRanks = options.dead().isEmpty() && (from == null || from.slots() == shape.slots());
-        PlanRequest request = request(input.moeRows(trace.total()), options, sameRanks);
+        // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
+        forcedMovesOnly = from != null && !sameRanks && options.mode() == null && options.maxMoves() == null;
+        PlanRequest request = request(input.moeRows(trace.total()), options);
         long began = System.nanoTime();
         Plan plan = planner.plan(request.withProgress(done -> progress.report(done, shape.layers())));
         planningMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
@@ -53,7 +56,7 @@ public final class OfflinePlan {
                 Boolean.TRUE.equals(options.spareSlotCurve()) ? planner.spareSlotCurve(request) : List.of());
     }
 
-    private PlanRequest request(long[][] moeLoads, PlanOptions options, boolean sameRanks) {
+    private PlanRequest request(long[][] moeLoads, PlanOptions options) {
         PlanRequest request = PlanRequest.of(input.shape(), moeLoads).withDeadRanks(options.dead());
         Integer budget = options.maxMoves();
         Mode mode = options.mode();
@@ -63,8 +66,7 @@ public final class OfflinePlan {
         if (budget != null) {
             return request.withMaxMoves(budget);
         }
-        // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
-        return mode == null && !sameRanks ? request.withMaxMoves(0) : request;
+        return forcedMovesOnly ? request.withMaxMoves(0) : request;
     }
 
     private PlanReport report(Plan plan, PlanOptions options, List<SparePoint> spareSlotCurve) {
@@ -94,11 +96,15 @@ public final class OfflinePlan {
 
     private List<String> notes(Plan plan) {
         List<String> notes = new ArrayList<>(plan.notes());
+        if (forcedMovesOnly) {
+            notes.add(
+                    "A change of ranks has a budget of 0 by default; a larger one, or the priced mode, buys balance back.");
+        }
         List<Integer> idle = input.layers().moe().stream()
                 .filter(layer -> Arrays.stream(loads[layer]).allMatch(count -> count == 0))
                 .toList();
         if (!idle.isEmpty()) {
-            notes.add("the loads have no tokens for " + Words.naming("layer", idle));
+            notes.add("The loads have no tokens for " + Words.naming("layer", idle) + ".");
         }
         return notes;
     }

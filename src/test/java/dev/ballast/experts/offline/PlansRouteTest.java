@@ -3,11 +3,15 @@ package dev.ballast.experts.offline;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.formats.LoadFiles;
+import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.ServerTest;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -52,6 +56,43 @@ class PlansRouteTest extends ServerTest {
                 .allSatisfy(list -> assertThat(reply.get(list)).isNotEmpty());
         assertThat(json.readTree(json.writeValueAsString(json.treeToValue(reply, PlanReport.class))))
                 .isEqualTo(reply);
+    }
+
+    @Test
+    void aReplayMovesWhatAJobWould() {
+        Random random = new Random(7);
+        List<long[][]> windows = Stream.generate(
+                        () -> new long[][] {random.longs(16, 1, 900).toArray()})
+                .limit(6)
+                .toList();
+        Replay replay = Replay.of(
+                LoadTrace.of(windows), 1, null, PlanOptions.of(4, 20), new Planner(1), OfflinePlan.Progress.NONE);
+        String experts = "/jobs/" + job + "/experts";
+        api.put(
+                        experts,
+                        Map.of(
+                                "layers",
+                                1,
+                                "experts",
+                                16,
+                                "ranks",
+                                4,
+                                "slots",
+                                20,
+                                "trigger",
+                                "MANUAL",
+                                "delivery",
+                                "IMMEDIATE"))
+                .ok();
+        for (int round = 0; round < replay.rounds().size(); round++) {
+            api.post(experts + "/loads", Map.of("counts", windows.get(round))).ok();
+            JsonNode change = api.post(experts + "/rearrangements", Map.of("dryRun", false))
+                    .ok();
+            assertThat(change.get("moves").asInt())
+                    .isEqualTo(replay.rounds().get(round).moves());
+            assertThat(change.get("balanceAfter").asDouble())
+                    .isEqualTo(replay.rounds().get(round).balanceSeen());
+        }
     }
 
     @Test
