@@ -1,0 +1,58 @@
+"""The real torchrun against a real server."""
+
+import os
+import re
+import signal
+import sys
+
+from processes import start_fixture, until  # noqa: F401
+
+TRAIN = """
+import os, time, torch, torch.distributed as dist
+
+dist.init_process_group("gloo")
+while True:
+    total = torch.tensor([1, int(os.path.exists("finish"))])
+    dist.all_reduce(total)
+    print(f"rank {dist.get_rank()} counts {total[0]} as {os.getpid()}", flush=True)
+    if total[1]:
+        break
+    time.sleep(0.3)
+dist.destroy_process_group()
+"""
+
+
+def worker_of(node):
+    return int(re.findall(r"as (\d+)\n", node.output)[-1])
+
+
+def test_a_job_grows_outlives_ballast_loses_a_node_and_finishes(start, server, client, job, tmp_path):
+    (tmp_path / "train.py").write_text(TRAIN)
+    flags = ["--nnodes=1:2", "--max-restarts=1", "--rdzv-backend=ballast", f"--rdzv-endpoint=127.0.0.1:{server.port}"]
+    flags += [f"--rdzv-id={job}", "--rdzv-conf=last_call_timeout=0,lease=8"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *flags, "train.py"]
+    first = start(*torchrun)
+    first.says("rank 0 counts 1")
+    second = start(*torchrun)
+    first.says("rank 0 counts 2")
+    second.says("rank 1 counts 2")
+
+    workers = worker_of(first), worker_of(second)
+    server.kill()
+    try:
+        first.says("heartbeats are failing")
+    finally:
+        server.start()
+    steps = first.output.count("counts 2")
+    until(lambda: first.output.count("counts 2") > steps + 3, lambda: first.output)
+    assert (worker_of(first), worker_of(second)) == workers
+    assert client.call("GET", f"/jobs/{job}/roster")["generation"] == 2
+
+    # Rank 0 is the harder loss: it holds both stores.
+    first.process.kill()
+    os.kill(workers[0], signal.SIGKILL)
+    second.says("rank 0 counts 1")
+    (tmp_path / "finish").touch()
+    second.exits()
+    status = client.call("GET", f"/jobs/{job}/roster")
+    assert (status["state"], len(status["silent"])) == ("FINISHED", 1)
