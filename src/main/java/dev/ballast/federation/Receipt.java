@@ -4,7 +4,15 @@ import io.swagger.v3.oas.annotations.media.Schema;
 
 /** The answer to a result. */
 @Schema(name = "ResultReceipt")
-public record Receipt(String client, int round, Outcome outcome, String detail) {
+public record Receipt(
+        String client,
+        int round,
+        Outcome outcome,
+
+        @Schema(description = "Whether the client's update counts, by this result or by the one that it repeats")
+        boolean counted,
+
+        String detail) {
     /** What became of a result. */
     public enum Outcome {
         COUNTED,

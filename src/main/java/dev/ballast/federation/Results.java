@@ -37,10 +37,16 @@ final class Results {
         Assignment assignment = ledger.assignment(number, id).orElse(null);
         if (assignment == null) {
             String detail = "client '" + id + "' has no assignment in round " + number;
-            return new Receipt(id, number, Outcome.UNASSIGNED, detail + "; report the round that came with its JOIN");
+            return new Receipt(
+                    id, number, Outcome.UNASSIGNED, false, detail + "; report the round that came with its JOIN");
         }
         if (assignment.state().answered()) {
-            return new Receipt(id, number, Outcome.REPEATED, "the first answer stands, as " + assignment.state());
+            return new Receipt(
+                    id,
+                    number,
+                    Outcome.REPEATED,
+                    assignment.state() == AssignmentState.COUNTED,
+                    "the first answer stands, as " + assignment.state());
         }
         Round round = ledger.round(number).orElseThrow();
         Client client = requireNonNull(ledger.clients(List.of(id)).get(id));
@@ -48,14 +54,15 @@ final class Results {
         if (result.failure() != null) {
             rounds.move(round, assignment, AssignmentState.FAILED, result);
             effects.record("CLIENT_FAILED", "Client " + id + " failed in round " + number + ": " + result.failure());
-            receipt = new Receipt(id, number, Outcome.FAILED, "the failure is noted");
+            receipt = new Receipt(id, number, Outcome.FAILED, false, "the failure is noted");
         } else if (round.isOpen()) {
             count(round, assignment, client, result);
-            receipt = new Receipt(id, number, Outcome.COUNTED, "it counts in round " + number);
+            receipt = new Receipt(id, number, Outcome.COUNTED, true, "it counts in round " + number);
         } else {
             rounds.move(round, assignment, AssignmentState.LATE, result);
             learn(client, assignment, result, false);
-            receipt = new Receipt(id, number, Outcome.LATE, "round " + number + " had closed, so it does not count");
+            receipt = new Receipt(
+                    id, number, Outcome.LATE, false, "round " + number + " had closed, so it does not count");
         }
         if (client.lastRound() == number && client.state() == ClientState.TRAINING) {
             client.become(ClientState.IDLE, federation.round(), clock.instant());

@@ -323,6 +323,24 @@ class RoundsTest extends FederationServerTest {
         api.get("/jobs/" + job).refused(404);
     }
 
+    @Test
+    void badInfoAndBadResultsAreRefusedAndCostNothing() {
+        declare("'clientsPerRound': 1");
+        register("a");
+
+        assertThat(api.put(base + "/clients/b", json("'labels': {'': 'x'}")).refused(422))
+                .contains("needs a name");
+        assertThat(api.put(base + "/clients/b", json("'bandwidth': -1")).refused(422))
+                .contains("bandwidth");
+        for (String fields : List.of("'loss': 'NaN'", "'loss': 1e999", "'accuracy': 93", "'seconds': -1", "'los': 1")) {
+            assertThat(api.post(base + "/clients/a/results", json("'round': 1, " + fields))
+                            .status())
+                    .isIn(400, 422);
+        }
+        assertThat(show().at("/clients/registered").asInt()).isEqualTo(1);
+        assertThat(report("a", 1, 1)).isEqualTo("COUNTED");
+    }
+
     private CompletableFuture<Api.Reply> held(String path) {
         CompletableFuture<Api.Reply> reply = api.sendAsync("GET", base + path + "?wait=50s", null);
         assertThatThrownBy(() -> reply.get(150, TimeUnit.MILLISECONDS)).isInstanceOf(TimeoutException.class);

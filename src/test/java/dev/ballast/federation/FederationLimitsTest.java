@@ -1,0 +1,52 @@
+package dev.ballast.federation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
+
+class FederationLimitsTest extends FederationServerTest {
+    @Autowired
+    private Coordinators coordinators;
+
+    @Autowired
+    private FederationStore store;
+
+    @Test
+    void aFullJobRefusesNewcomersAndStillServesItsClients() {
+        declare("'clientsPerRound': 1");
+        register("a");
+
+        assertThatThrownBy(() -> registerWithinLimitOfOne("b")).hasMessageContaining("max-clients");
+        registerWithinLimitOfOne("a");
+        assertThat(show().at("/clients/registered").asInt()).isEqualTo(1);
+    }
+
+    @Test
+    void oldAssignmentsGoAndTheirRoundsStay() {
+        declare("'clientsPerRound': 1");
+        register("a");
+        report("a", 1, 1);
+        report("a", 2, 1);
+
+        coordinators.change(job, coordinator -> {
+            int later = store.limits().keptRounds() + 1;
+            return coordinator
+                    .ledger()
+                    .addRound(new Round(job, later, coordinator.federation().settings(), null, Instant.EPOCH));
+        });
+
+        assertThat(api.get(base + "/rounds/1/assignments").ok().get("items")).isEmpty();
+        assertThat(api.get(base + "/rounds/2/assignments").ok().get("items")).hasSize(1);
+        assertThat(round(1).get("counted").asInt()).isEqualTo(1);
+    }
+
+    private void registerWithinLimitOfOne(String id) {
+        coordinators.changeInGroup(
+                job, coordinator -> coordinator.attendance().register(Map.of(id, Optional.empty()), 1));
+    }
+}
