@@ -1,0 +1,110 @@
+"""A client of federated rounds, for any training code."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ballast_client.client import BallastError, Client, log
+from ballast_client.federation import LONG_POLL_SECONDS, ClientInfo, Federation, FederationFailed, Result, to_seconds
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One round's work. `unwanted` is set when a heartbeat finds that the round has closed."""
+
+    round: int
+    iterations: int
+    seconds_left: float
+    heartbeat_seconds: float
+    unwanted: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
+
+
+class FederatedClient:
+    """Registers, waits to be chosen, trains and reports, until the job ends."""
+
+    def __init__(self, job: str, client_id: str, info: ClientInfo | None = None, client: Client | None = None) -> None:
+        self._federation = Federation(job, client)
+        self._client = self._federation.client
+        self.id = client_id
+        self.info = info or ClientInfo()
+
+    def run(self, train: Callable[[Assignment], Result]) -> None:
+        """Returns when the job finishes, and raises `FederationFailed` when it fails.
+
+        If `train` raises, the failure is reported first, so that another client takes the place.
+        """
+        self.register()
+        try:
+            while assignment := self.next_assignment():
+                self.report(assignment.round, self._train(train, assignment))
+        finally:
+            with contextlib.suppress(BallastError):
+                self._client.call("POST", self.path("leave"), patience=0)
+
+    def register(self) -> None:
+        self._client.call("PUT", self.path(), self.info.to_json())
+
+    def poll(self, wait: float | None = None) -> Any:
+        """The strategy, as the API's JSON."""
+        return self._client.call("GET", self.path("strategy"), wait=wait)
+
+    def next_assignment(self) -> Assignment | None:
+        """Waits to be chosen. None means that the job has finished."""
+        while (told := self.poll(LONG_POLL_SECONDS))["nextState"] == "WAIT":
+            log.info("Client %s waits; the job is at round %d", self.id, told["round"])
+            time.sleep(to_seconds(told["retryAfter"]))
+        if told["failed"]:
+            raise FederationFailed(told["reason"])
+        if told["nextState"] == "FINISH":
+            return None
+        return Assignment(
+            told["round"], told["iterationNum"], to_seconds(told["timeLeft"]), to_seconds(told["heartbeatInterval"])
+        )
+
+    def report(self, round_number: int, result: Result) -> str:
+        """Returns COUNTED, LATE, REPEATED or FAILED."""
+        receipt = self._client.call("POST", self.path("results"), result.to_json(round_number))
+        log.info("Client %s reported round %d: %s", self.id, round_number, receipt["detail"])
+        return str(receipt["outcome"])
+
+    def keep_alive(self, interval: float, stop: threading.Event, on_reply: Callable[[Any], None]) -> threading.Thread:
+        """Sends heartbeats from a thread of its own until `stop` is set. One that fails costs nothing."""
+
+        def beat(pause: float) -> None:
+            while not stop.wait(pause):
+                try:
+                    told = self._client.call("POST", self.path("heartbeat"), patience=0)
+                except BallastError as error:
+                    log.warning("A heartbeat of client %s failed: %s", self.id, error)
+                else:
+                    pause = to_seconds(told["heartbeatInterval"])
+                    on_reply(told)
+
+        thread = threading.Thread(target=beat, args=(interval,), name=f"ballast-heartbeat-{self.id}", daemon=True)
+        thread.start()
+        return thread
+
+    def path(self, *parts: object) -> str:
+        return self._federation.path("clients", self.id, *parts)
+
+    def _train(self, train: Callable[[Assignment], Result], assignment: Assignment) -> Result:
+        def notice(told: Any) -> None:
+            if (told["nextState"], told["round"]) != ("JOIN", assignment.round):
+                assignment.unwanted.set()
+
+        done = threading.Event()
+        heartbeats = self.keep_alive(assignment.heartbeat_seconds, done, notice)
+        started = time.monotonic()
+        try:
+            result = train(assignment)
+            return result if result.seconds is not None else replace(result, seconds=time.monotonic() - started)
+        except Exception as error:
+            with contextlib.suppress(BallastError):
+                self.report(assignment.round, Result(failure=f"{type(error).__name__}: {error}"))
+            raise
+        finally:
+            done.set()
+            heartbeats.join()

@@ -1,0 +1,142 @@
+"""Federated rounds as a job's owner sees them: settings, rounds, and choosing for a framework."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ballast_client.client import BallastError, Client, job_path
+
+LONG_POLL_SECONDS = 30.0
+
+_LARGEST_LOSS = 1e30
+_LONGEST_FAILURE = 500
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class FederationFailed(BallastError):
+    """The job failed. The message is the server's reason."""
+
+
+@dataclass(frozen=True)
+class ClientInfo:
+    """`compute_capacity` is in training samples a second, and `bandwidth` in Mbit/s."""
+
+    device_type: str | None = None
+    compute_capacity: float | None = None
+    bandwidth: float | None = None
+    samples: int | None = None
+    labels: Mapping[str, str] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return _fields(asdict(self))
+
+
+@dataclass(frozen=True)
+class Result:
+    """`loss` is the mean per-sample loss over all the round's mini-batches, and `loss_rms` its root mean square."""
+
+    loss: float | None = None
+    accuracy: float | None = None
+    samples: int | None = None
+    seconds: float | None = None
+    loss_rms: float | None = None
+    iterations: int | None = None
+    failure: str | None = None
+
+    def to_json(self, round_number: int) -> dict[str, Any]:
+        """A loss that has diverged is sent as a failure, so that the update does not count."""
+        failure = self.failure
+        for loss in (self.loss, self.loss_rms):
+            if failure is None and loss is not None and not abs(loss) <= _LARGEST_LOSS:
+                failure = f"the loss is {float(loss)}"
+        if failure is not None:
+            return {"round": round_number, "failure": failure.replace("\0", " ")[:_LONGEST_FAILURE]}
+        return _fields({"round": round_number, **vars(self)})
+
+
+class Federation:
+    """One job's federation. Replies are the API's JSON."""
+
+    def __init__(self, job: str, client: Client | None = None) -> None:
+        self.job = job
+        self.client = client or Client()
+
+    def declare(self, clients_per_round: int, **settings: object) -> Any:
+        """Takes the API's settings in snake case, such as `round_deadline="5m"`."""
+        return self._call("PUT", body=_fields({"clients_per_round": clients_per_round, **settings}))
+
+    def show(self) -> Any:
+        return self._call("GET")
+
+    def finish(self) -> Any:
+        return self._call("POST", "finish")
+
+    def await_round(self, number: int) -> Any:
+        """Returns a round that has opened, once it has closed. Its deadline bounds the wait."""
+        while True:
+            state = self.client.call("GET", self.path("rounds", number), wait=LONG_POLL_SECONDS)
+            if state["state"] != "OPEN":
+                return state
+
+    def assignments(self, number: int) -> Iterator[Any]:
+        """The round's clients. The updates to average are those whose `state` is COUNTED."""
+        cursor = ""
+        while cursor is not None:
+            query = {"limit": 1000, "cursor": cursor or None}
+            page = self.client.call("GET", self.path("rounds", number, "assignments"), query=query)
+            yield from page["items"]
+            cursor = page["next"]
+
+    def choose(
+        self,
+        candidates: Iterable[str],
+        *,
+        info: Mapping[str, ClientInfo] | None = None,
+        count: int | None = None,
+        deadline: str | None = None,
+    ) -> Any:
+        """Opens a round among the clients that are online and free. The reply's `training` lists the chosen."""
+        described = {name: each.to_json() for name, each in (info or {}).items()}
+        body = {"candidates": list(candidates), "info": described, "count": count, "deadline": deadline}
+        return self._call("POST", "rounds", body=_fields(body))
+
+    def report(self, number: int, results: Mapping[str, Result]) -> Any:
+        """The reply has a receipt for each, and its `training` includes the replacements for failures."""
+        body = {"results": {name: result.to_json(number) for name, result in results.items()}}
+        return self._call("POST", "results", body=body)
+
+    def close_round(self, number: int) -> Any:
+        return self._call("POST", "rounds", number, "close")
+
+    def evaluate(self, number: int, *, loss: float | None = None, accuracy: float | None = None) -> Any:
+        """Figures that are not finite are left out."""
+        given = {"loss": loss, "accuracy": accuracy}
+        finite = {name: value for name, value in given.items() if value is not None and math.isfinite(value)}
+        return self._call("PUT", "rounds", number, "evaluation", body=_fields(finite))
+
+    def path(self, *parts: object) -> str:
+        return job_path(self.job, "federation", *parts)
+
+    def _call(self, method: str, *parts: object, body: object = None) -> Any:
+        return self.client.call(method, self.path(*parts), body)
+
+
+def to_seconds(duration: str) -> float:
+    """Reads a duration of the API, such as "30s"."""
+    number = duration.rstrip("msdh")
+    return float(number) * _UNIT_SECONDS[duration[len(number) :] or "s"]
+
+
+def _fields(values: Mapping[str, Any]) -> dict[str, Any]:
+    """In camel case and without None. A NumPy or tensor scalar becomes a plain number."""
+    return {
+        _camel(name): value.item() if hasattr(value, "item") else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
