@@ -10,18 +10,25 @@ import java.util.List;
  * directions in which the load has moved, and may move again.
  */
 final class Forecast {
+    /** Drift counts this many times as much as noise against a window, because it does not average out. */
     private static final double DRIFT_PENALTY = 6;
+    /** What is left of a window's weight one window later, in the mean and in the swings. */
     private static final double MEAN_DECAY = 0.95;
+
     private static final double SWING_DECAY = 0.9;
-    private static final double SWING_WEIGHT = 1;
+    /** A window from another workload counts as this many typical steps in its direction, however far it is. */
     private static final double SWING_CLIP = 4;
+    /** The part of the noise that recurs: experts that one request uses together. */
     private static final double NOISE_SWING = 0.3;
+    /** The part of a typical step that goes where no earlier window has been. */
     private static final double NOVELTY = 0.3;
-    private static final double SHARPNESS = 1;
+    /** No rank's load is taken to be known better than this. */
     private static final double LEAST_SPREAD = 0.01;
-    private static final double OWN_HISTORY = 0.3;
-    private static final double GAMMA = 1.5;
+    /** The change in a rank's load that is assumed until windows show the real one. */
     private static final double FIRST_STEP = 0.03;
+    /** The part of an expert's variance that is judged by its past rather than by its size. */
+    private static final double OWN_HISTORY = 0.3;
+
     private static final int FACTORS = 6;
 
     private final int ranks;
@@ -88,8 +95,7 @@ final class Forecast {
         List<double[]> swings = swings(mean, drift);
         double usualNoise = lowerMedian(Arrays.copyOf(noise, count));
         double unforeseen = usualNoise + 1 / allTrust + NOVELTY * Math.max(0, typicalStep - 2 * usualNoise);
-        double sharpness =
-                SHARPNESS * Math.sqrt(2 * StrictMath.log(ranks + 1.0) / (unforeseen + LEAST_SPREAD * LEAST_SPREAD));
+        double sharpness = Math.sqrt(2 * StrictMath.log(ranks + 1.0) / (unforeseen + LEAST_SPREAD * LEAST_SPREAD));
         return new Outlook(mean, sharpness, ownVariance(mean, swings, unforeseen), strongest(swings));
     }
 
@@ -99,9 +105,9 @@ final class Forecast {
         double fading = 1;
         for (int age = 0; age < drift.length; age++) {
             double real = (drift[age] + NOISE_SWING * noise[age]) / (drift[age] + noise[age]);
-            // A window from another workload counts as a few typical steps in its direction, however far it is.
+
             double clipped = 1 / (1 + drift[age] / (SWING_CLIP * typicalStep + 1e-12));
-            double scale = Math.sqrt(SWING_WEIGHT * fading / allFading * real * clipped);
+            double scale = Math.sqrt(fading / allFading * real * clipped);
             double[] swing = new double[mean.length];
             for (int expert = 0; expert < mean.length; expert++) {
                 swing[expert] = scale * (windows.get(age)[expert] - mean[expert]);
@@ -119,7 +125,7 @@ final class Forecast {
         double allSize = 0;
         double allHistory = Double.MIN_NORMAL;
         for (int expert = 0; expert < mean.length; expert++) {
-            bySize[expert] = StrictMath.pow(mean[expert], GAMMA);
+            bySize[expert] = mean[expert] * Math.sqrt(mean[expert]);
             for (double[] swing : swings) {
                 byHistory[expert] += swing[expert] * swing[expert];
             }
@@ -134,7 +140,7 @@ final class Forecast {
         return variance;
     }
 
-    /** The few directions that carry most of the swings' covariance, by a pivoted Cholesky step for each. */
+    /** The few directions that carry most of the swings' covariance, by power iteration. It uses them up. */
     private static List<double[]> strongest(List<double[]> swings) {
         List<double[]> kept = new ArrayList<>();
         while (kept.size() < Math.min(FACTORS, swings.size())) {

@@ -2,144 +2,111 @@ package dev.ballast.experts.planner;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
-/** What moves can buy in one layer: the best rows found so far, by rising moves and falling score. */
+/** Explores one layer from its live row. Prices are what a move must buy, in units of the average layer's mean load. */
 final class Frontier {
-    /**
-     * A row that a search passed through.
-     *
-     * @param score what the search lowers: the peak, or the expected peak of the next window
-     * @param peak the peak on the newest loads
-     */
-    record Offer(int moves, double score, double peak, Layout layout, int mark) {
-        int[] row() {
-            return layout.rowAt(mark);
-        }
-    }
-
     /** A fresh row rarely keeps more than half of the live one. */
     private static final double FRESH_MOVES = 0.5;
 
-    /** The layer's mean rank load, relative to the other layers'. */
+    /** The layer's load, relative to the average layer's. A layer with none is not searched. */
     final double importance;
 
-    private final Layer newest;
+    final Offers offers;
+    final Floor floor;
+
     private final Layer aim;
     private final @Nullable Outlook outlook;
     private final int[] live;
-    private final List<Offer> offers = new ArrayList<>();
-    private final Route route;
-    private final List<Route> regrouped = new ArrayList<>();
-    private boolean triedRegrouping;
+    private final List<Route> routes = new ArrayList<>();
     private boolean triedFresh;
 
-    /** Plans for {@code aim}, which is {@code newest} unless there is an outlook, starting from a valid row. */
-    Frontier(Layer newest, Layer aim, @Nullable Outlook outlook, int[] live, int[] start, double importance) {
-        this.newest = newest;
-        this.aim = aim;
+    Frontier(Layer newest, @Nullable Outlook outlook, int[] live, double importance) {
+        this.aim = newest.facing(outlook);
         this.outlook = outlook;
         this.live = live;
         this.importance = importance;
-        route = open(start, aim.floor.peak());
-    }
-
-    List<Offer> offers() {
-        return offers;
-    }
-
-    Floor floor() {
-        return newest.floor;
+        floor = newest.floor;
+        offers = new Offers(outlook == null ? null : newest);
+        routes.add(open(aim.mended(live), Temper.STEADY));
+        if (importance > 0) {
+            routes.get(0).takeFreeSteps();
+        }
     }
 
     int forcedMoves() {
         return offers.get(0).moves();
     }
 
-    boolean canGoOn() {
-        return importance > 0 && !route.hasEnded();
-    }
-
     /** Searches until it has made so many moves beyond the forced ones. */
     void explore(int moves) {
-        while (canGoOn() && route.layout().moves() - forcedMoves() < moves) {
-            route.step();
+        if (importance > 0) {
+            routes.get(0).walkTo(forcedMoves() + moves);
         }
     }
 
-    /** Searches wherever a move may buy more than {@code commonPrice}, which is in units of the average layer. */
     void exploreAt(double commonPrice) {
         if (importance == 0) {
             return;
         }
         double price = commonPrice / importance;
-        walk(route, price);
-        if (aim.isTied() && !triedRegrouping) {
-            triedRegrouping = true;
+        for (Route route : routes) {
+            route.walkAt(price);
+        }
+        if (aim.isTied()) {
             regroup(price);
         }
-        for (Route other : regrouped) {
-            walk(other, price);
-        }
         // With few slots a rank, a search from the live row can end well short of a fresh one.
-        double hoped = PeakSearch.goodEnough(aim.floor.peak(), aim.topology.size);
-        if (!triedFresh && outlook == null && hoped + price * FRESH_MOVES * live.length < bestValue(price)) {
+        if (!triedFresh && outlook == null && mayPay(aim.floor.peak(), FRESH_MOVES * live.length, price)) {
             triedFresh = true;
-            open(Relabelling.matchRanks(aim.topology, aim.freshRow(), live, aim.weight.length), aim.floor.peak());
+            open(Relabelling.matchRanks(aim.topology, aim.freshRow(), live, aim.weight.length), Temper.STEADY);
         }
     }
 
-    /** Single steps never take a group to another node, so each number of exchanges starts a route of its own. */
+    /** Tries other ways to the best offer, each from a row on the best way so far. */
+    void retryAt(double commonPrice, int tries) {
+        if (importance == 0 || outlook != null) {
+            return;
+        }
+        double price = commonPrice / importance;
+        SplittableRandom random = new SplittableRandom(0);
+        for (int tried = 0; tried < tries; tried++) {
+            double along = random.nextDouble();
+            int[] start =
+                    offers.get((int) (along * along * offers.bestAt(price))).row();
+            open(start, Temper.erratic(random)).walkAt(price);
+        }
+    }
+
+    /** Steps never take a group to another node, so 1, 2, 3, 4, 6, 9... exchanges of groups each start a route. */
     private void regroup(double price) {
         Grouping grouping = aim.nearestGrouping(live);
-        for (int exchanges = 1; grouping.improve(exchanges); exchanges += exchanges / 2 + regrouped.size() % 2) {
-            int[] start = aim.mended(live, grouping);
-            if (grouping.peak() + price * Placements.rowMoves(live, start, aim.topology.size) < bestValue(price)) {
-                regrouped.add(open(start, aim.floor.peak()));
+        int exchanges = 0;
+        for (int route = 1; grouping.improve(Math.max(1, exchanges / 2)); route++) {
+            exchanges += Math.max(1, exchanges / 2);
+            if (route == routes.size()) {
+                int[] start = aim.mended(live, grouping);
+                int moves = Placements.rowMoves(live, start, aim.topology.size);
+                if (!mayPay(aim.floor.peak(), moves, price)) {
+                    return;
+                }
+                routes.add(open(start, Temper.STEADY));
+                routes.get(route).takeFreeSteps();
+                routes.get(route).walkAt(price);
             }
         }
     }
 
-    private void walk(Route along, double price) {
-        while (along.mayBeat(bestValue(price), price)) {
-            along.step();
-        }
+    private boolean mayPay(double peak, double moves, double price) {
+        return PeakSearch.goodEnough(peak, aim.topology.size) + price * moves
+                < offers.get(offers.bestAt(price)).value(price);
     }
 
-    private double bestValue(double price) {
-        double best = Double.POSITIVE_INFINITY;
-        for (Offer offer : offers) {
-            best = Math.min(best, offer.score() + price * offer.moves());
-        }
-        return best;
-    }
-
-    private Route open(int[] start, double layerFloor) {
+    private Route open(int[] start, Temper temper) {
         Layout layout = new Layout(aim.topology, aim.weight, start, live);
-        double floor = Math.max(layerFloor, layout.heaviestDomainMean());
-        Search search = outlook == null ? new PeakSearch(layout, floor) : new HedgedSearch(layout, outlook);
-        Route opened = new Route(search, floor, this::add);
-        opened.start();
-        return opened;
-    }
-
-    private void add(Route from) {
-        Layout layout = from.layout();
-        double score = from.score();
-        int at = offers.size();
-        while (at > 0 && offers.get(at - 1).moves() > layout.moves()) {
-            at--;
-        }
-        if (at > 0 && offers.get(at - 1).score() <= score) {
-            return;
-        }
-        if (at > 0 && offers.get(at - 1).moves() == layout.moves()) {
-            offers.remove(--at);
-        }
-        while (at < offers.size() && offers.get(at).score() >= score) {
-            offers.remove(at);
-        }
-        double peak = outlook == null ? score : newest.peakOf(layout.expertAt);
-        offers.add(at, new Offer(layout.moves(), score, peak, layout, layout.mark()));
+        double lowest = Math.max(aim.floor.peak(), layout.heaviestDomainMean());
+        Search search = outlook == null ? new PeakSearch(layout, lowest, temper) : new HedgedSearch(layout, outlook);
+        return new Route(search, lowest, offers);
     }
 }

@@ -91,6 +91,25 @@ final class Grouping {
         return grouping;
     }
 
+    /** With few groups, the groupings that exchange one of this domain's and have a peak below the given one. */
+    List<Grouping> neighbours(int domain, double below) {
+        List<Grouping> neighbours = new ArrayList<>();
+        for (int group = 0; group < domainOf.length && domainOf.length <= MOST_FOR_EXACT; group++) {
+            for (int other = 0; domainOf[group] == domain && other < domainOf.length; other++) {
+                Grouping exchanged = new Grouping(topology, quotas, groupLoad);
+                for (int each = 0; each < domainOf.length; each++) {
+                    exchanged.assign(each, domainOf[each == group ? other : each == other ? group : each]);
+                }
+                boolean mirrored = count[domain] == 1 && count[domainOf[other]] == 1;
+                if (domainOf[other] != domain && !mirrored && exchanged.peak() < below) {
+                    neighbours.add(exchanged);
+                }
+            }
+        }
+        neighbours.sort(Comparator.comparingDouble(Grouping::peak));
+        return neighbours;
+    }
+
     boolean isOptimal() {
         return optimal;
     }

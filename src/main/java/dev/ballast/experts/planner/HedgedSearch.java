@@ -8,7 +8,9 @@ import java.util.Arrays;
  * m + b * v / 2, and experts that rise together, which add to v, are drawn apart.
  */
 final class HedgedSearch extends Search {
+    /** How many of the highest ranks must have no step left before the search ends. */
     private static final int FOCI = 4;
+
     private static final long WORK_PER_SLOT = 20_000;
 
     private final double sharpness;
@@ -28,7 +30,7 @@ final class HedgedSearch extends Search {
     private int[] highestFirst = new int[0];
 
     HedgedSearch(Layout layout, Outlook outlook) {
-        super(layout, new double[layout.topology.ranks]);
+        super(layout, new double[layout.topology.ranks], Temper.HEDGING);
         sharpness = outlook.sharpness;
         factors = outlook.factors;
         variance = outlook.variance;
@@ -76,7 +78,17 @@ final class HedgedSearch extends Search {
     }
 
     @Override
-    boolean offerSwaps(int focus, int partner) {
+    void offerSwaps(int focus, double gap, int stride) {
+        int domain = topology.domainOf[focus];
+        int end = topology.domainStart[domain + 1];
+        for (int partner = topology.domainStart[domain] + offset(stride); partner < end; partner += stride) {
+            if (partner != focus) {
+                offerSwapsWith(focus, partner);
+            }
+        }
+    }
+
+    private void offerSwapsWith(int focus, int partner) {
         int size = topology.size;
         int first = partner * size;
         double before = strain(level[focus]) + strain(level[partner]);
@@ -85,7 +97,7 @@ final class HedgedSearch extends Search {
             inward[index] = contribution(first + index, focus);
             outward[index] = contribution(first + index, partner);
         }
-        for (int slot = focus * size; slot < (focus + 1) * size; slot += stride) {
+        for (int slot = focus * size; slot < (focus + 1) * size; slot++) {
             double focusWithout = level[focus] - contribution(slot, focus);
             double partnerWith = level[partner] + contribution(slot, partner);
             for (int index = 0; index < size; index++) {
@@ -100,8 +112,7 @@ final class HedgedSearch extends Search {
                 }
             }
         }
-        work += 16 + size * size / stride;
-        return true;
+        work += 16 + (long) size * size;
     }
 
     /** The part of a slot's effect on a rank's level that is linear in the slot. */

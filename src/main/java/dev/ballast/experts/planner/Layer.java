@@ -1,9 +1,14 @@
 package dev.ballast.experts.planner;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One layer's problem: loads in units of the mean rank load, the ranks, and the ties if there are any. */
 final class Layer {
+    private static final int OTHER_GROUPINGS = 4;
+
     final Topology topology;
     final double[] weight;
     final Floor floor;
@@ -46,6 +51,11 @@ final class Layer {
         return weights;
     }
 
+    /** This layer with the loads that are expected next, if anything is known of them. */
+    Layer facing(@Nullable Outlook outlook) {
+        return outlook == null ? this : new Layer(topology, outlook.mean, groups);
+    }
+
     boolean isTied() {
         return topology.domains() > 1;
     }
@@ -70,11 +80,21 @@ final class Layer {
         }
         Grouping even = bestGrouping(quotas().even(topology));
         int[] row = freshRow(even);
-        // Uneven counts can level the nodes better, but leave the fuller ones fewer spare slots.
+        Layout packed = new Layout(topology, weight, row, null);
+        double lowest = packed.peak();
+        // Level nodes need not pack best. Uneven counts can level them better, but leave some few spare slots.
+        List<Grouping> others = new ArrayList<>();
         Grouping uneven = bestGrouping(quotas());
-        if (PeakSearch.goodEnough(uneven.peak(), topology.size) < even.peak()) {
-            int[] other = freshRow(uneven);
-            return peakOf(other) < peakOf(row) ? other : row;
+        if (uneven.peak() < even.peak() - 1e-9) {
+            others.add(uneven);
+        }
+        others.addAll(even.neighbours(topology.domainOf[packed.heaviest()], lowest));
+        for (Grouping other : others.subList(0, Math.min(OTHER_GROUPINGS, others.size()))) {
+            if (PeakSearch.goodEnough(other.peak(), topology.size) < lowest) {
+                int[] otherRow = freshRow(other);
+                row = peakOf(otherRow) < lowest ? otherRow : row;
+                lowest = peakOf(row);
+            }
         }
         return row;
     }
@@ -116,7 +136,7 @@ final class Layer {
 
     private static int[] polished(Topology topology, double[] weight, Replication replication, double floor) {
         Layout layout = new Layout(topology, weight, Packing.pack(topology, replication), null);
-        Search search = new PeakSearch(layout, floor);
+        Search search = new PeakSearch(layout, floor, Temper.STEADY);
         int best = layout.mark();
         double lowest = layout.peak();
         int fruitless = 0;

@@ -20,14 +20,17 @@ final class Layout {
     /** The load on each rank. */
     final double[] load;
 
-    final int[] lightestFirst;
+    final ShareOrder byShare;
+    /** What each of an expert's other copies would gain if the one in this slot were dropped; infinite for the last. */
+    final double[] spill;
     /** The moves that refilling a slot would add: 1, or 0 if it has been refilled already. */
     final int[] refillCost;
-    /** How many of a rank's slots have been refilled. */
-    final int[] refilled;
+    /** The slots that have been refilled come first, one for each move. */
+    final int[] refilledSlots;
 
     private final int @Nullable [] live;
-    private final int[] position;
+    private final int[] refilledIndex;
+    private int heaviest = END;
     private int moves;
     /** Pairs of a slot and the expert that it lost, oldest first. */
     private int[] journal = new int[256];
@@ -47,7 +50,9 @@ final class Layout {
         share = new double[row.length];
         refillCost = new int[row.length];
         Arrays.fill(refillCost, 1);
-        refilled = new int[topology.ranks];
+        refilledSlots = new int[row.length];
+        refilledIndex = new int[row.length];
+        spill = new double[row.length];
         load = new double[topology.ranks];
         for (int slot = 0; slot < row.length; slot++) {
             link(slot, row[slot]);
@@ -56,15 +61,12 @@ final class Layout {
             double sum = 0;
             for (int slot = rank * topology.size; slot < (rank + 1) * topology.size; slot++) {
                 share[slot] = weight[row[slot]] * topology.fraction[copies[row[slot]]];
+                spill[slot] = spillOf(row[slot]);
                 sum += share[slot];
             }
             load[rank] = sum;
         }
-        lightestFirst = new int[topology.ranks];
-        position = new int[topology.ranks];
-        for (int rank = 0; rank < topology.ranks; rank++) {
-            moveDown(rank, rank);
-        }
+        byShare = new ShareOrder(topology, share);
     }
 
     boolean countsMoves() {
@@ -76,7 +78,16 @@ final class Layout {
     }
 
     int heaviest() {
-        return lightestFirst[lightestFirst.length - 1];
+        if (heaviest == END) {
+            double peak = Double.NEGATIVE_INFINITY;
+            for (int rank = 0; rank < load.length; rank++) {
+                if (load[rank] > peak) {
+                    peak = load[rank];
+                    heaviest = rank;
+                }
+            }
+        }
+        return heaviest;
     }
 
     double peak() {
@@ -121,6 +132,7 @@ final class Layout {
         double moved = share[slot];
         reweigh(slot, share[other]);
         reweigh(other, moved);
+        byShare.swap(slot, other);
     }
 
     /** Gives a spare copy's slot to another expert. */
@@ -171,11 +183,20 @@ final class Layout {
         nextSlot[slot] = firstSlot[expert];
         firstSlot[expert] = slot;
         if (live != null) {
-            int rank = topology.rankOfSlot[slot];
-            int cost = live[slot] == expert || topology.holds(live, rank, expert) ? 1 : 0;
-            moves += refillCost[slot] - cost;
-            refilled[rank] += refillCost[slot] - cost;
-            refillCost[slot] = cost;
+            countMove(slot, live[slot] != expert && !topology.holds(live, topology.rankOfSlot[slot], expert));
+        }
+    }
+
+    private void countMove(int slot, boolean isMove) {
+        if (isMove && refillCost[slot] == 1) {
+            refillCost[slot] = 0;
+            refilledIndex[slot] = moves;
+            refilledSlots[moves++] = slot;
+        } else if (!isMove && refillCost[slot] == 0) {
+            refillCost[slot] = 1;
+            int last = refilledSlots[--moves];
+            refilledSlots[refilledIndex[slot]] = last;
+            refilledIndex[last] = refilledIndex[slot];
         }
     }
 
@@ -197,32 +218,21 @@ final class Layout {
         double each = weight[expert] * topology.fraction[copies[expert]];
         for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
             reweigh(slot, each);
+            byShare.update(slot, each);
         }
     }
 
     private void reweigh(int slot, double newShare) {
-        int rank = topology.rankOfSlot[slot];
-        double newLoad = load[rank] + (newShare - share[slot]);
-        load[rank] = newLoad;
+        load[topology.rankOfSlot[slot]] += newShare - share[slot];
         share[slot] = newShare;
-        int at = position[rank];
-        for (; at + 1 < lightestFirst.length && load[lightestFirst[at + 1]] < newLoad; at++) {
-            seat(lightestFirst[at + 1], at);
-        }
-        moveDown(rank, at);
+        spill[slot] = spillOf(expertAt[slot]);
+        heaviest = END;
     }
 
-    private void moveDown(int rank, int from) {
-        double own = load[rank];
-        int at = from;
-        for (; at > 0 && load[lightestFirst[at - 1]] > own; at--) {
-            seat(lightestFirst[at - 1], at);
-        }
-        seat(rank, at);
-    }
-
-    private void seat(int rank, int at) {
-        lightestFirst[at] = rank;
-        position[rank] = at;
+    private double spillOf(int expert) {
+        int count = copies[expert];
+        return count == 1
+                ? Double.POSITIVE_INFINITY
+                : weight[expert] * (topology.fraction[count - 1] - topology.fraction[count]);
     }
 }

@@ -1,36 +1,30 @@
 package dev.ballast.experts.planner;
 
-import java.util.SplittableRandom;
-
 /** Lowers the peak of one known window. Where no step gains, it tries one that loses and then repairs the damage. */
 final class PeakSearch extends Search {
-    private static final double WORK_PER_SLOT = 2000;
-    private static final double LEAST_WORK = 150_000;
+    /** The candidates that kicks may look at in a layer. Small layers get more for their size, as they are harder. */
+    private static final long WORK_PER_SLOT = 1200;
+
+    private static final long LEAST_WORK = 150_000;
     private static final int REPAIR_STEPS = 8;
     private static final int KICK_SAMPLES = 8;
-    private static final double SLACK = 0.04;
-    private static final double EAGER = 4;
-    private static final double EAGER2 = 1;
     private static final double ROUNDING = 1e-9;
 
+    private final SwapFinder swaps = new SwapFinder(this);
     private final double goodEnough;
     private final long workLimit;
-    private final SplittableRandom random = new SplittableRandom(0);
-    /** By the moves that a swap adds: how far it may be from evening out two ranks and still beat the best. */
-    private final double[] radius = new double[3];
-
     private long kickWork;
 
     /** No placement has a peak below {@code floor}. */
-    PeakSearch(Layout layout, double floor) {
-        super(layout, layout.load);
+    PeakSearch(Layout layout, double floor, Temper temper) {
+        super(layout, layout.load, temper);
         goodEnough = goodEnough(floor, topology.size);
-        workLimit = (long) Math.max(LEAST_WORK, WORK_PER_SLOT * topology.slots);
+        workLimit = Math.max(LEAST_WORK, WORK_PER_SLOT * topology.slots);
     }
 
     /** Near enough to the floor to stop. Larger ranks come closer for the same effort. */
     static double goodEnough(double floor, int slotsPerRank) {
-        return floor * (1 + Math.max(1e-5, Math.min(5e-4, SLACK / slotsPerRank / slotsPerRank)));
+        return floor * (1 + Math.max(1e-5, Math.min(5e-4, 0.04 / slotsPerRank / slotsPerRank)));
     }
 
     @Override
@@ -41,7 +35,8 @@ final class PeakSearch extends Search {
         if (relieveHeaviest(false)) {
             return true;
         }
-        while (kickWork < workLimit) {
+        // An erratic search is one of many tries, which share the time of one.
+        while (kickWork < (temper.whim() == 0 ? workLimit : workLimit / 32)) {
             long before = work;
             boolean lowered = kickAndRepair();
             kickWork += work - before;
@@ -68,55 +63,8 @@ final class PeakSearch extends Search {
     }
 
     @Override
-    boolean offerSwaps(int focus, int partner) {
-        double high = level[focus];
-        double low = level[partner];
-        double half = (high - low) / 2;
-        double before = strain(high) + strain(low);
-        double most = before - 2 * strain(low + half);
-        int ownCost = layout.refilled[focus] > 0 ? 0 : 1;
-        double cheapest = layout.countsMoves() ? EAGER2 * cost(ownCost, false) : EAGER;
-        if (half <= 0 || most <= bestRate * cheapest) {
-            return false;
-        }
-        boolean across = acrossNodes(focus, partner);
-        int leastMoves = ownCost + (layout.refilled[partner] > 0 ? 0 : 1);
-        if (most <= bestRate * cost(leastMoves, across)) {
-            return true;
-        }
-        for (int moves = leastMoves; moves < radius.length; moves++) {
-            // The gain falls off about as a parabola on both sides of the even split.
-            radius[moves] = half * Math.sqrt(Math.max(0, 1 - bestRate * cost(moves, across) / most));
-        }
-        int size = topology.size;
-        double[] share = layout.share;
-        int[] refillCost = layout.refillCost;
-        int first = partner * size;
-        int partnerCost = leastMoves - ownCost;
-        for (int slot = focus * size; slot < (focus + 1) * size; slot += stride) {
-            double ideal = share[slot] - half;
-            double widest = radius[refillCost[slot] + partnerCost];
-            if (widest <= 0) {
-                continue;
-            }
-            for (int other = first; other < first + size; other++) {
-                double miss = Math.abs(share[other] - ideal);
-                if (miss < widest) {
-                    int moves = refillCost[slot] + refillCost[other];
-                    if (miss < radius[moves]) {
-                        double gain = before - strain(low + half + miss) - strain(low + half - miss);
-                        if (offerSwap(slot, other, gain / cost(moves, across))) {
-                            for (int dearer = moves; dearer < radius.length; dearer++) {
-                                radius[dearer] = miss < radius[dearer] ? miss : radius[dearer];
-                            }
-                            widest = radius[refillCost[slot] + partnerCost];
-                        }
-                    }
-                }
-            }
-        }
-        work += 16 + size * size / stride;
-        return true;
+    void offerSwaps(int focus, double gap, int stride) {
+        swaps.offerBest(focus, gap, stride);
     }
 
     private boolean relieveHeaviest(boolean withoutMoves) {
@@ -131,10 +79,10 @@ final class PeakSearch extends Search {
         work += 32;
         frozen = random.nextBoolean() ? kickCopies() : kickSwap();
         int steps = 0;
-        while (frozen >= 0 && layout.peak() > goal && steps < REPAIR_STEPS && relieveHeaviest(false)) {
+        while (frozen != NONE && layout.peak() > goal && steps < REPAIR_STEPS && relieveHeaviest(false)) {
             steps++;
         }
-        frozen = -1;
+        frozen = NONE;
         if (layout.peak() > goal) {
             layout.undoTo(mark);
             return false;
@@ -145,8 +93,8 @@ final class PeakSearch extends Search {
     /** Passes the heaviest rank's excess to another, which may have a way out that it lacks. */
     private int kickSwap() {
         int top = layout.heaviest();
-        int bestSlot = -1;
-        int bestOther = -1;
+        int bestSlot = NONE;
+        int bestOther = NONE;
         double lowest = Double.POSITIVE_INFINITY;
         for (int sample = 0; sample < KICK_SAMPLES; sample++) {
             int slot = slotOf(top);
@@ -159,7 +107,7 @@ final class PeakSearch extends Search {
                 bestOther = other;
             }
         }
-        if (bestSlot >= 0) {
+        if (bestSlot != NONE) {
             layout.swap(bestSlot, bestOther);
         }
         return bestSlot;
@@ -169,7 +117,7 @@ final class PeakSearch extends Search {
     private int kickCopies() {
         int top = layout.heaviest();
         int expert = layout.expertAt[random.nextBoolean() ? slotOf(top) : slotAround(top)];
-        int bestSlot = -1;
+        int bestSlot = NONE;
         double lightest = Double.POSITIVE_INFINITY;
         for (int sample = 0; sample < KICK_SAMPLES; sample++) {
             int slot = slotAround(top);
@@ -183,7 +131,7 @@ final class PeakSearch extends Search {
             }
         }
         if (lightest >= layout.peak()) {
-            return -1;
+            return NONE;
         }
         layout.reassign(bestSlot, expert);
         return bestSlot;

@@ -34,7 +34,7 @@ public final class PlanRequest {
         for (long[][] window : windowsOldestFirst) {
             requireLoads(shape, window);
         }
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.earlier = List.copyOf(windowsOldestFirst);
         return copy;
     }
@@ -52,7 +52,7 @@ public final class PlanRequest {
                     Words.count(slots, "slot"), Shape.MAX_SLOTS, shape.slotsPerRank());
         }
         Placements.requireShape(shape, placement, slots);
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.live = placement;
         return copy;
     }
@@ -62,19 +62,21 @@ public final class PlanRequest {
         if (moves < 0) {
             throw Refusal.invalid("the budget is %d moves, but must be 0 or more", moves);
         }
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.maxMoves = moves;
         return copy;
     }
 
-    /** Ranks that can neither hold nor send experts. */
+    /** Ranks that can neither hold nor send experts. To name one that a resize drops, give the live placement first. */
     public PlanRequest withDeadRanks(Set<Integer> ranks) {
+        int known = Math.max(shape.ranks(), live == null ? 0 : live[0].length / shape.slotsPerRank());
+        int left = shape.ranks();
         for (int rank : new TreeSet<>(ranks)) {
-            if (rank < 0 || rank >= shape.ranks()) {
-                throw Refusal.invalid("dead rank %d does not exist; ranks go from 0 to %d", rank, shape.ranks() - 1);
+            if (rank < 0 || rank >= known) {
+                throw Refusal.invalid("dead rank %d does not exist; ranks go from 0 to %d", rank, known - 1);
             }
+            left -= rank < shape.ranks() ? 1 : 0;
         }
-        int left = shape.ranks() - ranks.size();
         int size = shape.slotsPerRank();
         if (left * size < shape.experts()) {
             throw Refusal.invalid(
@@ -84,20 +86,20 @@ public final class PlanRequest {
                     shape.experts(),
                     Words.count((shape.experts() + size - 1) / size, "rank"));
         }
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.deadRanks = Set.copyOf(ranks);
         return copy;
     }
 
     /** Hears how many layers are done, in rising order, from one planning thread at a time. */
     public PlanRequest withProgress(IntConsumer layersDone) {
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.progress = layersDone;
         return copy;
     }
 
     public PlanRequest withMode(Mode newMode) {
-        PlanRequest copy = copy(shape);
+        PlanRequest copy = copy();
         copy.mode = newMode;
         return copy;
     }
@@ -136,8 +138,8 @@ public final class PlanRequest {
         return progress;
     }
 
-    private PlanRequest copy(Shape newShape) {
-        PlanRequest copy = new PlanRequest(newShape, loads);
+    private PlanRequest copy() {
+        PlanRequest copy = new PlanRequest(shape, loads);
         copy.earlier = earlier;
         copy.live = live;
         copy.maxMoves = maxMoves;

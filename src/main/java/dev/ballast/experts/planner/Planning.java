@@ -9,9 +9,11 @@ import org.jspecify.annotations.Nullable;
 /** The making of one plan. */
 final class Planning {
     /** Prices are the fall in peak / mean for which every slot of a layer would be moved. */
-    private static final double PRICE = 0.1;
+    private static final double PRICE = 0.4;
 
+    /** Even an unlimited budget does not buy the last few digits. */
     private static final double LEAST_PRICE = 0.001;
+
     private static final double FRESH_PRICE = 0.02;
 
     private final PlanRequest request;
@@ -63,7 +65,7 @@ final class Planning {
         int[][] allLive = request.live();
         Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : topology);
         Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
-        Layer aim = aim(newest, outlook);
+        Layer aim = newest.facing(outlook);
         if (allLive == null) {
             boolean keepsInitial = totals[index] == 0 && !aim.isTied();
             int[] row = keepsInitial ? Placements.initialRow(topology.slots, shape.experts()) : fresh(aim, outlook);
@@ -87,9 +89,9 @@ final class Planning {
         if (outlook == null) {
             return row;
         }
-        Frontier frontier = new Frontier(aim, aim, outlook, row, row.clone(), 1);
+        Frontier frontier = new Frontier(aim, outlook, row, 1);
         frontier.exploreAt(FRESH_PRICE / topology.slots);
-        return frontier.offers().get(frontier.offers().size() - 1).row();
+        return frontier.offers.get(frontier.offers.size() - 1).row();
     }
 
     private List<CurvePoint> replan(int[][] allLive) {
@@ -98,51 +100,25 @@ final class Planning {
         Frontier[] frontiers = new Frontier[shape.layers()];
         workers.forEachLayer(
                 index -> frontiers[index] = frontier(index, live[index], totals[index] > 0 ? topology : untied));
-        if (topology.domains() > 1 && forcedMoves(frontiers) > request.maxMoves()) {
+        if (topology.domains() > 1 && Shopping.forcedMoves(frontiers) > request.maxMoves()) {
             postponeTies(frontiers, live);
         }
-        int spare = request.maxMoves() - forcedMoves(frontiers);
-        if (spare < 0) {
-            notes.add("A valid placement needs " + Words.count(forcedMoves(frontiers), "move")
-                    + ", more than the budget of " + request.maxMoves() + ".");
+        int forced = Shopping.forcedMoves(frontiers);
+        if (forced > request.maxMoves()) {
+            notes.add("A valid placement needs " + Words.count(forced, "move") + ", more than the budget of "
+                    + request.maxMoves() + ".");
         }
-        Spending spending = spend(frontiers, spare);
+        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / topology.slots;
+        Spending spending = Shopping.spend(frontiers, request.maxMoves(), price, topology.slots, workers);
         workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
         return spending.curve();
-    }
-
-    /**
-     * Searching every layer to its end would mostly find moves that the budget cannot buy. So each first gets an equal
-     * part, which shows what a move is worth, and then goes on only where it may beat that.
-     */
-    private Spending spend(Frontier[] frontiers, int spare) {
-        int budget = request.maxMoves();
-        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / topology.slots;
-        if (request.mode() == Mode.PRICED || spare >= shape.layers() * topology.slots) {
-            workers.forEachLayerWithProgress(index -> frontiers[index].exploreAt(price));
-            return new Spending(frontiers, budget, price);
-        }
-        int part = (spare + shape.layers() - 1) / shape.layers();
-        workers.forEachLayerWithProgress(index -> frontiers[index].explore(part));
-        if (spare > 0) {
-            double worth = new Spending(frontiers, budget, price).marginalPrice();
-            for (int more = part; worth <= price && more < topology.slots; ) {
-                more += 1 + more / 4;
-                int moves = more;
-                workers.forEachLayer(index -> frontiers[index].explore(moves));
-                worth = new Spending(frontiers, budget, price).marginalPrice();
-            }
-            double marginalPrice = worth;
-            workers.forEachLayer(index -> frontiers[index].exploreAt(marginalPrice));
-        }
-        return new Spending(frontiers, budget, price);
     }
 
     /** A row whose groups span nodes still works, so tying them waits for a plan whose budget allows it. */
     private void postponeTies(Frontier[] frontiers, int[][] live) {
         Frontier[] loose = new Frontier[frontiers.length];
         workers.forEachLayer(index -> loose[index] = frontier(index, live[index], untied));
-        int spare = Math.max(0, request.maxMoves() - forcedMoves(loose));
+        int spare = Math.max(0, request.maxMoves() - Shopping.forcedMoves(loose));
         int postponed = 0;
         int needed = 0;
         for (int index = 0; index < frontiers.length; index++) {
@@ -159,15 +135,14 @@ final class Planning {
             notes.add("Groups span nodes in " + Words.count(postponed, "layer") + ": tying them takes about "
                     + Words.count(needed, "more move") + " than the budget allows.");
         }
-        Arrays.setAll(floors, index -> frontiers[index].floor());
+        Arrays.setAll(floors, index -> frontiers[index].floor);
     }
 
     private Frontier frontier(int index, int[] live, Topology ranks) {
         Layer newest = layer(index, ranks);
         Outlook outlook = request.mode() == Mode.PRICED || !request.earlier().isEmpty() ? outlook(index) : null;
-        Layer aim = aim(newest, outlook);
         double importance = totals[index] == 0 ? 0 : totals[index] / meanTotal();
-        return new Frontier(newest, aim, outlook, live, aim.mended(live), importance);
+        return new Frontier(newest, outlook, live, importance);
     }
 
     private double meanTotal() {
@@ -186,10 +161,6 @@ final class Planning {
         return layer;
     }
 
-    private Layer aim(Layer newest, @Nullable Outlook outlook) {
-        return outlook == null ? newest : new Layer(newest.topology, outlook.mean, shape.groups());
-    }
-
     private @Nullable Outlook outlook(int index) {
         if (totals[index] == 0) {
             return null;
@@ -205,13 +176,5 @@ final class Planning {
     private void finish(int index, int[] row, int[] live) {
         Relabelling.keepSlots(row, live, topology.size);
         placement[index] = topology.widen(row, shape.slots());
-    }
-
-    private static int forcedMoves(Frontier[] frontiers) {
-        int moves = 0;
-        for (Frontier frontier : frontiers) {
-            moves += frontier.forcedMoves();
-        }
-        return moves;
     }
 }

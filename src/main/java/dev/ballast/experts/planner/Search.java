@@ -1,31 +1,31 @@
 package dev.ballast.experts.planner;
 
+import java.util.SplittableRandom;
+
 /**
  * Local search on one layer. A step relieves a high rank, by swapping one of its experts or by giving a spare copy's
  * slot to another expert, and is chosen for its gain per move. Gain is the fall in total strain, a steep and smooth
  * stand-in for the peak, which unlike the peak also rewards relieving the second highest rank.
  */
 abstract class Search {
-    /** Strain starts this many times as far below the top rank as the mean is. */
-    private static final double REACH = 2;
+    static final int NONE = -1;
 
     /** What a step that adds no move is taken to cost, so that tiny free gains do not crowd out real ones. */
-    private static final double FREE_STEP = 0.4;
+    private static final double FREE_STEP = 0.2;
 
+    /** What a move between nodes costs beside one within a node. */
     private static final double CROSS_NODE = 1.3;
-    /** Past this many partners a step that has been found is good enough. It keeps the time near linear in ranks. */
-    private static final int PARTNERS = 32;
+    /** A larger domain is sampled first, and searched in full only if that finds nothing. Time stays near linear. */
+    private static final int SLOTS_PER_STEP = 512;
 
-    private static final int HEAVY_PARTNERS = 8;
     private static final double ROUNDING = 1e-7;
-    private static final int NONE = -1;
 
     final Layout layout;
     final Topology topology;
+    final Temper temper;
+    final SplittableRandom random;
     /** What the search evens out, for each rank. */
     final double[] level;
-    /** On very large ranks a step tries only every so many of a partner's slots. */
-    final int stride;
     /** Candidates looked at so far. The search is limited by this count and never by time. */
     long work;
     /** A slot that steps must leave alone. */
@@ -35,20 +35,21 @@ abstract class Search {
 
     private final double[] domainMean;
     private final double[] relief;
-    private final int[] partners;
+
     private double threshold;
     private boolean freeOnly;
     private int bestSlot;
     private int bestOtherSlot;
     private int bestExpert;
 
-    Search(Layout layout, double[] level) {
+    Search(Layout layout, double[] level, Temper temper) {
         this.layout = layout;
+        this.temper = temper;
+        random = new SplittableRandom(temper.seed());
         this.topology = layout.topology;
         this.level = level;
-        stride = 1 + topology.size * topology.size / 8192;
         relief = new double[topology.size];
-        partners = new int[topology.ranks];
+
         domainMean = new double[topology.domains()];
         for (int domain = 0; domain < domainMean.length; domain++) {
             domainMean[domain] = layout.domainMean(domain);
@@ -67,15 +68,15 @@ abstract class Search {
     /** The rank's level if the fractions of two experts' tokens that it serves changed as given. */
     abstract double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo);
 
-    /** Offers the swaps between two ranks. Returns false if no heavier partner can beat the best so far. */
-    abstract boolean offerSwaps(int focus, int partner);
+    /** Offers swaps with every {@code stride}th candidate. The focus is {@code gap} above the lowest of its domain. */
+    abstract void offerSwaps(int focus, double gap, int stride);
 
     final double meanAround(int rank) {
         return domainMean[topology.domainOf[rank]];
     }
 
     final void measureFrom(int top) {
-        threshold = level[top] - REACH * (level[top] - meanAround(top));
+        threshold = level[top] - temper.reach() * (level[top] - meanAround(top));
     }
 
     final double strain(double rankLevel) {
@@ -89,24 +90,24 @@ abstract class Search {
         if (freeOnly && moves > 0) {
             return Double.POSITIVE_INFINITY;
         }
-        return (moves == 0 ? FREE_STEP : moves) * (acrossNodes ? CROSS_NODE : 1);
+        double cost = (moves == 0 ? FREE_STEP : moves) * (acrossNodes ? CROSS_NODE : 1);
+        return temper.whim() == 0 ? cost : cost * (1 + temper.whim() * random.nextDouble());
     }
 
     final boolean acrossNodes(int rank, int other) {
         return topology.nodeOf[rank] != topology.nodeOf[other] && layout.countsMoves();
     }
 
-    /** Returns whether the swap is allowed. */
-    final boolean offerSwap(int slot, int other, double rate) {
-        if (slot == frozen || other == frozen || !layout.canSwap(slot, other)) {
-            return false;
-        }
-        if (rate > bestRate) {
+    final boolean allowsSwap(int slot, int other) {
+        return slot != frozen && other != frozen && layout.canSwap(slot, other);
+    }
+
+    final void offerSwap(int slot, int other, double rate) {
+        if (rate > bestRate && allowsSwap(slot, other)) {
             bestRate = rate;
             bestSlot = slot;
             bestOtherSlot = other;
         }
-        return true;
     }
 
     /** Takes the best step that involves this rank, if any gains. */
@@ -115,19 +116,16 @@ abstract class Search {
         bestRate = ROUNDING * strain(level[focus]) + Double.MIN_NORMAL;
         bestSlot = NONE;
         int domain = topology.domainOf[focus];
-        int tried = 0;
-        for (int partner : layout.lightestFirst) {
-            if (partner != focus && topology.domainOf[partner] == domain) {
-                if (!offerSwaps(focus, partner) || (++tried >= PARTNERS && bestSlot != NONE)) {
-                    break;
-                }
+        double lowest = level[focus];
+        for (int rank = topology.domainStart[domain]; rank < topology.domainStart[domain + 1]; rank++) {
+            if (level[rank] < lowest) {
+                lowest = level[rank];
             }
         }
-        // Where moves are free a swap will do, and it is much cheaper to find.
-        if (topology.slots > layout.weight.length && (layout.countsMoves() || bestSlot == NONE)) {
-            int count = choosePartners(focus);
-            offerSplits(focus, count);
-            offerEvictions(focus, count);
+        int stride = 1 + topology.ranksIn(domain) * topology.size / SLOTS_PER_STEP;
+        offerSteps(focus, level[focus] - lowest, stride);
+        if (bestSlot == NONE && stride > 1) {
+            offerSteps(focus, level[focus] - lowest, 1);
         }
         if (bestSlot == NONE) {
             return false;
@@ -140,71 +138,77 @@ abstract class Search {
         return true;
     }
 
-    private int choosePartners(int focus) {
+    /** Where a sample starts, so that successive steps see different candidates. */
+    final int offset(int stride) {
+        return stride == 1 ? 0 : (int) (work % stride);
+    }
+
+    private void offerSteps(int focus, double gap, int stride) {
+        offerSwaps(focus, gap, stride);
+        // Where moves are free a swap will do, and it is much cheaper to find.
+        if (topology.slots > layout.weight.length && (layout.countsMoves() || bestSlot == NONE)) {
+            offerSplits(focus, gap, stride);
+            offerEvictions(focus, gap, stride);
+        }
+    }
+
+    /**
+     * One of the focus's experts gets another copy, in the slot of a spare one. A copy that would spill more than the
+     * gap onto its siblings cannot go: they would end above the focus.
+     */
+    private void offerSplits(int focus, double gap, int stride) {
+        int first = focus * topology.size;
+        int start = topology.firstSlotOf(topology.domainOf[focus]);
+        int end = topology.firstSlotOf(topology.domainOf[focus] + 1);
+        double[] spill = layout.spill;
+        double mostRelief = NONE;
+        for (int slot = start + offset(stride); slot < end; slot += stride) {
+            if (spill[slot] >= gap) {
+                continue;
+            }
+            if (mostRelief == NONE) {
+                mostRelief = measureRelief(focus);
+            }
+            int rank = topology.rankOfSlot[slot];
+            double spare = strain(level[rank]) - bestRate * cost(layout.refillCost[slot], false);
+            double burden = burdenOfDropping(slot, mostRelief + spare);
+            for (int own = 0; own < topology.size && mostRelief + spare > burden; own++) {
+                if (relief[own] + spare > burden) {
+                    offerReassignment(slot, layout.expertAt[first + own], relief[own] - burden);
+                }
+            }
+        }
+        work += (end - start) / stride / 2;
+    }
+
+    private double measureRelief(int focus) {
+        double most = 0;
+        for (int index = 0; index < topology.size; index++) {
+            relief[index] = reliefOfCopying(layout.expertAt[focus * topology.size + index]);
+            most = relief[index] > most ? relief[index] : most;
+        }
+        return most;
+    }
+
+    /** The focus gives up a spare copy, for a copy of a lighter expert. */
+    private void offerEvictions(int focus, double gap, int stride) {
+        int size = topology.size;
         int domain = topology.domainOf[focus];
-        int others = topology.ranksIn(domain) - 1;
-        int count = 0;
-        int seen = 0;
-        for (int rank : layout.lightestFirst) {
-            if (rank != focus && topology.domainOf[rank] == domain) {
-                if (bestSlot == NONE || seen < PARTNERS || seen >= others - HEAVY_PARTNERS) {
-                    partners[count++] = rank;
-                }
-                seen++;
-            }
-        }
-        return count;
-    }
-
-    /** One of the focus's experts gets another copy, in the slot of a partner's spare one. */
-    private void offerSplits(int focus, int partnerCount) {
-        int size = topology.size;
-        int first = focus * size;
-        double mostRelief = 0;
-        for (int index = 0; index < size; index++) {
-            relief[index] = reliefOfCopying(layout.expertAt[first + index]);
-            mostRelief = Math.max(mostRelief, relief[index]);
-        }
-        work += (long) partnerCount * size;
-        for (int index = 0; index < partnerCount; index++) {
-            int partner = partners[index];
-            double most = mostRelief + strain(level[partner]);
-            for (int slot = partner * size; slot < (partner + 1) * size; slot += stride) {
-                if (layout.copies[layout.expertAt[slot]] == 1) {
-                    continue;
-                }
-                double needed = bestRate * cost(layout.refillCost[slot], false);
-                double burden = burdenOfDropping(slot, most - needed);
-                if (most - burden > needed) {
-                    for (int own = 0; own < size; own++) {
-                        offerReassignment(slot, layout.expertAt[first + own], relief[own] - burden);
-                    }
-                    work += 4L * size;
-                }
-            }
-        }
-    }
-
-    /** The focus gives up a spare copy, for a copy of one of a partner's experts. */
-    private void offerEvictions(int focus, int partnerCount) {
-        int size = topology.size;
         double own = strain(level[focus]);
-        for (int slot = focus * size; slot < (focus + 1) * size; slot += stride) {
-            if (layout.copies[layout.expertAt[slot]] == 1) {
+        for (int slot = focus * size; slot < (focus + 1) * size; slot++) {
+            if (layout.spill[slot] >= gap) {
                 continue;
             }
             double burden = burdenOfDropping(slot, 2 * own);
             double cost = cost(layout.refillCost[slot], false);
-            for (int index = partnerCount - 1; index >= 0; index--) {
-                int partner = partners[index];
-                if (own + strain(level[partner]) - burden <= bestRate * cost) {
-                    break;
+            int end = topology.domainStart[domain + 1];
+            for (int partner = topology.domainStart[domain] + offset(stride); partner < end; partner += stride) {
+                if (own + strain(level[partner]) - burden > bestRate * cost) {
+                    for (int other = partner * size; other < (partner + 1) * size; other++) {
+                        int expert = layout.expertAt[other];
+                        offerReassignment(slot, expert, reliefOfCopying(expert) - burden);
+                    }
                 }
-                for (int other = partner * size; other < (partner + 1) * size; other++) {
-                    int expert = layout.expertAt[other];
-                    offerReassignment(slot, expert, reliefOfCopying(expert) - burden);
-                }
-                work += 8L * size;
             }
         }
     }
@@ -218,7 +222,7 @@ abstract class Search {
             int rank = topology.rankOfSlot[slot];
             sum += strain(level[rank]) - strain(levelIf(rank, expert, from, to, expert, 0, 0));
         }
-        work += layout.copies[expert];
+        work += 4L * layout.copies[expert];
         return sum;
     }
 
@@ -244,6 +248,7 @@ abstract class Search {
         int evicted = layout.expertAt[slot];
         double lost = topology.fraction[layout.copies[evicted]];
         double gained = topology.fraction[layout.copies[expert] + 1];
+        work += 4;
         double gainHere = strain(level[rank]) - strain(levelIf(rank, evicted, lost, 0, expert, 0, gained));
         if (gainHere + gainElsewhere <= bestRate * cost(layout.refillCost[slot], false)
                 || slot == frozen

@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner;
 
-import dev.ballast.experts.planner.Frontier.Offer;
+import dev.ballast.experts.planner.Offers.Offer;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,7 +27,7 @@ final class Spending {
         int moves = 0;
         for (Frontier frontier : frontiers) {
             means += frontier.importance;
-            peaks += frontier.importance * frontier.offers().get(0).peak();
+            peaks += frontier.importance * frontier.offers.get(0).peak();
             moves += frontier.forcedMoves();
         }
         left = budget - moves;
@@ -41,7 +41,7 @@ final class Spending {
         while (!best.isEmpty()) {
             int layer = best.removeTop();
             Offer held = offer(layer);
-            Offer wanted = frontiers[layer].offers().get(next[layer]);
+            Offer wanted = frontiers[layer].offers.get(next[layer]);
             int cost = wanted.moves() - held.moves();
             if (!limited && cost >= left) {
                 limited = true;
@@ -59,7 +59,7 @@ final class Spending {
     }
 
     Offer offer(int layer) {
-        return frontiers[layer].offers().get(chosen[layer]);
+        return frontiers[layer].offers.get(chosen[layer]);
     }
 
     /** What the budget's last move bought, or the least price if some of the budget is left. */
@@ -81,7 +81,7 @@ final class Spending {
     }
 
     private void quote(MinHeap best, int layer, double price) {
-        List<Offer> offers = frontiers[layer].offers();
+        Offers offers = frontiers[layer].offers;
         Offer held = offer(layer);
         rate[layer] = price;
         for (int index = chosen[layer] + 1; index < offers.size(); index++) {

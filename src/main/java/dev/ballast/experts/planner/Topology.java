@@ -68,6 +68,10 @@ final class Topology {
         return domainStart[domain + 1] - domainStart[domain];
     }
 
+    int firstSlotOf(int domain) {
+        return domainStart[domain] * size;
+    }
+
     /** One domain as a job of its own. */
     Topology only(int domain) {
         int[] members = Arrays.copyOfRange(originalRank, domainStart[domain], domainStart[domain + 1]);

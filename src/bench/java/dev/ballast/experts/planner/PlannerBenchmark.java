@@ -1,0 +1,142 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+
+import dev.ballast.experts.planner.Peers.Outcome;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/** Times the planner with JMH beside the peers' own, on 58 layers of 256 experts with 288 slots on 32 ranks. */
+@State(Scope.Benchmark)
+@BenchmarkMode(org.openjdk.jmh.annotations.Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.MILLISECONDS)
+@Warmup(iterations = 4, time = 2)
+@Measurement(iterations = 5, time = 1)
+@Fork(value = 1, jvmArgsAppend = {"-Xmx512m", "-XX:+UseSerialGC"})
+public class PlannerBenchmark {
+    /** Enough for the re-plan to pass vLLM's balance. */
+    private static final int BUDGET = 1968;
+
+    /** 0 is a fresh plan, and 1 the re-plan for the next window. */
+    @Param("0")
+    public int window;
+
+    @Param("1")
+    public int threads;
+
+    /** How many times the experts, ranks, slots and budget. */
+    @Param("1")
+    public int scale;
+
+    private PlanRequest request;
+
+    @Setup
+    public void prepare() {
+        request = request(window, scale);
+    }
+
+    @Benchmark
+    public Plan plan() {
+        return new Planner(threads).plan(request);
+    }
+
+    public static void main(String[] args) throws IOException, InterruptedException, RunnerException {
+        List<long[][]> windows = windows();
+        Shape shape = Workloads.shape(windows.get(0), 32, 288);
+        System.out.println(Files.exists(Peers.recorded("deepseek-v3")) ? "Recorded DeepSeek-V3 loads" : "Generated loads");
+        Map<String, Outcome> peers = Peers.run(List.of(new Peers.Task(shape, windows, Peers.ALL, 9)), args).get(0);
+        int cores = Runtime.getRuntime().availableProcessors();
+        for (int window = 0; window < 2; window++) {
+            System.out.printf("%n| %s | Balance | Moves | Wall ms | CPU ms | CPU against Ballast |%n", window == 0 ? "Fresh" : "Re-plan");
+            System.out.println("|---|---|---|---|---|---|");
+            double ours = time("Ballast, 1 thread", window, 1, 1, 0);
+            for (Map.Entry<String, Outcome> peer : peers.entrySet()) {
+                List<int[][]> placements = peer.getValue().placements();
+                print(
+                        peer.getKey(),
+                        Placements.balance(windows.get(window), placements.get(window), shape.ranks()),
+                        Placements.moves(placements.get(0), placements.get(window), shape.slotsPerRank()),
+                        peer.getValue().wallMillis().get(window),
+                        peer.getValue().cpuMillis().get(window),
+                        ours);
+            }
+            time("Ballast, " + cores + " threads", window, cores, 1, ours);
+            time("Ballast, 1 thread, 10 times the size", window, 1, 10, ours);
+        }
+    }
+
+    private static double time(String name, int window, int threads, int scale, double base) throws RunnerException {
+        RunResult result = new Runner(new OptionsBuilder()
+                        .include(PlannerBenchmark.class.getName())
+                        .param("window", String.valueOf(window))
+                        .param("threads", String.valueOf(threads))
+                        .param("scale", String.valueOf(scale))
+                        .addProfiler(CpuTime.class)
+                        .shouldFailOnError(true)
+                        .verbosity(VerboseMode.SILENT)
+                        .build())
+                .runSingle();
+        double wall = result.getPrimaryResult().getStatistics().getPercentile(50);
+        double cpu = result.getSecondaryResults().get(CpuTime.LABEL).getStatistics().getPercentile(50);
+        Plan plan = new Planner(1).plan(request(window, scale));
+        print(name, plan.balance(), plan.moves(), wall, cpu, base > 0 ? base : cpu);
+        return cpu;
+    }
+
+    private static void print(String name, double balance, int moves, double wall, double cpu, double base) {
+        System.out.printf(Locale.ROOT, "| %s | %.4f | %,d | %,.1f | %,.1f | %.1f |%n", name, balance, moves, wall, cpu, cpu / base);
+    }
+
+    private static PlanRequest request(int window, int scale) {
+        List<long[][]> windows = windows().stream().map(loads -> widened(loads, scale)).toList();
+        Shape shape = Workloads.shape(windows.get(0), 32 * scale, 288 * scale);
+        PlanRequest fresh = PlanRequest.of(shape, windows.get(0));
+        return window == 0
+                ? fresh
+                : PlanRequest.of(shape, windows.get(1))
+                        .withLive(new Planner(1).plan(fresh).placement())
+                        .withMaxMoves(BUDGET * scale);
+    }
+
+    /** The recording's prefill_in1024 and prefill_in4096, or generated loads when it is absent. */
+    private static List<long[][]> windows() {
+        if (Files.exists(Peers.recorded("deepseek-v3"))) {
+            List<long[][]> steps = Workloads.windows(Peers.recorded("deepseek-v3"), 1);
+            return List.of(steps.get(1), steps.get(3));
+        }
+        Random random = new Random(1);
+        long[][] loads = Workloads.skewed(random, 58, 256, 0.7);
+        return List.of(loads, Workloads.disturbed(random, loads, 0.2));
+    }
+
+    /** Each layer takes the experts of several. */
+    private static long[][] widened(long[][] loads, int times) {
+        return IntStream.range(0, loads.length)
+                .mapToObj(layer -> IntStream.range(layer, layer + times)
+                        .mapToObj(source -> loads[source % loads.length])
+                        .flatMapToLong(Arrays::stream)
+                        .toArray())
+                .toArray(long[][]::new);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.ballast.experts.planner;
+
+/**
+ * A layer's slots by rising load, domain by domain. A swap helps only if its two slots differ by less than their ranks
+ * do, so a slot's candidates are its near neighbours here.
+ */
+final class ShareOrder {
+    final int[] slotAt;
+    final double[] shareAt;
+    final int[] positionOf;
+    private final Topology topology;
+
+    ShareOrder(Topology topology, double[] share) {
+        this.topology = topology;
+        slotAt = new int[share.length];
+        shareAt = new double[share.length];
+        positionOf = new int[share.length];
+        int[] end = new int[topology.domains()];
+        for (int domain = 0; domain < end.length; domain++) {
+            end[domain] = topology.firstSlotOf(domain + 1);
+        }
+        for (int slot : Packing.heaviestFirst(share)) {
+            seat(slot, share[slot], --end[topology.domainOf[topology.rankOfSlot[slot]]]);
+        }
+    }
+
+    /** Two slots of one domain have exchanged their loads. */
+    void swap(int slot, int other) {
+        int position = positionOf[slot];
+        seat(slot, shareAt[positionOf[other]], positionOf[other]);
+        seat(other, shareAt[position], position);
+    }
+
+    void update(int slot, double share) {
+        int domain = topology.domainOf[topology.rankOfSlot[slot]];
+        int first = topology.firstSlotOf(domain);
+        int last = topology.firstSlotOf(domain + 1) - 1;
+        int at = positionOf[slot];
+        for (; at < last && shareAt[at + 1] < share; at++) {
+            seat(slotAt[at + 1], shareAt[at + 1], at);
+        }
+        for (; at > first && shareAt[at - 1] > share; at--) {
+            seat(slotAt[at - 1], shareAt[at - 1], at);
+        }
+        seat(slot, share, at);
+    }
+
+    private void seat(int slot, double share, int position) {
+        slotAt[position] = slot;
+        shareAt[position] = share;
+        positionOf[slot] = position;
+    }
+}

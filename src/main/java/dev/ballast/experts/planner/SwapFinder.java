@@ -1,0 +1,137 @@
+package dev.ballast.experts.planner;
+
+/**
+ * Finds the best swap for the heaviest rank, and is where most of a plan's time goes.
+ *
+ * <p>Passing a load d between ranks that are g apart lowers the sum of their cubes by a multiple of d (g - d) (w - g),
+ * where w depends on the heavier rank alone. That ranks swaps nearly as strain does, and it bounds what a pair can gain
+ * before it is looked at. Swaps that add fewer moves are tried first, as they usually rule out most of the others.
+ */
+final class SwapFinder {
+
+    private final Search search;
+    private final Layout layout;
+    private final Topology topology;
+    /** By the moves that a swap adds, the gain that it needs to be worth a closer look. */
+    private final double[] toBeat = new double[3];
+
+    private int focus;
+    private double high;
+    private double gap;
+    private double width;
+    private double bestRate;
+    private int bestSlot;
+    private int bestOther;
+
+    SwapFinder(Search search) {
+        this.search = search;
+        layout = search.layout;
+        topology = search.topology;
+    }
+
+    void offerBest(int heaviest, double widestGap, int stride) {
+        focus = heaviest;
+        high = layout.load[focus];
+        gap = widestGap;
+        width = 2 * Math.max(gap, search.temper.reach() * (high - search.meanAround(focus)));
+        bestSlot = Search.NONE;
+        raiseBar(Double.MIN_NORMAL);
+        int first = focus * topology.size;
+        int offset = search.offset(stride);
+        if (layout.moves() > 0) {
+            for (int slot = first; slot < first + topology.size; slot++) {
+                if (layout.refillCost[slot] == 0) {
+                    tryNeighbours(slot, 0, offset, stride);
+                }
+            }
+            tryRefilledPartners();
+        }
+        for (int slot = first; slot < first + topology.size; slot++) {
+            if (layout.refillCost[slot] == 1) {
+                tryNeighbours(slot, 2, offset, stride);
+            }
+        }
+        if (bestSlot != Search.NONE) {
+            int partner = topology.rankOfSlot[bestOther];
+            double low = layout.load[partner];
+            double passed = layout.share[bestSlot] - layout.share[bestOther];
+            double gain = search.strain(high)
+                    - search.strain(high - passed)
+                    + search.strain(low)
+                    - search.strain(low + passed);
+            search.offerSwap(bestSlot, bestOther, gain / cost(bestSlot, bestOther) / search.temper.swapCost());
+        }
+    }
+
+    /** Tries the slots that are just enough lighter than this one, for swaps of at least so many moves. */
+    private void tryNeighbours(int slot, int leastMoves, int offset, int stride) {
+        double room = gap * gap / 4 - toBeat[leastMoves] / (width - gap);
+        if (!(room > 0)) {
+            return;
+        }
+        double own = layout.share[slot];
+        double heaviest = own - gap / 2 + Math.sqrt(room);
+        double lightest = own - gap / 2 - Math.sqrt(room);
+        int[] slotAt = layout.byShare.slotAt;
+        double[] shareAt = layout.byShare.shareAt;
+        int first = topology.firstSlotOf(topology.domainOf[focus]);
+        int start = layout.byShare.positionOf[slot] - 1 - offset;
+        int at = start;
+        while (at >= first && shareAt[at] > heaviest) {
+            at -= stride;
+        }
+        int ownCost = layout.refillCost[slot];
+        for (; at >= first && shareAt[at] > lightest; at -= stride) {
+            int other = slotAt[at];
+            double apart = high - layout.load[topology.rankOfSlot[other]];
+            double passed = own - shareAt[at];
+            double gain = passed * (apart - passed) * (width - apart);
+            if (gain > toBeat[ownCost + layout.refillCost[other]]) {
+                consider(slot, other, gain);
+            }
+        }
+        search.work += 8 + (stride == 1 ? start - at : (start - at) / stride);
+    }
+
+    private void tryRefilledPartners() {
+        int first = focus * topology.size;
+        for (int index = 0; index < layout.moves(); index++) {
+            int other = layout.refilledSlots[index];
+            int partner = topology.rankOfSlot[other];
+            double apart = high - layout.load[partner];
+            if (apart * apart / 4 * (width - apart) > toBeat[1]
+                    && topology.domainOf[partner] == topology.domainOf[focus]) {
+                for (int slot = first; slot < first + topology.size; slot++) {
+                    double passed = layout.share[slot] - layout.share[other];
+                    double gain = passed * (apart - passed) * (width - apart);
+                    if (gain > toBeat[1]) {
+                        consider(slot, other, gain);
+                    }
+                }
+                search.work += topology.size;
+            }
+        }
+        search.work += layout.moves();
+    }
+
+    private void consider(int slot, int other, double gain) {
+        double rate = gain / cost(slot, other);
+        if (rate > bestRate && search.allowsSwap(slot, other)) {
+            bestSlot = slot;
+            bestOther = other;
+            raiseBar(rate);
+        }
+    }
+
+    private void raiseBar(double rate) {
+        bestRate = rate;
+        for (int moves = 0; moves < toBeat.length; moves++) {
+            toBeat[moves] = rate * search.cost(moves, false);
+        }
+    }
+
+    private double cost(int slot, int other) {
+        int moves = layout.refillCost[slot] + layout.refillCost[other];
+        return search.cost(moves, search.acrossNodes(focus, topology.rankOfSlot[other]));
+    }
+}

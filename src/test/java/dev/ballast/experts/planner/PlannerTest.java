@@ -1,0 +1,171 @@
+package dev.ballast.experts.planner;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+class PlannerTest {
+    private static final Shape SHAPE = new Shape(4, 64, 8, 80, 2, 0);
+
+    private final Planner planner = new Planner(2);
+    private final Random random = new Random(7);
+    private final long[][] loads = Workloads.skewed(random, 4, 64, 0.8);
+    private final PlanRequest request = PlanRequest.of(SHAPE, loads);
+    private final int[][] live = planner.plan(request).placement();
+
+    @Test
+    void aPlacementThatIsAlreadyGoodStays() {
+        for (Mode mode : List.of(Mode.FRESH, Mode.REPLAN)) {
+            assertThat(planner.plan(request.withLive(live).withMode(mode)).moves()).isZero();
+        }
+    }
+
+    @Test
+    void theCurveRisesToThePlanAndSmallerBudgetsReachIt() {
+        PlanRequest shifted = PlanRequest.of(SHAPE, Workloads.disturbed(random, loads, 0.5)).withLive(live);
+
+        Plan plan = planner.plan(shifted);
+        CurvePoint halfway = plan.curve().get(plan.curve().size() / 2);
+
+        assertThat(plan.balance()).isGreaterThan(0.999);
+        assertThat(plan.moves()).isLessThan(4 * 80 / 2);
+        assertThat(plan.curve()).extracting(CurvePoint::balance).isSorted();
+        assertThat(planner.plan(shifted.withMaxMoves(halfway.moves())).balance()).isGreaterThan(halfway.balance() - 0.003);
+    }
+
+    @Test
+    void aDeadRankCostsOneMoveForEachExpertLostWithIt() {
+        Plan plan = planner.plan(request.withLive(live).withDeadRanks(Set.of(3)).withMaxMoves(0));
+
+        List<LostExpert> lost = new ArrayList<>();
+        for (int layer = 0; layer < 4; layer++) {
+            int[][] slots = Placements.slotsByExpert(live[layer], 64);
+            for (int expert = 0; expert < 64; expert++) {
+                if (Arrays.stream(slots[expert]).allMatch(slot -> slot / 10 == 3)) {
+                    lost.add(new LostExpert(layer, expert));
+                }
+            }
+        }
+        assertThat(plan.fromDisk()).isNotEmpty().isEqualTo(lost);
+        assertThat(plan.moves()).isEqualTo(lost.size());
+        assertThat(plan.notes()).containsExactly("A valid placement needs " + lost.size() + " moves, more than the budget of 0.");
+    }
+
+    @Test
+    void growingFillsOnlyTheNewRanks() {
+        Shape larger = new Shape(4, 64, 10, 100, 2, 0);
+
+        Plan plan = planner.plan(PlanRequest.of(larger, loads).withLive(live).withMaxMoves(0));
+
+        assertThat(plan.moves()).isEqualTo(4 * 20);
+        assertThat(plan.balance()).isGreaterThan(0.9);
+    }
+
+    @Test
+    void aRankThatLeavesSendsItsExpertsUnlessItIsDead() {
+        PlanRequest smaller = PlanRequest.of(new Shape(4, 64, 7, 70, 1, 0), loads).withLive(live).withMaxMoves(0);
+
+        Plan leaving = planner.plan(smaller);
+
+        assertThat(leaving.fromDisk()).isEmpty();
+        assertThat(planner.plan(smaller.withDeadRanks(Set.of(7))).fromDisk()).isNotEmpty().hasSize(leaving.moves());
+    }
+
+    @Test
+    void tooFewSurvivorsAreRefused() {
+        assertThatThrownBy(() -> request.withDeadRanks(Set.of(0, 1)))
+                .hasMessage("the 60 slots left on 6 ranks cannot hold 64 experts; 7 ranks would");
+    }
+
+    @Test
+    void groupsSpanNodesRatherThanLetADeadRankStopTheJob() {
+        Shape tied = new Shape(4, 64, 8, 80, 2, 2);
+
+        Plan plan = planner.plan(PlanRequest.of(tied, loads).withDeadRanks(Set.of(0)));
+
+        assertThat(plan.notes()).singleElement().asString().contains("lets groups span nodes");
+    }
+
+    @Test
+    void tyingGroupsWaitsForABudgetThatAllowsIt() {
+        PlanRequest tied = PlanRequest.of(new Shape(4, 64, 8, 80, 2, 4), loads).withLive(live);
+
+        Plan plan = planner.plan(tied.withMaxMoves(50));
+
+        assertThat(plan.moves()).isBetween(1, 50);
+        assertThat(plan.notes()).singleElement().asString().startsWith("Groups span nodes in 3 layers");
+        assertThat(planner.plan(tied).notes()).isEmpty();
+    }
+
+    @Test
+    void aReplanExchangesGroupsWhenTwoHeavyOnesShareANode() {
+        Shape tied = new Shape(1, 8, 4, 8, 2, 4);
+
+        Plan plan = planner.plan(PlanRequest.of(tied, new long[][] {{9, 9, 9, 9, 1, 1, 1, 1}}).withLive(Placements.initial(tied)));
+
+        assertThat(plan.balance()).isEqualTo(1);
+        assertThat(plan.crossNodeMoves()).isEqualTo(4);
+    }
+
+    @Test
+    void anEquallyGoodMoveWithinTheNodeIsPreferred() {
+        long[][] uneven = {{5, 5, 3, 3, 3, 3, 5, 5}};
+        Shape shape = new Shape(1, 8, 4, 8, 2, 0);
+
+        Plan plan = planner.plan(PlanRequest.of(shape, uneven).withLive(Placements.initial(shape)));
+
+        assertThat(plan.balance()).isEqualTo(1);
+        assertThat(plan.moves()).isEqualTo(4);
+        assertThat(plan.crossNodeMoves()).isZero();
+    }
+
+    @Test
+    void theBoundNamesWhatLimitsIt() {
+        Bound hot = bound(new Shape(1, 4, 4, 4, 1, 0), 1, 1, 7, 1);
+        Bound spare = bound(new Shape(1, 5, 6, 6, 1, 0), 8, 8, 8, 3, 3);
+        Bound group = bound(new Shape(1, 4, 2, 4, 2, 2), 1, 1, 3, 3);
+
+        assertThat(hot.limit()).isEqualTo(Limit.HOT_EXPERT);
+        assertThat(hot.balance()).isCloseTo(2.5 / 7, within(1e-9));
+        assertThat(hot.explanation()).contains("expert 2 takes 70.0% of the tokens");
+        assertThat(spare.limit()).isEqualTo(Limit.SPARE_SLOTS);
+        assertThat(spare.balance()).isCloseTo(5.0 / 8, within(1e-9));
+        assertThat(group.limit()).isEqualTo(Limit.HEAVY_GROUP);
+        assertThat(group.explanation()).contains("group 1 takes 75.0% of the tokens");
+        assertThat(bound(new Shape(1, 4, 2, 4, 1, 0), 1, 2, 3, 4).limit()).isEqualTo(Limit.NONE);
+    }
+
+    @Test
+    void spareSlotsBuyBalanceUntilTheHotExpertIsSplitEverywhere() {
+        PlanRequest hot = PlanRequest.of(new Shape(1, 4, 4, 8, 1, 0), new long[][] {{97, 1, 1, 1}});
+
+        List<SparePoint> curve = planner.spareSlotCurve(hot);
+
+        assertThat(curve).extracting(SparePoint::slots).containsExactly(4, 8, 12, 16);
+        assertThat(curve.get(0).balance()).isCloseTo(25.0 / 97, within(1e-9));
+        assertThat(curve.get(3).balance()).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @EnumSource(Mode.class)
+    void progressCountsEachLayerOnce(Mode mode) {
+        List<Integer> heard = new ArrayList<>();
+
+        planner.plan(request.withLive(live).withMode(mode).withMaxMoves(9).withProgress(heard::add));
+
+        assertThat(heard).containsExactly(1, 2, 3, 4);
+    }
+
+    private Bound bound(Shape shape, long... row) {
+        return planner.plan(PlanRequest.of(shape, new long[][] {row})).bound();
+    }
+}

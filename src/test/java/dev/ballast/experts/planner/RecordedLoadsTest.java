@@ -1,0 +1,53 @@
+package dev.ballast.experts.planner;
+
+import org.junit.jupiter.params.provider.CsvSource;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import dev.ballast.testing.RecordedData;
+import org.junit.jupiter.api.Test;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** The planner's lead on recorded loads. Each figure to reach is above the best peer's; see docs/benchmarks.md. */
+class RecordedLoadsTest {
+    private final Planner planner = new Planner(2);
+
+    @ParameterizedTest
+    @CsvSource({"32, 288, 1, 0, 0.999", "32, 288, 4, 8, 0.7613", "16, 256, 1, 0, 0.999"})
+    void freshPlans(int ranks, int slots, int nodes, int groups, double balance) {
+        Shape shape = new Shape(58, 256, ranks, slots, nodes, groups);
+
+        assertThat(planner.plan(PlanRequest.of(shape, windows("deepseek-v3", 1).get(3))).balance()).isGreaterThan(balance);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "deepseek-v3, 1, 3, 32, 288, 334, 0.9351",
+        "deepseek-v3, 1, 3, 32, 288, 1968, 0.9939",
+        "deepseek-v3, 9, 11, 72, 288, 3576, 0.9748",
+        "deepseek-v2-lite, 0, 1, 8, 72, 228, 0.99"
+    })
+    void replans(String trace, int from, int to, int ranks, int slots, int budget, double balance) {
+        List<long[][]> windows = windows(trace, 1);
+        Shape shape = Workloads.shape(windows.get(0), ranks, slots);
+        int[][] live = planner.plan(PlanRequest.of(shape, windows.get(from))).placement();
+
+        Plan plan = planner.plan(PlanRequest.of(shape, windows.get(to)).withLive(live).withMaxMoves(budget));
+
+        assertThat(plan.balance()).isGreaterThan(balance);
+    }
+
+    @Test
+    void thePolicyBeatsVllmOnTheNextWindowWithATenthOfItsMoves() {
+        List<long[][]> windows = windows("deepseek-v2-lite-requests", 5);
+
+        Replay replay = Replay.ofPolicy(Workloads.shape(windows.get(0), 8, 72), windows);
+
+        assertThat(replay.balance()).isGreaterThan(0.8984);
+        assertThat(replay.moves()).isLessThan(63_934 / 10);
+    }
+
+    private static List<long[][]> windows(String trace, int steps) {
+        return Workloads.windows(RecordedData.path("expert-loads/" + trace + ".json"), steps);
+    }
+}

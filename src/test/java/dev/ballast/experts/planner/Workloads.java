@@ -1,0 +1,60 @@
+package dev.ballast.experts.planner;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.nio.file.Path;
+import java.util.Random;
+
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Loads for tests and benchmarks: generated ones, and recorded traces. */
+final class Workloads {
+    private Workloads() {}
+
+    /** Generated: log-normal around 1,000 tokens. At a skew of 0.8 the hottest of 256 takes some 8 times the mean. */
+    static long[][] skewed(Random random, int layers, int experts, double skew) {
+        long[][] even = new long[layers][experts];
+        for (long[] row : even) {
+            Arrays.fill(row, 1000);
+        }
+        return disturbed(random, even, skew);
+    }
+
+    /** Generated: each count times its own log-normal factor. */
+    static long[][] disturbed(Random random, long[][] loads, double spread) {
+        return Arrays.stream(loads)
+                .map(row -> Arrays.stream(row)
+                        .map(count -> Math.round((double) count * StrictMath.exp(spread * random.nextGaussian())))
+                        .toArray())
+                .toArray(long[][]::new);
+    }
+
+    /** The sums of each so many steps of a recorded trace. */
+    static List<long[][]> windows(Path trace, int steps) {
+        JsonMapper json = new JsonMapper();
+        List<long[][]> windows = new ArrayList<>();
+        int seen = 0;
+        for (JsonNode step : json.readTree(trace).get("steps")) {
+            long[][] loads = json.treeToValue(step.get("load"), long[][].class);
+            windows.add(seen++ % steps == 0 ? loads : blend(1, windows.remove(windows.size() - 1), 1, loads));
+        }
+        return windows.subList(0, seen / steps);
+    }
+
+    static long[][] blend(double times, long[][] loads, double otherTimes, long[][] other) {
+        long[][] blend = new long[loads.length][loads[0].length];
+        for (int layer = 0; layer < loads.length; layer++) {
+            for (int expert = 0; expert < loads[0].length; expert++) {
+                blend[layer][expert] =
+                        Math.round(times * (double) loads[layer][expert] + otherTimes * (double) other[layer][expert]);
+            }
+        }
+        return blend;
+    }
+
+    static Shape shape(long[][] loads, int ranks, int slots) {
+        return new Shape(loads.length, loads[0].length, ranks, slots, 1, 0);
+    }
+}
