@@ -1,8 +1,5 @@
 package dev.ballast.experts.planner;
 
-import java.util.Arrays;
-import java.util.Random;
-
 import com.google.ortools.Loader;
 import com.google.ortools.sat.BoolVar;
 import com.google.ortools.sat.CpModel;
@@ -11,6 +8,8 @@ import com.google.ortools.sat.CpSolverStatus;
 import com.google.ortools.sat.IntVar;
 import com.google.ortools.sat.LinearExpr;
 import com.google.ortools.sat.LinearExprBuilder;
+import java.util.Arrays;
+import java.util.Random;
 
 /** The best balance of a one-layer request on up to six ranks, proved by CP-SAT. It shares no code with the planner. */
 final class Optimum {

@@ -1,13 +1,13 @@
 package dev.ballast.experts.planner;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.DoubleSummaryStatistics;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+
+import java.util.DoubleSummaryStatistics;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class OptimumTest {
     private static final double ROUNDING = 1e-9;
@@ -30,7 +30,8 @@ class OptimumTest {
             Plan plan = new Planner(1).plan(request);
             double optimum = Optimum.balance(request);
 
-            assertThat(optimum).isBetween(plan.balance() - ROUNDING, plan.bound().balance() + ROUNDING);
+            assertThat(optimum)
+                    .isBetween(plan.balance() - ROUNDING, plan.bound().balance() + ROUNDING);
             gaps.accept(optimum - plan.balance());
         }
         assertThat(gaps.getAverage()).isLessThan(meanGap);

@@ -1,14 +1,14 @@
 package dev.ballast.experts.planner;
 
-import java.util.Arrays;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PlacementsTest {
     private static final Shape SHAPE = new Shape(1, 4, 2, 6, 1, 0);
@@ -37,7 +37,8 @@ class PlacementsTest {
 
     @Test
     void repairGivesASecondCopysSlotToAnExpertThatHasNone() {
-        assertThat(Placements.repair(SHAPE, new int[][] {{0, 0, 1, 0, 1, 2}})[0]).containsExactly(0, 3, 1, 0, 1, 2);
+        assertThat(Placements.repair(SHAPE, new int[][] {{0, 0, 1, 0, 1, 2}})[0])
+                .containsExactly(0, 3, 1, 0, 1, 2);
     }
 
     @ParameterizedTest
@@ -48,7 +49,9 @@ class PlacementsTest {
         "0 1 2 0 1 -1, no copy of expert 3"
     })
     void anInvalidPlacementIsRefused(String row, String message) {
-        int[][] placement = {Arrays.stream(row.split(" ")).mapToInt(Integer::parseInt).toArray()};
+        int[][] placement = {
+            Arrays.stream(row.split(" ")).mapToInt(Integer::parseInt).toArray()
+        };
 
         assertThatThrownBy(() -> Placements.validate(SHAPE, placement)).hasMessageContaining(message);
     }
@@ -66,15 +69,18 @@ class PlacementsTest {
         "256, 0, 288, 1, 0, ranks is 0"
     })
     void anImpossibleShapeSaysWhatWouldFit(int experts, int ranks, int slots, int nodes, int groups, String message) {
-        assertThatThrownBy(() -> new Shape(1, experts, ranks, slots, nodes, groups)).hasMessageContaining(message);
+        assertThatThrownBy(() -> new Shape(1, experts, ranks, slots, nodes, groups))
+                .hasMessageContaining(message);
     }
 
     @Test
     void aRequestNamesWhatIsWrongWithIt() {
         PlanRequest request = PlanRequest.of(SHAPE, new long[1][4]);
 
-        assertThatThrownBy(() -> PlanRequest.of(SHAPE, new long[][] {{1, -2, 3, 4}})).hasMessageContaining("expert 1 has load -2");
-        assertThatThrownBy(() -> request.withEarlier(List.<long[][]>of(new long[2][4]))).hasMessageContaining("2 layers");
+        assertThatThrownBy(() -> PlanRequest.of(SHAPE, new long[][] {{1, -2, 3, 4}}))
+                .hasMessageContaining("expert 1 has load -2");
+        assertThatThrownBy(() -> request.withEarlier(List.<long[][]>of(new long[2][4])))
+                .hasMessageContaining("2 layers");
         assertThatThrownBy(() -> request.withLive(new int[1][4])).hasMessageContaining("whole ranks of 3");
         assertThatThrownBy(() -> request.withDeadRanks(Set.of(2))).hasMessageContaining("dead rank 2 does not exist");
         assertThatThrownBy(() -> request.withMaxMoves(-1)).hasMessageContaining("must be 0 or more");

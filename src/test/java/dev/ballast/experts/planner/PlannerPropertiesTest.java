@@ -1,16 +1,15 @@
 package dev.ballast.experts.planner;
 
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.Random;
-import dev.ballast.platform.Refusal;
-import java.util.Set;
-import java.util.stream.Stream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.ballast.platform.Refusal;
+import java.util.Arrays;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
@@ -26,7 +25,8 @@ class PlannerPropertiesTest {
         for (int[] row : plan.placement()) {
             assertThat(experts(row, 0, row.length)).hasSize(shape.experts());
             for (int rank = 0; rank < shape.ranks(); rank++) {
-                assertThat(onRank(shape, row, rank)).hasSize(request.deadRanks().contains(rank) ? 0 : shape.slotsPerRank());
+                assertThat(onRank(shape, row, rank))
+                        .hasSize(request.deadRanks().contains(rank) ? 0 : shape.slotsPerRank());
             }
         }
         assertThat(plan.balance()).isLessThanOrEqualTo(plan.bound().balance());
@@ -56,7 +56,9 @@ class PlannerPropertiesTest {
     void aReplanKeepsItsBudgetNeverLosesAndLeavesIdleLayersAlone(@ForAll long seed) {
         Random random = new Random(seed);
         Shape shape = anyShape(random);
-        int[][] live = new Planner(1).plan(PlanRequest.of(shape, anyLoads(random, shape))).placement();
+        int[][] live = new Planner(1)
+                .plan(PlanRequest.of(shape, anyLoads(random, shape)))
+                .placement();
         long[][] loads = anyLoads(random, shape);
         Arrays.fill(loads[0], 0);
         int budget = random.nextInt(shape.slots());
@@ -68,7 +70,8 @@ class PlannerPropertiesTest {
         assertThat(plan.balance()).isGreaterThanOrEqualTo(plan.balanceBefore() - 1e-12);
         assertThat(plan.curve().get(0).balance()).isCloseTo(plan.balanceBefore(), within(1e-9));
         assertThat(plan.placement()[0]).isEqualTo(live[0]);
-        assertThat(new Planner(1).plan(request.withMode(Mode.FRESH)).placement()[0]).isEqualTo(live[0]);
+        assertThat(new Planner(1).plan(request.withMode(Mode.FRESH)).placement()[0])
+                .isEqualTo(live[0]);
     }
 
     private static void assertTied(PlanRequest request, Plan plan) {
@@ -127,17 +130,24 @@ class PlannerPropertiesTest {
         if (random.nextInt(4) > 0) {
             int ranks = random.nextInt(3) > 0 ? shape.ranks() : 1 + random.nextInt(2 * shape.ranks());
             int[][] live = new int[shape.layers()][];
-            Arrays.setAll(live, layer -> random.ints((long) ranks * shape.slotsPerRank(), -1, shape.experts()).toArray());
+            Arrays.setAll(
+                    live,
+                    layer -> random.ints((long) ranks * shape.slotsPerRank(), -1, shape.experts())
+                            .toArray());
             request = request.withLive(random.nextInt(3) > 0 ? live : Placements.initial(shape));
         }
         if (random.nextInt(3) == 0) {
-            request = request.withEarlier(Stream.generate(() -> anyLoads(random, shape)).limit(1 + random.nextInt(4)).toList());
+            request = request.withEarlier(Stream.generate(() -> anyLoads(random, shape))
+                    .limit(1 + random.nextInt(4))
+                    .toList());
         }
         if (random.nextBoolean()) {
             request = request.withMaxMoves(random.nextInt(2 * shape.slots()));
         }
         int spareRanks = (shape.slots() - shape.experts()) / shape.slotsPerRank();
-        Set<Integer> dead = random.ints(random.nextInt(spareRanks + 1), 0, shape.ranks()).boxed().collect(Collectors.toSet());
+        Set<Integer> dead = random.ints(random.nextInt(spareRanks + 1), 0, shape.ranks())
+                .boxed()
+                .collect(Collectors.toSet());
         return request.withDeadRanks(random.nextBoolean() ? dead : Set.of()).withMode(Mode.values()[random.nextInt(3)]);
     }
 

@@ -1,17 +1,17 @@
 package dev.ballast.experts.planner;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Random;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class PlannerTest {
     private static final Shape SHAPE = new Shape(4, 64, 8, 80, 2, 0);
@@ -25,13 +25,15 @@ class PlannerTest {
     @Test
     void aPlacementThatIsAlreadyGoodStays() {
         for (Mode mode : List.of(Mode.FRESH, Mode.REPLAN)) {
-            assertThat(planner.plan(request.withLive(live).withMode(mode)).moves()).isZero();
+            assertThat(planner.plan(request.withLive(live).withMode(mode)).moves())
+                    .isZero();
         }
     }
 
     @Test
     void theCurveRisesToThePlanAndSmallerBudgetsReachIt() {
-        PlanRequest shifted = PlanRequest.of(SHAPE, Workloads.disturbed(random, loads, 0.5)).withLive(live);
+        PlanRequest shifted =
+                PlanRequest.of(SHAPE, Workloads.disturbed(random, loads, 0.5)).withLive(live);
 
         Plan plan = planner.plan(shifted);
         CurvePoint halfway = plan.curve().get(plan.curve().size() / 2);
@@ -39,7 +41,8 @@ class PlannerTest {
         assertThat(plan.balance()).isGreaterThan(0.999);
         assertThat(plan.moves()).isLessThan(4 * 80 / 2);
         assertThat(plan.curve()).extracting(CurvePoint::balance).isSorted();
-        assertThat(planner.plan(shifted.withMaxMoves(halfway.moves())).balance()).isGreaterThan(halfway.balance() - 0.003);
+        assertThat(planner.plan(shifted.withMaxMoves(halfway.moves())).balance())
+                .isGreaterThan(halfway.balance() - 0.003);
     }
 
     @Test
@@ -57,7 +60,8 @@ class PlannerTest {
         }
         assertThat(plan.fromDisk()).isNotEmpty().isEqualTo(lost);
         assertThat(plan.moves()).isEqualTo(lost.size());
-        assertThat(plan.notes()).containsExactly("A valid placement needs " + lost.size() + " moves, more than the budget of 0.");
+        assertThat(plan.notes())
+                .containsExactly("A valid placement needs " + lost.size() + " moves, more than the budget of 0.");
     }
 
     @Test
@@ -72,12 +76,16 @@ class PlannerTest {
 
     @Test
     void aRankThatLeavesSendsItsExpertsUnlessItIsDead() {
-        PlanRequest smaller = PlanRequest.of(new Shape(4, 64, 7, 70, 1, 0), loads).withLive(live).withMaxMoves(0);
+        PlanRequest smaller = PlanRequest.of(new Shape(4, 64, 7, 70, 1, 0), loads)
+                .withLive(live)
+                .withMaxMoves(0);
 
         Plan leaving = planner.plan(smaller);
 
         assertThat(leaving.fromDisk()).isEmpty();
-        assertThat(planner.plan(smaller.withDeadRanks(Set.of(7))).fromDisk()).isNotEmpty().hasSize(leaving.moves());
+        assertThat(planner.plan(smaller.withDeadRanks(Set.of(7))).fromDisk())
+                .isNotEmpty()
+                .hasSize(leaving.moves());
     }
 
     @Test
@@ -110,7 +118,8 @@ class PlannerTest {
     void aReplanExchangesGroupsWhenTwoHeavyOnesShareANode() {
         Shape tied = new Shape(1, 8, 4, 8, 2, 4);
 
-        Plan plan = planner.plan(PlanRequest.of(tied, new long[][] {{9, 9, 9, 9, 1, 1, 1, 1}}).withLive(Placements.initial(tied)));
+        Plan plan = planner.plan(PlanRequest.of(tied, new long[][] {{9, 9, 9, 9, 1, 1, 1, 1}})
+                .withLive(Placements.initial(tied)));
 
         assertThat(plan.balance()).isEqualTo(1);
         assertThat(plan.crossNodeMoves()).isEqualTo(4);

@@ -1,12 +1,12 @@
 package dev.ballast.experts.planner;
 
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.List;
 import java.util.Random;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The default policy on generated traces, against a fresh plan for each window, which is what the peers make. */
 class PolicyTest {
@@ -43,13 +43,16 @@ class PolicyTest {
 
     @Test
     void steadyLoadsMoveNothing() {
-        assertThat(new Planner(1).plan(Policy.request(SHAPE, trace(5, window -> usual), fresh(usual), false)).moves())
+        assertThat(new Planner(1)
+                        .plan(Policy.request(SHAPE, trace(5, window -> usual), fresh(usual), false))
+                        .moves())
                 .isZero();
     }
 
     private static void assertBeatsFreshPlans(List<long[][]> windows, double margin) {
         Replay policy = Replay.ofPolicy(SHAPE, windows);
-        Replay afresh = Replay.of(SHAPE, windows, windows.stream().map(PolicyTest::fresh).toList());
+        Replay afresh = Replay.of(
+                SHAPE, windows, windows.stream().map(PolicyTest::fresh).toList());
 
         assertThat(policy.balance()).isGreaterThan(afresh.balance() + margin);
         assertThat(policy.moves()).isLessThan(afresh.moves() / 6);

@@ -1,12 +1,12 @@
 package dev.ballast.experts.planner;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.ballast.testing.RecordedData;
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ballast.testing.RecordedData;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The planner's lead on recorded loads. Each figure to reach is above the best peer's; see docs/benchmarks.md. */
 class RecordedLoadsTest {
@@ -17,7 +17,9 @@ class RecordedLoadsTest {
     void freshPlans(int ranks, int slots, int nodes, int groups, double balance) {
         Shape shape = new Shape(58, 256, ranks, slots, nodes, groups);
 
-        assertThat(planner.plan(PlanRequest.of(shape, windows("deepseek-v3", 1).get(3))).balance()).isGreaterThan(balance);
+        assertThat(planner.plan(PlanRequest.of(shape, windows("deepseek-v3", 1).get(3)))
+                        .balance())
+                .isGreaterThan(balance);
     }
 
     @ParameterizedTest
@@ -32,7 +34,8 @@ class RecordedLoadsTest {
         Shape shape = Workloads.shape(windows.get(0), ranks, slots);
         int[][] live = planner.plan(PlanRequest.of(shape, windows.get(from))).placement();
 
-        Plan plan = planner.plan(PlanRequest.of(shape, windows.get(to)).withLive(live).withMaxMoves(budget));
+        Plan plan = planner.plan(
+                PlanRequest.of(shape, windows.get(to)).withLive(live).withMaxMoves(budget));
 
         assertThat(plan.balance()).isGreaterThan(balance);
     }

@@ -9,7 +9,9 @@ record Replay(double balance, int moves) {
         List<int[][]> placements = new ArrayList<>();
         int[][] live = Placements.initial(shape);
         for (int seen = 1; seen < windows.size(); seen++) {
-            live = new Planner(1).plan(Policy.request(shape, windows.subList(0, seen), live, seen == 1)).placement();
+            live = new Planner(1)
+                    .plan(Policy.request(shape, windows.subList(0, seen), live, seen == 1))
+                    .placement();
             placements.add(live);
         }
         return of(shape, windows, placements);
