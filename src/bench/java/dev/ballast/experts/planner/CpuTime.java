@@ -1,9 +1,8 @@
 package dev.ballast.experts.planner;
 
-import java.util.List;
-
 import com.sun.management.OperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.List;
 import org.openjdk.jmh.infra.BenchmarkParams;
 import org.openjdk.jmh.infra.IterationParams;
 import org.openjdk.jmh.profile.InternalProfiler;
@@ -29,7 +28,8 @@ public final class CpuTime implements InternalProfiler {
     }
 
     @Override
-    public List<ScalarResult> afterIteration(BenchmarkParams benchmark, IterationParams iteration, IterationResult result) {
+    public List<ScalarResult> afterIteration(
+            BenchmarkParams benchmark, IterationParams iteration, IterationResult result) {
         double millis = (double) (system.getProcessCpuTime() - start) / 1e6;
         double calls = (double) result.getMetadata().getAllOps();
         return List.of(new ScalarResult(LABEL, millis / calls, "ms/op", AggregationPolicy.AVG));

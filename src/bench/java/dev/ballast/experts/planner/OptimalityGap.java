@@ -11,7 +11,8 @@ public final class OptimalityGap {
     private OptimalityGap() {}
 
     public static void main(String[] args) {
-        System.out.println("| Cases | Plans that are optimal | Optimum - plan, mean (worst) | Bound - optimum, mean (least) |");
+        System.out.println(
+                "| Cases | Plans that are optimal | Optimum - plan, mean (worst) | Bound - optimum, mean (least) |");
         System.out.println("|---|---|---|---|");
         measure("Fresh", false, false);
         measure("Fresh, groups tied", true, false);
@@ -34,6 +35,12 @@ public final class OptimalityGap {
         System.out.printf(
                 Locale.ROOT,
                 "| %s | %d of %d | %.4f (%.4f) | %.4f (%.4f) |%n",
-                name, optimal, CASES, planGaps.getAverage(), planGaps.getMax(), boundGaps.getAverage(), boundGaps.getMin());
+                name,
+                optimal,
+                CASES,
+                planGaps.getAverage(),
+                planGaps.getMax(),
+                boundGaps.getAverage(),
+                boundGaps.getMin());
     }
 }

@@ -1,12 +1,11 @@
 package dev.ballast.experts.planner;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-
 import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -33,9 +32,8 @@ final class Peers {
         try {
             json.writeValue(input, tasks);
             ProcessBuilder builder = new ProcessBuilder(command);
- builder.environment().put("OMP_NUM_THREADS", "1");
- Process process = builder
-                    .redirectInput(input.toFile())
+            builder.environment().put("OMP_NUM_THREADS", "1");
+            Process process = builder.redirectInput(input.toFile())
                     .redirectError(ProcessBuilder.Redirect.INHERIT)
                     .start();
             byte[] output = process.getInputStream().readAllBytes();

@@ -1,16 +1,15 @@
 package dev.ballast.experts.planner;
 
-import java.util.Arrays;
-import java.nio.file.Files;
+import dev.ballast.experts.planner.Peers.Outcome;
 import java.io.IOException;
-import java.util.stream.IntStream;
+import java.nio.file.Files;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
-
-import dev.ballast.experts.planner.Peers.Outcome;
+import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -33,7 +32,9 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
 @Warmup(iterations = 4, time = 2)
 @Measurement(iterations = 5, time = 1)
-@Fork(value = 1, jvmArgsAppend = {"-Xmx512m", "-XX:+UseSerialGC"})
+@Fork(
+        value = 1,
+        jvmArgsAppend = {"-Xmx512m", "-XX:+UseSerialGC"})
 public class PlannerBenchmark {
     /** Enough for the re-plan to pass vLLM's balance. */
     private static final int BUDGET = 1968;
@@ -64,11 +65,15 @@ public class PlannerBenchmark {
     public static void main(String[] args) throws IOException, InterruptedException, RunnerException {
         List<long[][]> windows = windows();
         Shape shape = Workloads.shape(windows.get(0), 32, 288);
-        System.out.println(Files.exists(Peers.recorded("deepseek-v3")) ? "Recorded DeepSeek-V3 loads" : "Generated loads");
-        Map<String, Outcome> peers = Peers.run(List.of(new Peers.Task(shape, windows, Peers.ALL, 9)), args).get(0);
+        System.out.println(
+                Files.exists(Peers.recorded("deepseek-v3")) ? "Recorded DeepSeek-V3 loads" : "Generated loads");
+        Map<String, Outcome> peers = Peers.run(List.of(new Peers.Task(shape, windows, Peers.ALL, 9)), args)
+                .get(0);
         int cores = Runtime.getRuntime().availableProcessors();
         for (int window = 0; window < 2; window++) {
-            System.out.printf("%n| %s | Balance | Moves | Wall ms | CPU ms | CPU against Ballast |%n", window == 0 ? "Fresh" : "Re-plan");
+            System.out.printf(
+                    "%n| %s | Balance | Moves | Wall ms | CPU ms | CPU against Ballast |%n",
+                    window == 0 ? "Fresh" : "Re-plan");
             System.out.println("|---|---|---|---|---|---|");
             double ours = time("Ballast, 1 thread", window, 1, 1, 0);
             for (Map.Entry<String, Outcome> peer : peers.entrySet()) {
@@ -98,18 +103,28 @@ public class PlannerBenchmark {
                         .build())
                 .runSingle();
         double wall = result.getPrimaryResult().getStatistics().getPercentile(50);
-        double cpu = result.getSecondaryResults().get(CpuTime.LABEL).getStatistics().getPercentile(50);
+        double cpu =
+                result.getSecondaryResults().get(CpuTime.LABEL).getStatistics().getPercentile(50);
         Plan plan = new Planner(1).plan(request(window, scale));
         print(name, plan.balance(), plan.moves(), wall, cpu, base > 0 ? base : cpu);
         return cpu;
     }
 
     private static void print(String name, double balance, int moves, double wall, double cpu, double base) {
-        System.out.printf(Locale.ROOT, "| %s | %.4f | %,d | %,.1f | %,.1f | %.1f |%n", name, balance, moves, wall, cpu, cpu / base);
+        System.out.printf(
+                Locale.ROOT,
+                "| %s | %.4f | %,d | %,.1f | %,.1f | %.1f |%n",
+                name,
+                balance,
+                moves,
+                wall,
+                cpu,
+                cpu / base);
     }
 
     private static PlanRequest request(int window, int scale) {
-        List<long[][]> windows = windows().stream().map(loads -> widened(loads, scale)).toList();
+        List<long[][]> windows =
+                windows().stream().map(loads -> widened(loads, scale)).toList();
         Shape shape = Workloads.shape(windows.get(0), 32 * scale, 288 * scale);
         PlanRequest fresh = PlanRequest.of(shape, windows.get(0));
         return window == 0

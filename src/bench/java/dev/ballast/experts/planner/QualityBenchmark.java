@@ -1,16 +1,15 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.Peers.Outcome;
+import dev.ballast.experts.planner.Peers.Task;
+import dev.ballast.platform.Words;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.nio.file.Files;
-import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import dev.ballast.platform.Words;
-
-import dev.ballast.experts.planner.Peers.Outcome;
-import dev.ballast.experts.planner.Peers.Task;
 
 /** Compares balance and moves with the peers' own planners, on the recorded loads. */
 public final class QualityBenchmark {
@@ -42,25 +41,36 @@ public final class QualityBenchmark {
         List<Map<String, Outcome>> outcomes = Peers.run(tasks, args);
         for (int index = 0; index < tasks.size(); index++) {
             Task task = tasks.get(index);
-            System.out.printf("%n%s, %s%n", task.shape(), Words.count(task.windows().size(), "window"));
+            System.out.printf(
+                    "%n%s, %s%n", task.shape(), Words.count(task.windows().size(), "window"));
             if (task.windows().size() == 1) {
                 compareFresh(task.shape(), task.windows().get(0), outcomes.get(index));
             } else {
                 print("Ballast", Replay.ofPolicy(task.shape(), task.windows()));
-                outcomes.get(index).forEach((peer, made) -> print(peer, Replay.of(task.shape(), task.windows(), made.placements())));
+                outcomes.get(index)
+                        .forEach((peer, made) ->
+                                print(peer, Replay.of(task.shape(), task.windows(), made.placements())));
             }
         }
     }
 
     private static void compareFresh(Shape shape, long[][] loads, Map<String, Outcome> peers) {
         Plan plan = new Planner(1).plan(PlanRequest.of(shape, loads));
-        System.out.printf(Locale.ROOT, "  Ballast %.4f, bound %.4f%n", plan.balance(), plan.bound().balance());
+        System.out.printf(
+                Locale.ROOT,
+                "  Ballast %.4f, bound %.4f%n",
+                plan.balance(),
+                plan.bound().balance());
         peers.forEach((peer, made) -> System.out.printf(
-                Locale.ROOT, "  %s %.4f%n", peer, Placements.balance(loads, made.placements().get(0), shape.ranks())));
+                Locale.ROOT,
+                "  %s %.4f%n",
+                peer,
+                Placements.balance(loads, made.placements().get(0), shape.ranks())));
     }
 
     private static void print(String name, Replay replay) {
-        System.out.printf(Locale.ROOT, "  %s %.4f on the next window, with %,d moves%n", name, replay.balance(), replay.moves());
+        System.out.printf(
+                Locale.ROOT, "  %s %.4f on the next window, with %,d moves%n", name, replay.balance(), replay.moves());
     }
 
     private static Task task(List<long[][]> windows, int ranks, int slots, List<String> peers) {
