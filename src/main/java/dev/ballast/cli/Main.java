@@ -19,6 +19,7 @@ import picocli.CommandLine.ScopeType;
         versionProvider = Main.Version.class,
         subcommands = {
             ServeCommand.class,
+            RestoreCommand.class,
             PlanCommand.class,
             ReplayCommand.class,
             DevicesCommand.class,

@@ -11,9 +11,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /** The packaged server in a process of its own, for integration tests and benchmarks. */
 public final class BallastProcess implements AutoCloseable {
+    public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+
     private static final Duration START_LIMIT = Duration.ofMinutes(5);
 
     private final ProcessBuilder builder;
@@ -32,12 +35,21 @@ public final class BallastProcess implements AutoCloseable {
         // As variables, so that a flag overrides them.
         environment("BALLAST_DATADIR", folder.resolve("data").toString());
         environment("BALLAST_PADDLE_PORT", "0");
-        environment("JAVA_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        environment("JAVA_OPTS", QUICK_START);
     }
 
     /** JAVA_OPTS favours a quick start, so a benchmark sets its own. */
     public BallastProcess environment(String name, String value) {
         builder.environment().put(name, value);
+        return this;
+    }
+
+    /** Runs a main class of this class path with the same settings, in place of the packaged server. */
+    public BallastProcess runMain(Class<?> main, String javaOption) {
+        List<String> command = builder.command();
+        command.subList(0, 2).clear();
+        command.addAll(
+                0, List.of(jdkTool("java"), javaOption, "-cp", System.getProperty("java.class.path"), main.getName()));
         return this;
     }
 
@@ -49,7 +61,10 @@ public final class BallastProcess implements AutoCloseable {
 
     /** Starts it, again on the same port and store after a {@link #kill()}, and returns once it is healthy. */
     public BallastProcess start() throws IOException {
-        launch();
+        return launch().awaitHealth();
+    }
+
+    public BallastProcess awaitHealth() {
         org.awaitility.Awaitility.await()
                 .atMost(START_LIMIT)
                 .failFast(() -> assertThat(process.isAlive())
@@ -65,6 +80,35 @@ public final class BallastProcess implements AutoCloseable {
         if (process != null) {
             process.destroyForcibly().onExit().join();
         }
+    }
+
+    /** SIGTERM, as Kubernetes sends. Returns once it has ended. */
+    public void stop() {
+        process.destroy();
+        process.onExit().orTimeout(START_LIMIT.toSeconds(), TimeUnit.SECONDS).join();
+    }
+
+    /** Returns once it holds that many long polls. */
+    public void awaitWaiters(int count) {
+        org.awaitility.Awaitility.await(count + " waiters")
+                .atMost(START_LIMIT)
+                .pollInterval(Duration.ofMillis(250))
+                .until(() -> api().get("//actuator/prometheus").text().contains("\nballast_waiters " + count + ".0\n"));
+    }
+
+    /** The bytes that are left after a full collection. */
+    public long liveHeap() {
+        String histogram = Tool.run(jdkTool("jcmd"), String.valueOf(process.pid()), "GC.class_histogram")
+                .strip();
+        return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
+    }
+
+    public Duration cpuTime() {
+        return process.info().totalCpuDuration().orElseThrow();
+    }
+
+    private static String jdkTool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
     public Api api() {

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
 import org.springframework.stereotype.Component;
@@ -28,7 +27,11 @@ public class Leases {
     private final JdbcTemplate jdbc;
     private final Uptime uptime;
     private final Transactions transactions;
-    private final Map<Lease, Duration> heartbeats = new ConcurrentHashMap<>();
+    private final Map<Scope, Map<Lease, Heartbeat>> heartbeats = new HashMap<>();
+    private long heartbeatsTaken;
+
+    /** The number tells it from a later one with the same term. */
+    private record Heartbeat(Duration term, long number) {}
 
     Leases(JdbcTemplate jdbc, Uptime uptime, Transactions transactions) {
         this.jdbc = jdbc;
@@ -52,8 +55,10 @@ public class Leases {
     }
 
     /** Renews a lease that exists, with the next batch. Needs no transaction, and is the one write that may be lost. */
-    public void heartbeat(Lease lease, Duration term) {
-        heartbeats.put(lease, term);
+    public synchronized void heartbeat(Lease lease, Duration term) {
+        heartbeats
+                .computeIfAbsent(lease.scope(), scope -> new HashMap<>())
+                .put(lease, new Heartbeat(term, heartbeatsTaken++));
     }
 
     public void revoke(Lease lease) {
@@ -116,28 +121,33 @@ public class Leases {
         return holders;
     }
 
-    void writeHeartbeats() {
-        Map<Lease, Duration> batch = Map.copyOf(heartbeats);
-        if (batch.isEmpty()) {
-            return;
-        }
-        batch.forEach(heartbeats::remove);
-        Map<Scope, List<Object[]>> rows = new HashMap<>();
-        batch.forEach((lease, term) -> rows.computeIfAbsent(lease.scope(), scope -> new ArrayList<>())
-                .add(new Object[] {
-                    uptime.after(term.plus(BATCH_ALLOWANCE)),
-                    lease.scope().job(),
-                    lease.scope().feature(),
-                    lease.kind(),
-                    lease.holder()
-                }));
-        try {
-            // Under each scope's row lock, or a batch could deadlock with a change that revokes the same leases.
-            rows.forEach((scope, renewals) -> transactions.write(() -> transactions.lock(scope)
-                    && jdbc.batchUpdate("update lease set due = ?" + OF_HOLDER, renewals).length > 0));
-        } catch (RuntimeException failure) {
-            batch.forEach(heartbeats::putIfAbsent);
-            throw failure;
-        }
+    synchronized List<Scope> scopesWithHeartbeats() {
+        return List.copyOf(heartbeats.keySet());
+    }
+
+    /** Call it under the scope's lock. They stay pending until the commit, so an outage loses none. */
+    void writeHeartbeats(Scope scope) {
+        Map<Lease, Heartbeat> batch = pending(scope);
+        List<Object[]> rows = new ArrayList<>();
+        batch.forEach((lease, beat) -> rows.add(new Object[] {
+            uptime.after(beat.term().plus(BATCH_ALLOWANCE)), scope.job(), scope.feature(), lease.kind(), lease.holder()
+        }));
+        jdbc.batchUpdate("update lease set due = ?" + OF_HOLDER, rows);
+        transactions.afterCommit(() -> written(scope, batch));
+    }
+
+    synchronized void forgetHeartbeats(Scope scope) {
+        heartbeats.remove(scope);
+    }
+
+    private synchronized Map<Lease, Heartbeat> pending(Scope scope) {
+        return Map.copyOf(heartbeats.getOrDefault(scope, Map.of()));
+    }
+
+    private synchronized void written(Scope scope, Map<Lease, Heartbeat> batch) {
+        heartbeats.computeIfPresent(scope, (key, pending) -> {
+            batch.forEach(pending::remove);
+            return pending.isEmpty() ? null : pending;
+        });
     }
 }

@@ -15,7 +15,8 @@ import org.springframework.stereotype.Component;
 @Component
 @DependsOnDatabaseInitialization
 class Uptime {
-    private static final long OUTAGE_MILLIS = 3_000;
+    /** Three sweeps. A replica that is too busy to sweep is too busy for heartbeats, so that counts as well. */
+    private static final long OUTAGE_MILLIS = 1_500;
 
     private final JdbcClient jdbc;
     private final Clock clock;

@@ -44,6 +44,9 @@ public final class GroupCommit<I, O> {
         private @Nullable O answer;
         private @Nullable RuntimeException failure;
 
+        /** Its group was rolled back for a value that may be another write's. */
+        private boolean retryAlone;
+
         Caller(I write) {
             this.write = write;
         }
@@ -63,6 +66,10 @@ public final class GroupCommit<I, O> {
         if (caller.answer == null && caller.failure == null) {
             lead(scope);
         }
+        if (caller.retryAlone) {
+            caller.failure = null;
+            transactions.run(scope, () -> applyAll(opener.apply(scope), List.of(caller)));
+        }
         if (caller.failure != null) {
             throw caller.failure;
         }
@@ -72,16 +79,19 @@ public final class GroupCommit<I, O> {
     private void lead(Scope scope) {
         List<Caller> callers = takeQueue(scope);
         RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
+        boolean retryAlone = false;
         try {
             transactions.run(scope, () -> applyAll(opener.apply(scope), callers));
             failure = null;
         } catch (RuntimeException thrown) {
             failure = thrown;
+            retryAlone = callers.size() > 1 && StoreFaults.isUnfitValue(thrown);
         } finally {
             handOver(scope);
             for (Caller caller : callers) {
                 if (failure != null) {
                     caller.failure = failure;
+                    caller.retryAlone = retryAlone;
                 }
                 caller.woken.release();
             }

@@ -19,12 +19,14 @@ public class IdempotencyKeys {
     private static final int LONGEST_KEY = 255;
 
     private final JdbcClient jdbc;
+    private final Transactions transactions;
     private final Clock clock;
     private final Retention retention;
 
     private record Earlier(String request, String result) {}
 
-    IdempotencyKeys(JdbcClient jdbc, Clock clock, Retention retention) {
+    IdempotencyKeys(JdbcClient jdbc, Transactions transactions, Clock clock, Retention retention) {
+        this.transactions = transactions;
         this.jdbc = jdbc;
         this.clock = clock;
         this.retention = retention;
@@ -68,8 +70,8 @@ public class IdempotencyKeys {
 
     @Scheduled(fixedDelayString = "10m", initialDelayString = "1m")
     void forgetOld() {
-        jdbc.sql("delete from idempotency_key where created_at < ?")
+        transactions.write(() -> jdbc.sql("delete from idempotency_key where created_at < ?")
                 .param(OffsetDateTime.now(clock).minus(retention.idempotencyKeys()))
-                .update();
+                .update());
     }
 }

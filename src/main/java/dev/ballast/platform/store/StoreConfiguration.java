@@ -1,7 +1,10 @@
 package dev.ballast.platform.store;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.ballast.platform.Refusal;
 import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -10,24 +13,34 @@ import org.springframework.util.StringUtils;
 /** H2 in the data folder, unless a datasource URL is set. */
 @Configuration(proxyBeanMethods = false)
 class StoreConfiguration {
-    /** Without WRITE_DELAY=0, H2 acknowledges commits that kill -9 then loses. */
-    private static final String H2_SETTINGS =
-            ";WRITE_DELAY=0;DB_CLOSE_ON_EXIT=FALSE;LOCK_TIMEOUT=10000;QUERY_CACHE_SIZE=128";
-
     @Bean
-    @ConfigurationProperties("spring.datasource.hikari")
-    HikariDataSource dataSource(DataSourceProperties properties, StoreSettings store) {
-        if (!StringUtils.hasText(properties.getUrl())) {
-            properties.setUrl("jdbc:h2:file:" + store.folder().resolve("ballast") + H2_SETTINGS);
+    Store store(DataSourceProperties source, StoreSettings settings) {
+        String url = source.getUrl();
+        if (!StringUtils.hasText(url)) {
+            return new H2Store(settings.folder());
         }
-        return properties
-                .initializeDataSourceBuilder()
-                .type(HikariDataSource.class)
-                .build();
+        if (!url.startsWith("jdbc:postgresql:")) {
+            throw Refusal.invalid(
+                    "spring.datasource.url starts with '%s'; write jdbc:postgresql://host/database, or leave it out for H2",
+                    url.replaceFirst("[/;?@].*", ""));
+        }
+        return new PostgresStore(url, source.getUsername(), source.getPassword());
     }
 
     @Bean
-    Database database(HikariDataSource source) {
-        return source.getJdbcUrl().startsWith("jdbc:h2:") ? Database.H2 : Database.POSTGRESQL;
+    @ConfigurationProperties("spring.datasource.hikari")
+    HikariDataSource dataSource(Store store) {
+        return new ConnectionPool(store);
+    }
+
+    @Bean
+    Database database(Store store) {
+        return store.database();
+    }
+
+    /** In place of Spring's, which takes a connection and so fails a replica that is only busy. */
+    @Bean
+    HealthIndicator dbHealthIndicator(Store store) {
+        return () -> (store.isAway() ? Health.down() : Health.up()).build();
     }
 }

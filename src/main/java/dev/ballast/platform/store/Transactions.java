@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import java.sql.ResultSet;
+import java.sql.Connection;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,7 +14,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.springframework.dao.ConcurrencyFailureException;
 import org.springframework.dao.DataIntegrityViolationException;
-import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.stereotype.Component;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -31,8 +31,8 @@ public class Transactions {
 
     private final TransactionTemplate writing;
     private final TransactionTemplate reading;
-    private final JdbcClient jdbc;
-    private final Database database;
+    private final JdbcTemplate jdbc;
+    private final Store store;
 
     /** Threads queue here first, so that one busy scope holds one connection and not the whole pool. */
     private final Map<Scope, Turnstile> turnstiles = new ConcurrentHashMap<>();
@@ -42,12 +42,12 @@ public class Transactions {
         private int users;
     }
 
-    Transactions(PlatformTransactionManager manager, JdbcClient jdbc, Database database) {
+    Transactions(PlatformTransactionManager manager, JdbcTemplate jdbc, Store store) {
         this.writing = new TransactionTemplate(manager);
         this.reading = new TransactionTemplate(manager);
         this.reading.setReadOnly(true);
         this.jdbc = jdbc;
-        this.database = database;
+        this.store = store;
     }
 
     /** Changes a scope that exists, and otherwise refuses with 404. */
@@ -69,6 +69,19 @@ public class Transactions {
         });
     }
 
+    /** Changes a scope, unless its job has been deleted. */
+    public boolean runIfDeclared(Scope scope, Runnable work) {
+        return inTurn(
+                scope,
+                () -> write(() -> {
+                    boolean declared = lock(scope);
+                    if (declared) {
+                        work.run();
+                    }
+                    return declared;
+                }));
+    }
+
     /** Changes a scope, adding it to its job first if need be. {@code ensureJob} runs in the same transaction. */
     public <T> T create(Scope scope, Runnable ensureJob, Supplier<T> work) {
         return inTurn(
@@ -76,9 +89,8 @@ public class Transactions {
                 () -> insertOrUpdate(() -> {
                     if (!lock(scope)) {
                         ensureJob.run();
-                        jdbc.sql("insert into job_feature (job, feature) values (?, ?)")
-                                .params(scope.job(), scope.feature())
-                                .update();
+                        jdbc.update(
+                                "insert into job_feature (job, feature) values (?, ?)", scope.job(), scope.feature());
                     }
                     return work.get();
                 }));
@@ -98,23 +110,32 @@ public class Transactions {
         return requireNonNull(writing.execute(status -> work.get()));
     }
 
-    /** Takes no lock, so two queries may see different commits. */
+    /** Takes no lock. All its queries see the same commits, unless it is called inside a change. */
     public <T> T read(Supplier<T> work) {
-        return requireNonNull(reading.execute(status -> work.get()));
+        return requireNonNull(reading.execute(status -> {
+            if (status.isNewTransaction()) {
+                jdbc.execute((Connection connection) -> {
+                    store.takeSnapshot(connection);
+                    return connection;
+                });
+            }
+            return work.get();
+        }));
     }
 
     /** Takes the scope's row lock in the present transaction. False when there is no such scope. */
     public boolean lock(Scope scope) {
-        return jdbc.sql("select 1 from job_feature where job = ? and feature = ? for update")
-                .params(scope.job(), scope.feature())
-                .query(ResultSet::next);
+        return !jdbc.queryForList(
+                        "select 1 from job_feature where job = ? and feature = ? for update",
+                        Integer.class,
+                        scope.job(),
+                        scope.feature())
+                .isEmpty();
     }
 
-    /** Makes the present transaction outlast a power cut as well as a crash. PostgreSQL does so for every commit. */
+    /** Makes the present transaction outlast a power cut as well as a crash. */
     public void syncOnCommit() {
-        if (database == Database.H2) {
-            TransactionSynchronizationManager.registerSynchronization(new DiskSync(jdbc));
-        }
+        TransactionSynchronizationManager.registerSynchronization(new DiskSync(store));
     }
 
     /** Runs once the present transaction has committed. It must not use the database on the calling thread. */
@@ -130,10 +151,10 @@ public class Transactions {
     }
 
     /** A record, so that many requests in one transaction are equal and sync once. */
-    private record DiskSync(JdbcClient jdbc) implements TransactionSynchronization {
+    private record DiskSync(Store store) implements TransactionSynchronization {
         @Override
         public void afterCommit() {
-            jdbc.sql("checkpoint sync").update();
+            store.sync();
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
@@ -30,11 +31,17 @@ public class LongPolls {
 
     private static final int THREADS = 4;
 
+    /** Nearly all of it is Tomcat's buffers. */
+    private static final long BYTES_PER_WAITER = 80_000;
+
+    private static final long BYTES_FOR_THE_REST = 128 << 20;
+
     private final Wakeups wakeups;
     private final Limits limits;
+    private final int room = roomIn(Runtime.getRuntime().maxMemory());
     private final Set<Waiter<?>> waiters = ConcurrentHashMap.newKeySet();
-    private final ScheduledThreadPoolExecutor readers =
-            new ScheduledThreadPoolExecutor(THREADS, new CustomizableThreadFactory("poll-"));
+    private final ScheduledThreadPoolExecutor readers = new ScheduledThreadPoolExecutor(
+            THREADS, new CustomizableThreadFactory("poll-"), new ThreadPoolExecutor.DiscardPolicy());
     private volatile boolean stopping;
 
     LongPolls(Wakeups wakeups, Limits limits, MeterRegistry meters) {
@@ -68,6 +75,12 @@ public class LongPolls {
             new Waiter<>(topic, System.nanoTime() + wait.toNanos(), read, ready, reply).start();
         }
         return reply;
+    }
+
+    /** How many waiters a heap holds, so that one too many gets 429 and does not end the server. */
+    static int roomIn(long heapBytes) {
+        long forWaiters = Math.max(heapBytes - BYTES_FOR_THE_REST, heapBytes / 4);
+        return (int) Math.min(forWaiters / BYTES_PER_WAITER, Integer.MAX_VALUE);
     }
 
     /** Runs before the web server waits for open requests. */
@@ -105,11 +118,12 @@ public class LongPolls {
             wakeups.subscribe(topic, this);
             reply.onCompletion(this::leave);
             check();
-            if (waiters.size() > limits.waiters()) {
-                reply.setErrorResult(Refusal.tooMany(
-                        "this replica holds its limit of %d long polls; poll without wait, or raise ballast.limits.waiters",
-                        limits.waiters()));
+            int limit = Math.min(limits.waiters(), room);
+            if (waiters.size() > limit) {
                 leave();
+                reply.setErrorResult(Refusal.tooMany(
+                        "this replica holds its limit of %d long polls; poll without wait, or raise %s",
+                        limit, limit == room ? "its heap" : "ballast.limits.waiters"));
             }
         }
 
@@ -134,11 +148,12 @@ public class LongPolls {
                     timer = readers.schedule(this, Math.min(left, REREAD.toNanos()), TimeUnit.NANOSECONDS);
                     return;
                 }
+                leave();
                 reply.setResult(answer);
-            } catch (RuntimeException failure) {
+            } catch (RuntimeException | Error failure) {
+                leave();
                 reply.setErrorResult(failure);
             }
-            leave();
         }
 
         private synchronized void leave() {

@@ -3,23 +3,22 @@ package dev.ballast.platform.web;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.store.StoreFaults;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.stream.Collectors;
+import org.apache.tomcat.util.http.InvalidParameterException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.TypeMismatchException;
 import org.springframework.core.NestedExceptionUtils;
-import org.springframework.dao.DataAccessResourceFailureException;
-import org.springframework.dao.TransientDataAccessException;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.MediaType;
 import org.springframework.http.ProblemDetail;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.converter.HttpMessageNotReadableException;
-import org.springframework.transaction.TransactionException;
 import org.springframework.validation.FieldError;
 import org.springframework.web.ErrorResponse;
 import org.springframework.web.HttpMediaTypeNotSupportedException;
@@ -27,6 +26,7 @@ import org.springframework.web.bind.MethodArgumentNotValidException;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.context.request.async.AsyncRequestNotUsableException;
+import org.springframework.web.multipart.MultipartException;
 import org.springframework.web.servlet.resource.NoResourceFoundException;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
@@ -116,17 +116,24 @@ public class Problems {
         if (failure instanceof NoResourceFoundException missing) {
             return Refusal.notFound("there is no route /%s; /swagger-ui.html lists them", missing.getResourcePath());
         }
-        if (isDatabaseAway(failure)) {
+        if (failure instanceof InvalidParameterException) {
+            return Refusal.malformed(
+                    "the query or form cannot be read; write name=value pairs, percent-encoded as UTF-8");
+        }
+        if (failure instanceof MultipartException && !(failure instanceof ErrorResponse)) {
+            return Refusal.malformed("the multipart body cannot be read; check its boundary, or send application/json");
+        }
+        if (StoreFaults.isOutage(failure)) {
             LOG.debug("The database is away or busy", failure);
             return Refusal.unavailable("the database is away or busy; send the same request again");
         }
+        if (StoreFaults.isUnfitValue(failure)) {
+            LOG.warn(
+                    "A value could not be stored: {}",
+                    NestedExceptionUtils.getMostSpecificCause(failure).getMessage());
+            return Refusal.invalid("a value is too long or too large to store, or holds a NUL character; change it");
+        }
         return null;
-    }
-
-    private static boolean isDatabaseAway(Throwable failure) {
-        return failure instanceof TransactionException
-                || failure instanceof TransientDataAccessException
-                || failure instanceof DataAccessResourceFailureException;
     }
 
     private static String describe(FieldError error) {

@@ -16,6 +16,16 @@ class ProblemsTest extends ServerTest {
     private final String path = "/jobs/" + job;
 
     @Test
+    void aQueryOrFormThatCannotBeParsedIsTheCallersFault() {
+        assertThat(api.get("/jobs?=true").refused(400)).contains("query");
+        assertThat(api.get("/jobs?limit=%ff").refused(400)).contains("query");
+        assertThat(api.with("Content-Type", "multipart/form-data")
+                        .post("/plans", "a")
+                        .refused(400))
+                .contains("multipart");
+    }
+
+    @Test
     void namesWhatIsWrongWithABody() {
         assertThat(api.put(path, "{\"descripton\": \"\"}").refused(400))
                 .isEqualTo("descripton is not a field here; the fields are: description");

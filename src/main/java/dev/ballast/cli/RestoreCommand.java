@@ -1,0 +1,39 @@
+package dev.ballast.cli;
+
+import dev.ballast.platform.Words;
+import dev.ballast.platform.store.Backups;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(name = "restore", description = "Put a backup of the H2 store into a data folder that no server is using.")
+final class RestoreCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(paramLabel = "BACKUP", description = "A file from GET /api/v1/admin/backup.")
+    private Path backup;
+
+    @Option(
+            names = {"--data-dir", "--ballast.data-dir"},
+            paramLabel = "DIR",
+            required = true,
+            description = "The server's data folder.")
+    private Path folder;
+
+    @Option(names = "--replace", description = "Set aside the store that is there, as ballast.mv.db.replaced-N.")
+    private boolean replace;
+
+    @Override
+    public Integer call() throws IOException {
+        int jobs = Backups.restore(backup, folder, replace);
+        spec.commandLine().getErr().println("Restored " + Words.count(jobs, "job") + " into " + folder);
+        return ExitCode.OK;
+    }
+}
