@@ -1,0 +1,79 @@
+package dev.ballast.proof;
+
+import dev.ballast.platform.store.Database;
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import dev.ballast.testing.PostgresProcess;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The processes under test, and the faults that are dealt to them. */
+final class Cluster implements AutoCloseable {
+    private final List<BallastProcess> servers = new ArrayList<>();
+    private final PostgresProcess postgres;
+
+    /** One server on H2, or two on PostgreSQL. */
+    Cluster(Database database, Path folder) {
+        postgres = database == Database.H2 ? null : new PostgresProcess(folder);
+        if (postgres == null) {
+            servers.add(new BallastProcess(folder));
+        } else {
+            servers.add(new BallastProcess(folder, "--spring.datasource.url=" + postgres.url()));
+            servers.add(new BallastProcess(folder, "--spring.datasource.url=" + postgres.url()));
+        }
+    }
+
+    /** Costs about two starts, and shortens all later ones. */
+    void shareClasses(Path folder) throws IOException {
+        Path archive = folder.resolve("classes.jsa");
+        try (BallastProcess trial = new BallastProcess(Files.createDirectory(folder.resolve("trial")))) {
+            trial.environment("JAVA_OPTS", BallastProcess.QUICK_START + " -XX:ArchiveClassesAtExit=" + archive)
+                    .start();
+            trial.api().put("/jobs/trial", "{}").ok();
+            trial.stop();
+        }
+        servers.forEach(server ->
+                server.environment("JAVA_OPTS", BallastProcess.QUICK_START + " -XX:SharedArchiveFile=" + archive));
+    }
+
+    void start() throws IOException {
+        if (postgres != null) {
+            postgres.start();
+        }
+        for (BallastProcess server : servers) {
+            server.launch();
+        }
+        servers.forEach(BallastProcess::awaitHealth);
+    }
+
+    List<Api> replicas() {
+        return servers.stream().map(BallastProcess::api).toList();
+    }
+
+    /** Kills each process in its turn, and starts it again. */
+    void crash(int turn, History history) throws IOException {
+        int victim = turn % (servers.size() + (postgres == null ? 0 : 1));
+        if (victim == servers.size()) {
+            postgres.kill();
+            history.add(new Fact.Kill("database", System.nanoTime()));
+            Traffic.pause(2000);
+            postgres.start();
+            servers.forEach(BallastProcess::awaitHealth);
+        } else {
+            servers.get(victim).kill();
+            history.add(new Fact.Kill("server", System.nanoTime()));
+            servers.get(victim).start();
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        servers.forEach(BallastProcess::close);
+        if (postgres != null) {
+            postgres.close();
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package dev.ballast.proof;
+
+import dev.ballast.platform.store.Documents;
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.IntStream;
+import tools.jackson.databind.JsonNode;
+
+/** Takes simulated ranks through rearrangements of a 58 x 256 model: {@code proof.RanksProof [RANKS [SETTING...]]}. */
+public final class RanksProof {
+    private static final String JOB = "/jobs/large/experts";
+    private static final int LAYERS = 58;
+    private static final int EXPERTS = 256;
+    private static final int REARRANGEMENTS = 3;
+
+    private RanksProof() {}
+
+    public static void main(String[] args) throws Exception {
+        int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 1024;
+        Path folder = Files.createTempDirectory(Path.of("target"), "ranks-proof");
+        List<String> violations = new ArrayList<>();
+        try (BallastProcess server =
+                new BallastProcess(folder, Arrays.stream(args).skip(1).toArray(String[]::new))) {
+            Api api = server.environment("JAVA_OPTS", "-Xmx1g").start().api();
+            api.put(
+                            JOB,
+                            Map.of(
+                                    "layers", LAYERS, "experts", EXPERTS, "ranks", ranks, "slots", ranks, "trigger",
+                                    "MANUAL"))
+                    .ok();
+            for (int round = 0; round < REARRANGEMENTS; round++) {
+                api.post(JOB + "/loads", Map.of("counts", Traffic.skewedLoads(LAYERS, EXPERTS)))
+                        .ok();
+                violations.addAll(rearrange(server, ranks));
+            }
+        }
+        Verdict.exit(violations);
+    }
+
+    private static List<String> rearrange(BallastProcess server, int ranks) throws Exception {
+        Api api = server.api();
+        ExecutorService threads = Executors.newFixedThreadPool(ranks, task -> {
+            Thread thread = new Thread(task);
+            thread.setDaemon(true);
+            return thread;
+        });
+        LongAdder bytes = new LongAdder();
+        List<Future<Long>> switchSteps = IntStream.range(0, ranks)
+                .mapToObj(rank -> threads.submit(() -> obey(server.port(), rank, bytes)))
+                .toList();
+        server.awaitWaiters(ranks);
+        Duration cpuBefore = server.cpuTime();
+        String path = JOB + "/rearrangements/"
+                + api.post(JOB + "/rearrangements", "{}").ok().get("id");
+        Set<Long> steps = new HashSet<>();
+        for (Future<Long> step : switchSteps) {
+            steps.add(step.get());
+        }
+        threads.shutdown();
+        JsonNode change = api.get(path).ok();
+        Map<String, Instant> entered = new HashMap<>();
+        change.get("transitions")
+                .forEach(step -> entered.put(
+                        step.get("state").asString(),
+                        Instant.parse(step.get("at").asString())));
+        if (!entered.containsKey("DONE") || !steps.equals(Set.of(ranks - 1L))) {
+            return List.of("it ended " + change.get("state") + ", and ranks switched at steps " + steps);
+        }
+        System.out.printf(
+                "%d ranks, %s moves: planned in %.1f s, staged in %.1f s, switched in %.1f s; %d KB a rank; %.1f s of server CPU%n",
+                ranks,
+                change.get("moves"),
+                change.get("planningMillis").asDouble() / 1e3,
+                Duration.between(entered.get("STAGING"), entered.get("SWITCHING"))
+                                .toMillis()
+                        / 1e3,
+                Duration.between(entered.get("SWITCHING"), entered.get("DONE")).toMillis() / 1e3,
+                bytes.sum() / ranks / 1000,
+                server.cpuTime().minus(cpuBefore).toMillis() / 1e3);
+        return List.of();
+    }
+
+    /** Offers its own number as the step, and returns the step at which it is told to switch. */
+    private static long obey(int port, int rank, LongAdder bytes) throws IOException {
+        try (Wire wire = new Wire(port)) {
+            for (String phase : List.of("STAGED", "SWITCHED")) {
+                String text = wire.send("GET", JOB + "/ranks/" + rank + "/instruction?wait=5m")
+                        .receive();
+                bytes.add(text.length());
+                // A tree of the maps to route by would cost the ranks more than the server spends on them.
+                Order order = Documents.read(text, Order.class);
+                if (!phase.startsWith(order.action())) {
+                    throw new IOException("rank " + rank + " was told " + order);
+                }
+                byte[] ack = Api.JSON.writeValueAsBytes(Map.of("rank", rank, "phase", phase, "step", rank));
+                wire.send("POST", JOB + "/rearrangements/" + order.rearrangement() + "/acks", ack)
+                        .receive();
+                if (order.atStep() != null) {
+                    return order.atStep();
+                }
+            }
+            throw new IOException("rank " + rank + " was given no step");
+        }
+    }
+
+    private record Order(Long rearrangement, String action, Long atStep) {}
+}

@@ -1,0 +1,91 @@
+package dev.ballast.proof;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** 256 ranks, each of which sends numbered load reports on a connection of its own, as fast as they are answered. */
+final class Reporters implements AutoCloseable {
+    private static final int RANKS = 256;
+    private static final int EXPERTS = 256;
+
+    private final Api api;
+    private final String job;
+    private final byte[] counts;
+    private final List<Wire> wires = new ArrayList<>();
+    private final long[] sequences = new long[RANKS];
+    private final ExecutorService threads = Executors.newFixedThreadPool(RANKS);
+
+    Reporters(BallastProcess server, int layers) throws IOException {
+        api = server.api();
+        job = "/jobs/layers-" + layers + "/experts";
+        api.put(
+                        job,
+                        Map.of(
+                                "layers", layers, "experts", EXPERTS, "ranks", RANKS, "slots", 2 * RANKS, "trigger",
+                                "MANUAL"))
+                .ok();
+        Random random = new Random(1);
+        counts = Api.JSON.writeValueAsBytes(
+                Stream.generate(() -> random.ints(EXPERTS, 0, 2000).toArray())
+                        .limit(layers)
+                        .toList());
+        for (int rank = 0; rank < RANKS; rank++) {
+            wires.add(new Wire(server.port()));
+        }
+    }
+
+    /** Returns the reports a second. */
+    double send(boolean durable, Duration time) throws InterruptedException, ExecutionException {
+        long start = System.nanoTime();
+        List<Callable<Long>> ranks = IntStream.range(0, RANKS)
+                .<Callable<Long>>mapToObj(rank -> () -> sendUntil(rank, durable, start + time.toNanos()))
+                .toList();
+        long sent = 0;
+        for (Future<Long> rank : threads.invokeAll(ranks)) {
+            sent += rank.get();
+        }
+        return sent * 1e9 / (System.nanoTime() - start);
+    }
+
+    private long sendUntil(int rank, boolean durable, long end) throws IOException {
+        String path = job + "/loads" + (durable ? "" : NoDatabase.SUFFIX);
+        long sent = 0;
+        for (; System.nanoTime() < end; sent++) {
+            long sequence = durable ? sequences[rank]++ : sent;
+            byte[] head = ("{\"rank\":" + rank + ",\"sequence\":" + sequence + ",\"counts\":").getBytes(UTF_8);
+            wires.get(rank).send("POST", path, head, counts, new byte[] {'}'}).receive();
+        }
+        return sent;
+    }
+
+    /** Empty when the window holds exactly the durable reports that were sent. */
+    List<String> miscount() {
+        long sent = Arrays.stream(sequences).sum();
+        long counted = api.get(job + "/loads").ok().at("/window/reports").asLong();
+        return sent == counted ? List.of() : List.of("%d reports were sent and %d counted".formatted(sent, counted));
+    }
+
+    @Override
+    public void close() throws IOException {
+        threads.shutdownNow();
+        for (Wire wire : wires) {
+            wire.close();
+        }
+    }
+}
