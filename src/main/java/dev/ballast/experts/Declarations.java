@@ -3,6 +3,7 @@ package dev.ballast.experts;
 import dev.ballast.experts.changes.Announcer;
 import dev.ballast.experts.changes.AutoTrigger;
 import dev.ballast.experts.loads.Windows;
+import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.ExpertSettings;
@@ -97,6 +98,13 @@ class Declarations {
             throw Refusal.conflict(
                     "delivery cannot change to %s while rearrangement %d is in flight",
                     wanted.delivery(), job.changeInFlight());
+        }
+        if (wanted.delivery() == Delivery.OBSERVED
+                && present.delivery() != Delivery.OBSERVED
+                && job.liveVersion() > 1) {
+            throw Refusal.conflict(
+                    "job '%s' has been rearranged under delivery %s; delete it before you declare it OBSERVED",
+                    job.name(), present.delivery());
         }
         if (!wanted.equals(present)) {
             job.configure(wanted);

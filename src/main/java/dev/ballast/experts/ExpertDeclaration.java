@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertSettings;
+import dev.ballast.experts.model.MindieSettings;
 import dev.ballast.experts.model.TriggerMode;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.Valid;
 import jakarta.validation.constraints.DecimalMax;
 import jakarta.validation.constraints.DecimalMin;
 import jakarta.validation.constraints.Max;
@@ -92,13 +94,19 @@ record ExpertDeclaration(
         @Positive
         @Max(100_000)
         @Nullable
-        Integer history) {
+        Integer history,
+
+        @Schema(description = "Plan in one of MindIE-SD's modes. Needs `delivery: OBSERVED`") @Valid @Nullable
+        MindieSettings mindie) {
 
     ExpertSettings resolve(ExpertDefaults defaults) {
         Shape shape =
                 new Shape(layers, experts, ranks, slots, requireNonNullElse(nodes, 1), requireNonNullElse(groups, 0));
         if (placement != null && delivery != Delivery.FASTDEPLOY) {
             Placements.validate(shape, placement);
+        }
+        if (mindie != null) {
+            mindie.check(shape, requireNonNullElse(delivery, Delivery.RANKS));
         }
         return new ExpertSettings(
                 layers,
@@ -118,7 +126,8 @@ record ExpertDeclaration(
                 deadline("reportDeadline", reportDeadline, defaults.reportDeadline()),
                 deadline("stageDeadline", stageDeadline, defaults.stageDeadline()),
                 deadline("switchDeadline", switchDeadline, defaults.switchDeadline()),
-                requireNonNullElse(history, defaults.history()));
+                requireNonNullElse(history, defaults.history()),
+                mindie);
     }
 
     private SortedSet<Integer> dense() {

@@ -40,7 +40,7 @@ public class AutoTrigger implements LeaseHandler {
 
     /** Asks for a look, off the caller's thread. Call it under the job's lock. */
     public void review(ExpertJob job) {
-        if (job.settings().trigger() == TriggerMode.AUTO && nextLook(job).isEmpty()) {
+        if (isAutomatic(job) && nextLook(job).isEmpty()) {
             leases.grant(new Lease(job.scope(), NEXT_LOOK), Duration.ZERO);
         }
     }
@@ -63,7 +63,9 @@ public class AutoTrigger implements LeaseHandler {
 
     @EventListener
     void on(FlightEnded ended) {
-        coolDown(ended.job());
+        if (!ended.job().settings().delivery().goesByLayer()) {
+            coolDown(ended.job());
+        }
     }
 
     @Override
@@ -74,7 +76,7 @@ public class AutoTrigger implements LeaseHandler {
     @Override
     public void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
-        boolean free = job.settings().trigger() == TriggerMode.AUTO && !job.paused() && job.changeInFlight() == null;
+        boolean free = isAutomatic(job) && !job.paused() && job.changeInFlight() == null;
         if (free && windows.current(job).isReady(job)) {
             try {
                 decisions.trigger(job, TriggerRequest.DEFAULT, Cause.AUTO);
@@ -83,6 +85,11 @@ public class AutoTrigger implements LeaseHandler {
             }
             coolDown(job);
         }
+    }
+
+    private static boolean isAutomatic(ExpertJob job) {
+        return job.settings().trigger() == TriggerMode.AUTO
+                && !job.settings().delivery().goesByLayer();
     }
 
     private void coolDown(ExpertJob job) {

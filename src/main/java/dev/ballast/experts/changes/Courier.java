@@ -3,6 +3,7 @@ package dev.ballast.experts.changes;
 import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.Layout;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
@@ -28,6 +29,14 @@ public interface Courier {
 
     /** Refuses if a rearrangement that is staging can no longer be called off. */
     default void checkCancel(ExpertJob job, Rearrangement change) {}
+
+    /** An operator has called off a rearrangement that was staging. */
+    default void cancelled(ExpertJob job, Rearrangement change) {}
+
+    /** For a courier that keeps a deadline for each rearrangement, and not {@link Lifecycle}'s one for the job. */
+    default Optional<Instant> deadline(ExpertJob job, Rearrangement change) {
+        return Optional.empty();
+    }
 
     /** Refuses if the engine cannot be given a placement. */
     default void checkRollback(ExpertJob job) {}

@@ -103,11 +103,15 @@ class Decisions {
                     "rearrangement %d is %s, and its placement is committed; roll it back instead",
                     change.id(), change.state());
         }
-        if (change.state() == STAGING) {
+        boolean staging = change.state() == STAGING;
+        if (staging) {
             couriers.of(job).checkCancel(job, change);
         }
         if (change.state() != CANCELLED) {
             lifecycle.finish(job, change, CANCELLED, "an operator cancelled it");
+        }
+        if (staging) {
+            couriers.of(job).cancelled(job, change);
         }
         return change;
     }
@@ -153,6 +157,10 @@ class Decisions {
 
     /** One change is in flight at a time. It gives way only to a plan around a rank that it would wait for in vain. */
     private void makeWay(ExpertJob job, Topology target) {
+        if (job.settings().delivery().goesByLayer()) {
+            // Its courier knows which layers are taken.
+            return;
+        }
         history.inFlight(job).ifPresent(flying -> {
             List<Integer> dead = target.deadRanks().stream()
                     .filter(flying.participants()::get)

@@ -51,7 +51,7 @@ public class Lifecycle {
         enter(job, change, RearrangementState.SKIPPED, reason);
     }
 
-    void stage(ExpertJob job, Rearrangement change) {
+    public void stage(ExpertJob job, Rearrangement change) {
         Figures figures = change.figures();
         String disk = figures.fromDisk() == 0
                 ? ""
@@ -85,6 +85,14 @@ public class Lifecycle {
         }
         change.committed(jobs.makeLive(job, target, change.id()), atStep);
         announcer.moved(job, change.figures().moves());
+    }
+
+    /** Ends as DONE a rearrangement whose layers the caller has made live already, one by one. */
+    public void confirm(ExpertJob job, Rearrangement change, String reason) {
+        enter(job, change, RearrangementState.SWITCHING, reason);
+        change.committed(job.liveVersion(), null);
+        announcer.moved(job, change.figures().moves());
+        finish(job, change, RearrangementState.DONE, "placement version " + job.liveVersion() + " is live");
     }
 
     /** Ends it as DONE, FAILED or CANCELLED. */

@@ -108,7 +108,10 @@ public class Rearrangements {
                 ? change.view(
                         job.settings(),
                         couriers.of(job).missingRanks(change),
-                        lifecycle.deadline(job).orElse(null))
+                        couriers.of(job)
+                                .deadline(job, change)
+                                .or(() -> lifecycle.deadline(job))
+                                .orElse(null))
                 : change.view(job.settings(), List.of(), null);
     }
 

@@ -44,6 +44,15 @@ class LoadController {
     }
 
     @Operation(
+            summary = "Report many token counts at once",
+            description = "For a relay that speaks for many ranks. Each report needs a `sequence`. "
+                    + "One that is refused is named in the reply, and the others still count.")
+    @PostMapping("/batch")
+    BatchReceipt reportAll(@PathVariable String job, @Valid @RequestBody LoadBatch batch) {
+        return ingestion.submitAll(job, batch.reports());
+    }
+
+    @Operation(
             summary = "Upload a load file",
             description = "Any file that `ballast plan` reads, as the raw body. Its total is added to the open window.",
             requestBody =

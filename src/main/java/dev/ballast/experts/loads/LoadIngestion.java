@@ -10,6 +10,7 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.GroupCommit;
 import dev.ballast.platform.store.IdempotencyKeys;
 import dev.ballast.platform.store.Transactions;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,6 +19,7 @@ import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.stereotype.Service;
 
 /** Adds reports to the open window, each once. Reports that arrive together are committed together. */
@@ -28,7 +30,9 @@ public class LoadIngestion {
     private final Senders senders;
     private final IdempotencyKeys keys;
     private final JobMeters meters;
+    private final ApplicationEventPublisher publisher;
     private final GroupCommit<Submission, LoadReceipt> commits;
+    private final GroupCommit<List<LoadReport>, BatchReceipt> batchCommits;
 
     private record Submission(LoadReport report, @Nullable String idempotencyKey) {}
 
@@ -38,19 +42,27 @@ public class LoadIngestion {
             Windows windows,
             Senders senders,
             IdempotencyKeys keys,
-            JobMeters meters) {
+            JobMeters meters,
+            ApplicationEventPublisher publisher) {
         this.jobs = jobs;
         this.windows = windows;
         this.senders = senders;
         this.keys = keys;
         this.meters = meters;
+        this.publisher = publisher;
         this.commits = new GroupCommit<>(transactions, scope -> new Batch(jobs.get(scope)));
+        this.batchCommits = new GroupCommit<>(transactions, scope -> new Relayed(new Batch(jobs.get(scope))));
     }
 
     /** Returns once the report is committed. Its sequence makes the key needless. */
     public LoadReceipt submit(String job, LoadReport report, @Nullable String idempotencyKey) {
         return commits.submit(
                 ExpertJob.scope(job), new Submission(report, report.sequence() == null ? idempotencyKey : null));
+    }
+
+    /** Commits many reports at once. One that is refused costs the others nothing. */
+    BatchReceipt submitAll(String job, List<LoadReport> reports) {
+        return batchCommits.submit(ExpertJob.scope(job), reports);
     }
 
     /** Adds a report in the present transaction, which holds the job's lock. */
@@ -63,6 +75,42 @@ public class LoadIngestion {
         return receipt;
     }
 
+    private record Relayed(Batch batch) implements GroupCommit.Group<List<LoadReport>, BatchReceipt> {
+        @Override
+        public void prepare(List<List<LoadReport>> requests) {
+            batch.prepare(requests.stream()
+                    .flatMap(List::stream)
+                    .map(report -> new Submission(report, null))
+                    .toList());
+        }
+
+        @Override
+        public BatchReceipt apply(List<LoadReport> reports) {
+            int counted = 0;
+            List<BatchReceipt.RefusedReport> refused = new ArrayList<>();
+            for (int index = 0; index < reports.size(); index++) {
+                try {
+                    if (reports.get(index).sequence() == null) {
+                        throw Refusal.invalid("a report in a batch needs a sequence, so that a retry counts once");
+                    }
+                    counted += batch.apply(new Submission(reports.get(index), null))
+                                    .counted()
+                            ? 1
+                            : 0;
+                } catch (Refusal refusal) {
+                    refused.add(
+                            new BatchReceipt.RefusedReport(index, refusal.kind().status(), refusal.getMessage()));
+                }
+            }
+            return new BatchReceipt(counted, refused);
+        }
+
+        @Override
+        public void finish() {
+            batch.finish();
+        }
+    }
+
     private final class Batch implements GroupCommit.Group<Submission, LoadReceipt> {
         private final ExpertJob job;
         private final int ranks;
@@ -72,6 +120,7 @@ public class LoadIngestion {
         private final boolean wasReady;
         private final Map<Long, Layout> placements = new HashMap<>();
         private final Set<Sender> changed = new LinkedHashSet<>();
+        private final List<LayersReported.Row> byLayer = new ArrayList<>();
         private Map<Integer, Sender> known = Map.of();
 
         Batch(ExpertJob job) {
@@ -122,6 +171,9 @@ public class LoadIngestion {
             long total = tally.totalWith(tokens);
 
             // Nothing below refuses, so a refused report has changed nothing.
+            if (job.settings().delivery().goesByLayer()) {
+                noteLayers(report, shape.layers(), tokens, !restarted && isOvertaken(report, sender.sequences()));
+            }
             remember(sender, report);
             if (cumulative) {
                 senders.keepReading(job, report);
@@ -129,12 +181,27 @@ public class LoadIngestion {
             tally.add(report.sender(), shape.layers(), tokens, total);
         }
 
+        /** The tokens of an overtaken report still count, but what the rank held then is no news. */
+        private void noteLayers(LoadReport report, int[] layers, long[][] tokens, boolean overtaken) {
+            int[][] held = overtaken ? null : report.held();
+            for (int row = 0; row < layers.length; row++) {
+                if (!job.settings().denseLayers().contains(layers[row])) {
+                    byLayer.add(new LayersReported.Row(
+                            layers[row], report.rank(), tokens[row], held == null ? null : held[row]));
+                }
+            }
+        }
+
+        private static boolean isOvertaken(LoadReport report, SeenSequences seen) {
+            return report.sequence() != null && seen.hasLaterThan(report.stream(), report.sequence());
+        }
+
         private static boolean isOld(LoadReport report, SeenSequences seen) {
             Long sequence = report.sequence();
             // An overtaken reading would look like a reset, and the later one holds its tokens already.
             return sequence != null
                     && (seen.contains(report.stream(), sequence)
-                            || (report.kind() != CounterKind.DELTA && seen.hasLaterThan(report.stream(), sequence)));
+                            || (report.kind() != CounterKind.DELTA && isOvertaken(report, seen)));
         }
 
         private void remember(Sender sender, LoadReport report) {
@@ -156,11 +223,15 @@ public class LoadIngestion {
             }
             tally.store();
             senders.save(job, changed);
-            if (reportsBefore == 0) {
-                windows.startDeadline(job);
-            }
-            if (!wasReady) {
-                windows.announceIfReady(job, window);
+            if (job.settings().delivery().goesByLayer()) {
+                publisher.publishEvent(new LayersReported(job, byLayer));
+            } else {
+                if (reportsBefore == 0) {
+                    windows.startDeadline(job);
+                }
+                if (!wasReady) {
+                    windows.announceIfReady(job, window);
+                }
             }
             meters.count("ballast.experts.reports", "Load reports counted", job.name(), (double) added);
         }

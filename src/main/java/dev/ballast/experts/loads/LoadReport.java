@@ -49,14 +49,20 @@ public record LoadReport(
         Long placementVersion,
 
         @Schema(description = "`DELTA` by default") @Nullable
-        CounterKind counters) {
+        CounterKind counters,
+
+        @Schema(
+                description =
+                        "For `OBSERVED` delivery: the experts that the rank holds now, in slot order, with a row for "
+                                + "each row of `counts`. A row may be short, and -1 is an empty slot")
+        int @Nullable [][] held) {
 
     /** Stands for the rank of a summed report, and for the layer of a whole-model one. */
     static final int ALL = -1;
 
     /** A whole-model delta, summed over all ranks. */
     public static LoadReport summed(long[][] counts) {
-        return new LoadReport(counts, null, null, null, null, null, null);
+        return new LoadReport(counts, null, null, null, null, null, null, null);
     }
 
     int sender() {

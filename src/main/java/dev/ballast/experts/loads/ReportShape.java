@@ -1,9 +1,12 @@
 package dev.ballast.experts.loads;
 
+import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertSettings;
 import dev.ballast.experts.model.Layout;
+import dev.ballast.experts.planner.Placements;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.util.BitSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +44,9 @@ record ReportShape(
             firstSlot = report.sender() * width;
         }
         checkValues(counts, report.kind());
+        if (report.held() != null) {
+            checkHeld(report.held(), report, settings);
+        }
         return new ReportShape(settings, layers, bySlot, firstSlot);
     }
 
@@ -89,6 +95,40 @@ record ReportShape(
                     Words.count(rows, "row"), Words.count(settings.layers(), "layer"), orMoe);
         }
         return moe;
+    }
+
+    private static void checkHeld(int[][] held, LoadReport report, ExpertSettings settings) {
+        if (settings.delivery() != Delivery.OBSERVED) {
+            throw Refusal.invalid(
+                    "held is for delivery OBSERVED, and the job's is %s; leave it out", settings.delivery());
+        }
+        if (report.rank() == null) {
+            throw Refusal.invalid("held lists one rank's experts; name it in `rank`");
+        }
+        if (held.length != report.counts().length) {
+            throw Refusal.invalid(
+                    "held has %s, but counts has %d", Words.count(held.length, "row"), report.counts().length);
+        }
+        int width = settings.slots() / settings.ranks();
+        for (int row = 0; row < held.length; row++) {
+            if (held[row] == null || held[row].length > width) {
+                throw Refusal.invalid("held[%d] must be a list of up to %s", row, Words.count(width, "expert"));
+            }
+            BitSet seen = new BitSet();
+            for (int expert : held[row]) {
+                if (expert < Placements.EMPTY || expert >= settings.experts()) {
+                    throw Refusal.invalid(
+                            "held[%d] names expert %d; the model has experts 0 to %d",
+                            row, expert, settings.experts() - 1);
+                }
+                if (expert != Placements.EMPTY) {
+                    if (seen.get(expert)) {
+                        throw Refusal.invalid("held[%d] names expert %d twice; a rank may hold it once", row, expert);
+                    }
+                    seen.set(expert);
+                }
+            }
+        }
     }
 
     private static void checkValues(long[][] counts, CounterKind kind) {

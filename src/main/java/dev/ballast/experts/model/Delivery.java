@@ -9,5 +9,10 @@ public enum Delivery {
     /** Ranks acknowledge nothing; their next reports show what they hold. */
     OBSERVED,
     /** Ballast calls a FastDeploy deployment, which plans for itself. */
-    FASTDEPLOY
+    FASTDEPLOY;
+
+    /** Whether each layer is triggered and changed by itself, so that several rearrangements can be in flight. */
+    public boolean goesByLayer() {
+        return this == OBSERVED;
+    }
 }

@@ -26,7 +26,8 @@ public record ExpertSettings(
         Duration reportDeadline,
         Duration stageDeadline,
         Duration switchDeadline,
-        int history) {
+        int history,
+        @Nullable MindieSettings mindie) {
 
     public Shape shape() {
         return new Shape(layers, experts, ranks, slots, nodes, groups);

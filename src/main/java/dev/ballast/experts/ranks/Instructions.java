@@ -24,11 +24,13 @@ class Instructions {
     private final ExpertJobs jobs;
     private final History history;
     private final AckRepository acks;
+    private final LayerInstructions byLayer;
 
     /** By rearrangement. Ids are never used twice, and a plan that ranks stage does not change. */
     private final Map<Long, Assignments> cache = new LinkedHashMap<>();
 
-    Instructions(ExpertJobs jobs, History history, AckRepository acks) {
+    Instructions(ExpertJobs jobs, History history, AckRepository acks, LayerInstructions byLayer) {
+        this.byLayer = byLayer;
         this.jobs = jobs;
         this.history = history;
         this.acks = acks;
@@ -39,6 +41,9 @@ class Instructions {
     }
 
     Instruction next(ExpertJob job, int rank, @Nullable Long heldVersion) {
+        if (job.settings().delivery().goesByLayer()) {
+            return byLayer.next(job, rank);
+        }
         // A committed change comes first, even after its deadline: the next one starts from its placement.
         Rearrangement live = history.find(job.liveChange()).orElse(null);
         if (live != null && phaseOf(live, rank) == Phase.STAGED) {

@@ -1,0 +1,34 @@
+package dev.ballast.experts.observed;
+
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One layer of a job with {@code OBSERVED} delivery. */
+@Schema(name = "ObservedLayer")
+public record LayerStatus(
+        int layer,
+
+        @Schema(description = "`[rank][slot]`: the experts that each rank last reported")
+        int[][] held,
+
+        @Schema(description = "The experts that no rank holds")
+        List<Integer> lostExperts,
+
+        @Schema(description = "How often all ranks have reported it")
+        long rounds,
+
+        @Schema(description = "The ranks that the open round waits for")
+        List<Integer> missingRanks,
+
+        @Schema(description = "Counted since it was last planned")
+        long tokens,
+
+        @Schema(description = "The one that is changing it") @Nullable
+        Long rearrangement,
+
+        @Schema(description = "How often that change has been offered")
+        int attempts,
+
+        @Schema(description = "The ranks that have not yet reported that change")
+        List<Integer> unconfirmedRanks) {}
