@@ -1,0 +1,74 @@
+# Prometheus rules for a scrape job named ballast. The chart narrows them to its own release.
+# Every replica reports the same gauges, so they are merged with max. Counters are each replica's own, and are summed.
+groups:
+  - name: ballast.server
+    rules:
+      - alert: BallastDown
+        expr: absent(up{job="ballast"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Ballast answers. Nothing can start, resize or rebalance.
+      - alert: BallastRequestsFailing
+        expr: |
+          sum(rate(http_server_requests_seconds_count{job="ballast", status=~"5.."}[5m]))
+            / sum(rate(http_server_requests_seconds_count{job="ballast"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests fail. Check the database first."
+      - alert: BallastAtALimit
+        expr: sum(rate(http_server_requests_seconds_count{job="ballast", status="429"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Ballast keeps answering 429. Each reply names the limit.
+  - name: ballast.jobs
+    rules:
+      - alert: BallastRearrangementSlow
+        expr: max by (ballast_job) (ballast_experts_in_flight_seconds{job="ballast"}) > 240
+        labels: {severity: warning}
+        annotations:
+          summary: "A rearrangement of {{ $labels.ballast_job }} is waiting for ranks. Its status names them."
+      - alert: BallastRearrangementFailed
+        # increase() cannot see the step with which a series begins.
+        expr: |
+          sum by (ballast_job) (
+            increase(ballast_experts_rearrangements_total{job="ballast", outcome="FAILED"}[15m]) > 0
+            or (ballast_experts_rearrangements_total{job="ballast", outcome="FAILED"} > 0
+              unless ballast_experts_rearrangements_total{job="ballast", outcome="FAILED"} offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "A rearrangement of {{ $labels.ballast_job }} failed. The job's events say why."
+      - alert: BallastRanksSilent
+        expr: |
+          max by (ballast_job) (ballast_experts_missing_ranks{job="ballast"}) > 0
+            and sum by (ballast_job) (rate(ballast_experts_reports_total{job="ballast"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} ranks of {{ $labels.ballast_job }} report no load while the others do."
+      - alert: BallastExpertsUnbalanced
+        expr: max by (ballast_job) (ballast_experts_balance{job="ballast"}) < 0.7
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "The balance of {{ $labels.ballast_job }} stays low. A dry run shows what a rearrangement would gain."
+      - alert: BallastRosterWaiting
+        expr: max by (ballast_job) (ballast_roster_waiting_seconds{job="ballast"}) > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "Members of {{ $labels.ballast_job }} are waiting for others. Its roster names who is missing."
+      - alert: BallastRoundsBelowQuorum
+        expr: |
+          max by (ballast_job) (ballast_federation_empty_rounds{job="ballast"}) >= 2
+            unless max by (ballast_job) (ballast_federation_state{job="ballast", state=~"finished|failed"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} rounds of {{ $labels.ballast_job }} in a row closed below the quorum."
+      - alert: BallastFederationFailed
+        expr: max by (ballast_job) (ballast_federation_state{job="ballast", state="failed"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The federation of {{ $labels.ballast_job }} has failed. The job's events say why."

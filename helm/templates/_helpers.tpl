@@ -1,0 +1,82 @@
+{{/* Short enough for every suffix that the chart adds. */}}
+{{- define "ballast.name" -}}
+{{- ternary .Release.Name (printf "%s-ballast" .Release.Name) (contains "ballast" .Release.Name) | trunc 53 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "ballast.selector" -}}
+app.kubernetes.io/name: ballast
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "ballast.labels" -}}
+{{ include "ballast.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}
+
+{{- define "ballast.tokenSecret" -}}
+{{- .Values.tokens.existingSecret | default (printf "%s-tokens" (include "ballast.name" .)) -}}
+{{- end }}
+
+{{- define "ballast.claim" -}}
+{{- .Values.persistence.existingClaim | default (printf "%s-data" (include "ballast.name" .)) -}}
+{{- end }}
+
+{{- define "ballast.scheme" -}}
+{{- if .Values.tls.existingSecret }}https{{ else }}http{{ end -}}
+{{- end }}
+
+{{- define "ballast.env" -}}
+- name: JDK_JAVA_OPTIONS
+  value: {{ .Values.javaOptions | quote }}
+- name: SERVER_ADDRESS
+  value: 0.0.0.0
+- name: SERVER_PORT
+  value: "8080"
+- name: BALLAST_PADDLE_PORT
+  value: "8090"
+- name: BALLAST_SECURITY_OPERATOR_TOKEN
+  valueFrom:
+    secretKeyRef:
+      name: {{ include "ballast.tokenSecret" . }}
+      key: operator-token
+- name: BALLAST_SECURITY_READ_ONLY_TOKEN
+  valueFrom:
+    secretKeyRef:
+      name: {{ include "ballast.tokenSecret" . }}
+      key: read-only-token
+{{- if .Values.postgresql.url }}
+- name: SPRING_DATASOURCE_URL
+  value: {{ .Values.postgresql.url | quote }}
+- name: SPRING_DATASOURCE_USERNAME
+  value: {{ .Values.postgresql.username | quote }}
+{{- with .Values.postgresql.existingSecret }}
+- name: SPRING_DATASOURCE_PASSWORD
+  valueFrom:
+    secretKeyRef:
+      name: {{ . }}
+      key: {{ $.Values.postgresql.passwordKey | quote }}
+{{- end }}
+{{- else }}
+- name: BALLAST_DATA_DIR
+  value: /data
+{{- end }}
+{{- if .Values.tls.existingSecret }}
+- name: SERVER_SSL_BUNDLE
+  value: ballast
+- name: SPRING_SSL_BUNDLE_PEM_BALLAST_KEYSTORE_CERTIFICATE
+  value: /tls/tls.crt
+- name: SPRING_SSL_BUNDLE_PEM_BALLAST_KEYSTORE_PRIVATEKEY
+  value: /tls/tls.key
+- name: SPRING_SSL_BUNDLE_PEM_BALLAST_RELOADONUPDATE
+  value: "true"
+{{- end }}
+{{- with .Values.settings }}
+- name: SPRING_APPLICATION_JSON
+  value: {{ toJson . | quote }}
+{{- end }}
+{{- with .Values.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,119 @@
+{{- $h2 := not .Values.postgresql.url }}
+{{- if and $h2 (gt (int .Values.replicaCount) 1) }}
+{{- fail (printf "replicaCount is %d, but only one server can open an H2 store; set postgresql.url, or replicaCount=1" (int .Values.replicaCount)) }}
+{{- end }}
+{{- $scheme := include "ballast.scheme" . | upper }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "ballast.name" . }}
+  labels: {{- include "ballast.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  strategy:
+    {{- if $h2 }}
+    # The old pod must let go of the store before the new one opens it.
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+    {{- end }}
+  selector:
+    matchLabels: {{- include "ballast.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "ballast.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      automountServiceAccountToken: false
+      # A Service named ballast-paddle would otherwise set BALLAST_PADDLE_PORT to a URL.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: ballast
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [serve]
+          env: {{- include "ballast.env" . | nindent 12 }}
+          ports:
+            - name: api
+              containerPort: 8080
+            - name: paddle
+              containerPort: 8090
+          startupProbe:
+            httpGet: {path: /actuator/health/liveness, port: api, scheme: {{ $scheme }}}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
+          # Liveness leaves the database out, so that its outage restarts nothing.
+          livenessProbe:
+            httpGet: {path: /actuator/health/liveness, port: api, scheme: {{ $scheme }}}
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /actuator/health/readiness, port: api, scheme: {{ $scheme }}}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 3
+          {{- if not $h2 }}
+          # Keeps serving until the Service has stopped sending requests here.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $h2 }}
+            - {name: data, mountPath: /data}
+            {{- end }}
+            {{- if .Values.tls.existingSecret }}
+            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        {{- if $h2 }}
+        - name: data
+          persistentVolumeClaim:
+            claimName: {{ include "ballast.claim" . }}
+        {{- end }}
+        {{- with .Values.tls.existingSecret }}
+        - name: tls
+          secret:
+            secretName: {{ . }}
+        {{- end }}
+      {{- if not $h2 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "ballast.selector" . | nindent 14 }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
