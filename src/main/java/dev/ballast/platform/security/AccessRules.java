@@ -55,6 +55,7 @@ final class AccessRules {
             rules.requestMatchers(PUBLIC).permitAll();
             rules.requestMatchers(POST, "/api/v1/plans/**", "/api/v1/roles/resolve")
                     .authenticated();
+            rules.requestMatchers(POST, "/console/plan").access(operatorOr(Role.READ_ONLY));
             rules.requestMatchers(PUT, HOSTS).access(operatorOr(Role.JOB));
             rules.requestMatchers(POST, HOSTS).access(operatorOr(Role.JOB));
             rules.requestMatchers(GET).access(operatorOr(Role.READ_ONLY));

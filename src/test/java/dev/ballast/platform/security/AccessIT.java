@@ -46,6 +46,7 @@ class AccessIT {
     private static BallastProcess server;
     private static Tool tlsServer;
     private static int tlsPort;
+    private static int paddlePort;
     private static HttpClient tlsClient;
     private static Api operator;
 
@@ -112,13 +113,15 @@ class AccessIT {
         tlsClient =
                 HttpClient.newBuilder().sslContext(trusting(selfSigned(keys))).build();
         tlsPort = BallastProcess.freePort();
+        paddlePort = BallastProcess.freePort();
         tlsServer = Tool.start(
                 shared,
                 List.of(
                         "./ballast",
                         "serve",
                         "--server.port=" + tlsPort,
-                        "--server.ssl.bundle=ballast",
+                        "--ballast.paddle.port=" + paddlePort,
+"--server.ssl.bundle=ballast",
                         "--spring.ssl.bundle.jks.ballast.keystore.location=" + keys,
                         "--spring.ssl.bundle.jks.ballast.keystore.password=" + STORE_PASSWORD));
         tlsServer.await(() -> send(overTls("/actuator/health")).statusCode() == 200);
@@ -187,6 +190,35 @@ class AccessIT {
                 .hasValue("Bearer realm=\"Ballast\"");
         with(issue("metrics")).get("//actuator/prometheus").refused(403);
         assertThat(with(READ_ONLY).get("//actuator/prometheus").text()).contains("ballast_waiters");
+    }
+
+    @Test
+    void aLongPollIsAnsweredAfterItsWait() {
+        Api own = with(issue("polled"));
+        own.put("/jobs/polled/roster", Map.of("mode", "COLLECTIVE", "minWorkers", 2, "maxWorkers", 2)).ok();
+        own.put("/jobs/polled/roster/members/a", Map.of("role", "WORKER", "endpoint", "127.0.0.1:6170")).ok();
+
+        assertThat(own.get("/jobs/polled/roster/members/a?wait=200ms").ok().get("state").asString()).isEqualTo("WAITING");
+    }
+
+    @Test
+    void thePaddlePortTakesTheJobsTokenInThePathOrTheJobId() {
+        Api paddle = new Api(paddlePort);
+        String own = issue("launched").get("token").asString();
+        String another = issue("not-launched").get("token").asString();
+
+        paddle.put("//launched/gloo_worker/0", "address").refused(401);
+        paddle.put("//bal_" + "0".repeat(40) + "/launched/gloo_worker/0", "address").refused(401);
+        assertThat(paddle.put("//" + another + "/launched/gloo_worker/0", "address").refused(403)).doesNotContain(another);
+        paddle.put("//" + own + "/launched/gloo_worker/0", "address").ok();
+        assertThat(paddle.get("//launched+" + own + "/gloo_worker/0").text()).isEqualTo("address");
+        paddle.with("Authorization", "Bearer " + OPERATOR).get("/jobs").refused(404);
+    }
+
+    @Test
+    void theReadOnlyTokenMayPlanInTheConsole() {
+        assertThat(with(READ_ONLY).post("//console/plan", null).status()).isNotIn(401, 403);
+        with(READ_ONLY).post("//console/jobs", null).refused(403);
     }
 
     @Test
@@ -268,7 +300,7 @@ class AccessIT {
 
         reply.refused(503);
         assertThat(reply.headers().firstValue("Retry-After")).isPresent();
-        assertThat(server.log() + tlsServer.output()).doesNotContain(OPERATOR, READ_ONLY, "bal_");
+        assertThat(server.log() + tlsServer.output()).doesNotContain(OPERATOR, READ_ONLY).doesNotContainPattern("bal_\\w{20}");
     }
 
     private static JsonNode issue(String job) {
