@@ -1,8 +1,5 @@
 package dev.ballast.deployment;
 
-import java.util.Map;
-import java.util.stream.Stream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.Api;
@@ -12,9 +9,10 @@ import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -44,10 +42,13 @@ class ChartIT {
     static void start() throws IOException {
         cluster = new Cluster(folder);
         cluster.start();
-        cluster.run("helm install ballast helm --set serviceMonitor.enabled=true,alertRules.enabled=true,dashboard.enabled=true").succeeds();
+        cluster.run(
+                        "helm install ballast helm --set serviceMonitor.enabled=true,alertRules.enabled=true,dashboard.enabled=true")
+                .succeeds();
         server = new StandInPod(cluster, "ballast", folder.resolve("pod"));
         server.passProbes();
-        operator = new Api(server.port("api")).with("Authorization", "Bearer " + cluster.secret("ballast-tokens", "operator-token"));
+        operator = new Api(server.port("api"))
+                .with("Authorization", "Bearer " + cluster.secret("ballast-tokens", "operator-token"));
     }
 
     @AfterAll
@@ -176,21 +177,26 @@ class ChartIT {
 
     @Test
     void theExampleTrainersFindEachOtherWithTheirJobsToken() {
-        String token = operator.post("/jobs/trainers/tokens", null).ok().get("token").asString();
-        cluster.run("kubectl create secret generic trainers-ballast --from-literal=token=" + token).succeeds();
+        String token =
+                operator.post("/jobs/trainers/tokens", null).ok().get("token").asString();
+        cluster.run("kubectl create secret generic trainers-ballast --from-literal=token=" + token)
+                .succeeds();
         cluster.run("kubectl create -f helm/examples/trainers.yaml").succeeds();
         JsonNode pod = cluster.get("job/trainers").at("/spec/template/spec");
         cluster.admit(pod).succeeds();
 
         try (Tool first = trainer(pod.at("/containers/0"), 0);
                 Tool second = trainer(pod.at("/containers/0"), 1)) {
-            assertThat(first.succeeds() + second.succeeds()).contains("rank 0 counted 2 trainers", "rank 1 counted 2 trainers");
+            assertThat(first.succeeds() + second.succeeds())
+                    .contains("rank 0 counted 2 trainers", "rank 1 counted 2 trainers");
         }
     }
 
     @Test
     void prometheusFindsEveryMetricOfTheRulesAndTheDashboard(@TempDir Path root) {
-        String dashboard = cluster.get("configmap/ballast-dashboard").at("/data/ballast.json").asString()
+        String dashboard = cluster.get("configmap/ballast-dashboard")
+                .at("/data/ballast.json")
+                .asString()
                 .replace("$namespace", Cluster.NAMESPACE)
                 .replace("$job", "ballast")
                 .replace("$ballast_job", ".*")
@@ -202,14 +208,16 @@ class ChartIT {
 
             assertThat(Api.JSON.readTree(dashboard).findValuesAsString("expr"))
                     .isNotEmpty()
-                    .allSatisfy(query -> assertThat(prometheus.query(query)).as(query).isNotEmpty());
+                    .allSatisfy(query ->
+                            assertThat(prometheus.query(query)).as(query).isNotEmpty());
             assertThat(prometheus.rules()).isNotEmpty().allSatisfy(rule -> {
                 String query = rule.get("query").asString();
                 assertThat(query).contains("job=\"ballast\"", "namespace=\"training\"");
                 assertThat(rule.get("health").asString()).isEqualTo("ok");
                 assertThat(SELECTOR.matcher(query).results().map(MatchResult::group))
                         .isNotEmpty()
-                        .allSatisfy(metric -> assertThat(prometheus.query(metric)).as(metric).isNotEmpty());
+                        .allSatisfy(metric ->
+                                assertThat(prometheus.query(metric)).as(metric).isNotEmpty());
             });
         }
     }
@@ -227,7 +235,13 @@ class ChartIT {
                 .isEqualTo("http://ballast:" + cluster.get("service/ballast").at("/spec/ports/0/port"));
         environment.putAll(Map.of("PYTHONPATH", "src/python", "GLOO_SOCKET_IFNAME", "lo"));
         assertThat(container.at("/command/0").asString()).isEqualTo("ballast-run");
-        Stream<String> arguments = container.get("args").valueStream().map(word -> word.asString().replace("$(JOB_COMPLETION_INDEX)", "" + index));
-        return Tool.start(environment, Stream.concat(Stream.of("python", "-c", "from ballast_client.run import main; main()"), arguments).toList());
+        Stream<String> arguments = container
+                .get("args")
+                .valueStream()
+                .map(word -> word.asString().replace("$(JOB_COMPLETION_INDEX)", "" + index));
+        return Tool.start(
+                environment,
+                Stream.concat(Stream.of("python", "-c", "from ballast_client.run import main; main()"), arguments)
+                        .toList());
     }
 }

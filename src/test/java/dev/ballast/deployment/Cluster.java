@@ -134,7 +134,8 @@ final class Cluster implements AutoCloseable {
         if (variable.has("value")) {
             return variable.get("value").asString();
         }
-        boolean podAddress = variable.at("/valueFrom/fieldRef/fieldPath").asString("").equals("status.podIP");
+        boolean podAddress =
+                variable.at("/valueFrom/fieldRef/fieldPath").asString("").equals("status.podIP");
         return podAddress ? "127.0.0.1" : secret(variable.at("/valueFrom/secretKeyRef"));
     }
 }

@@ -121,7 +121,7 @@ class AccessIT {
                         "serve",
                         "--server.port=" + tlsPort,
                         "--ballast.paddle.port=" + paddlePort,
-"--server.ssl.bundle=ballast",
+                        "--server.ssl.bundle=ballast",
                         "--spring.ssl.bundle.jks.ballast.keystore.location=" + keys,
                         "--spring.ssl.bundle.jks.ballast.keystore.password=" + STORE_PASSWORD));
         tlsServer.await(() -> send(overTls("/actuator/health")).statusCode() == 200);
@@ -195,10 +195,16 @@ class AccessIT {
     @Test
     void aLongPollIsAnsweredAfterItsWait() {
         Api own = with(issue("polled"));
-        own.put("/jobs/polled/roster", Map.of("mode", "COLLECTIVE", "minWorkers", 2, "maxWorkers", 2)).ok();
-        own.put("/jobs/polled/roster/members/a", Map.of("role", "WORKER", "endpoint", "127.0.0.1:6170")).ok();
+        own.put("/jobs/polled/roster", Map.of("mode", "COLLECTIVE", "minWorkers", 2, "maxWorkers", 2))
+                .ok();
+        own.put("/jobs/polled/roster/members/a", Map.of("role", "WORKER", "endpoint", "127.0.0.1:6170"))
+                .ok();
 
-        assertThat(own.get("/jobs/polled/roster/members/a?wait=200ms").ok().get("state").asString()).isEqualTo("WAITING");
+        assertThat(own.get("/jobs/polled/roster/members/a?wait=200ms")
+                        .ok()
+                        .get("state")
+                        .asString())
+                .isEqualTo("WAITING");
     }
 
     @Test
@@ -208,8 +214,11 @@ class AccessIT {
         String another = issue("not-launched").get("token").asString();
 
         paddle.put("//launched/gloo_worker/0", "address").refused(401);
-        paddle.put("//bal_" + "0".repeat(40) + "/launched/gloo_worker/0", "address").refused(401);
-        assertThat(paddle.put("//" + another + "/launched/gloo_worker/0", "address").refused(403)).doesNotContain(another);
+        paddle.put("//bal_" + "0".repeat(40) + "/launched/gloo_worker/0", "address")
+                .refused(401);
+        assertThat(paddle.put("//" + another + "/launched/gloo_worker/0", "address")
+                        .refused(403))
+                .doesNotContain(another);
         paddle.put("//" + own + "/launched/gloo_worker/0", "address").ok();
         assertThat(paddle.get("//launched+" + own + "/gloo_worker/0").text()).isEqualTo("address");
         paddle.with("Authorization", "Bearer " + OPERATOR).get("/jobs").refused(404);
@@ -300,7 +309,9 @@ class AccessIT {
 
         reply.refused(503);
         assertThat(reply.headers().firstValue("Retry-After")).isPresent();
-        assertThat(server.log() + tlsServer.output()).doesNotContain(OPERATOR, READ_ONLY).doesNotContainPattern("bal_\\w{20}");
+        assertThat(server.log() + tlsServer.output())
+                .doesNotContain(OPERATOR, READ_ONLY)
+                .doesNotContainPattern("bal_\\w{20}");
     }
 
     private static JsonNode issue(String job) {

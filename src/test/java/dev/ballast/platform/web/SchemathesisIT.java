@@ -24,6 +24,8 @@ class SchemathesisIT {
                 .environment("BALLAST_SECURITY_OPERATOR_TOKEN", OPERATOR)
                 .start()) {
             Traffic.useEveryFeature(server.api().with("Authorization", "Bearer " + OPERATOR));
+            // The first request builds the document, which can outlast the fuzzer's patience.
+            server.api().get("//v3/api-docs").ok();
 
             String report = Tool.run(
                     "schemathesis",
