@@ -30,7 +30,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 @State(Scope.Benchmark)
 @BenchmarkMode(org.openjdk.jmh.annotations.Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
-@Warmup(iterations = 4, time = 2)
+@Warmup(iterations = 2, time = 1)
 @Measurement(iterations = 5, time = 1)
 @Fork(
         value = 1,
@@ -38,6 +38,8 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 public class PlannerBenchmark {
     /** Enough for the re-plan to pass vLLM's balance. */
     private static final int BUDGET = 1968;
+
+    private static final int WARM_UP_PLANS = 250;
 
     /** 0 is a fresh plan, and 1 the re-plan for the next window. */
     @Param("0")
@@ -55,6 +57,10 @@ public class PlannerBenchmark {
     @Setup
     public void prepare() {
         request = request(window, scale);
+        // By count, because on a busy machine JMH's timed warm-up ends before the compiler is done.
+        for (int run = 0; run < WARM_UP_PLANS / scale; run++) {
+            plan();
+        }
     }
 
     @Benchmark
