@@ -40,8 +40,8 @@ import org.springframework.util.FileSystemUtils;
 public final class ScaleBenchmark {
     private static final List<Integer> SIZES = List.of(1_000, 10_000, 100_000);
     private static final int CHOSEN = 1_000;
-    private static final int WARM_UP_TURNS = 3;
-    private static final int TURNS = 7;
+    private static final int WARM_UP_TURNS = 2;
+    private static final int TURNS = 5;
     private static final int POLLS_PER_TURN = 500;
     private static final int BATCH = 5_000;
 
