@@ -1,20 +1,21 @@
 package dev.ballast.roster;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import java.util.Collections;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Members with a bare socket each, all on one thread, so that the client's own cost hides as little as it can. */
 final class Crowd implements AutoCloseable {
@@ -48,7 +49,8 @@ final class Crowd implements AutoCloseable {
     Outcome go() throws IOException {
         for (int member = 0; member < callers.size(); member++) {
             int host = member / MEMBERS_PER_HOST;
-            String endpoint = "198.18." + host / 250 + "." + (1 + host % 250) + ":" + (6170 + member % MEMBERS_PER_HOST);
+            String endpoint =
+                    "198.18." + host / 250 + "." + (1 + host % 250) + ":" + (6170 + member % MEMBERS_PER_HOST);
             callers.get(member).send("PUT", "", "{\"role\":\"WORKER\",\"endpoint\":\"" + endpoint + "\"}");
         }
         for (int left = callers.size(); left > 0; selector.selectedKeys().clear()) {
@@ -117,7 +119,9 @@ final class Crowd implements AutoCloseable {
         }
 
         private String text(int from, int to) {
-            return StandardCharsets.ISO_8859_1.decode(buffer.slice(from, to - from)).toString();
+            return StandardCharsets.ISO_8859_1
+                    .decode(buffer.slice(from, to - from))
+                    .toString();
         }
     }
 

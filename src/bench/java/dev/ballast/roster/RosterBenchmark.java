@@ -1,16 +1,17 @@
 package dev.ballast.roster;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.ballast.testing.BallastProcess;
-import java.time.Duration;
 import java.nio.file.Files;
-import java.util.stream.IntStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.nio.file.Path;
 import java.util.function.ToDoubleFunction;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.IntStream;
 
 /**
  * Times members that all register at once and wait for their roles, against Ballast and against a server that answers
@@ -29,9 +30,15 @@ public final class RosterBenchmark {
         int warmUps = args.length > 2 ? Integer.parseInt(args[2]) : 3;
         Path folder = Files.createTempDirectory(Path.of("target"), "roster-benchmark");
         try (BallastProcess ballast = new BallastProcess(folder)) {
-            ballast.environment("JAVA_OPTS", JAVA_OPTIONS + " " + System.getProperty("server.options", "")).start();
+            ballast.environment("JAVA_OPTS", JAVA_OPTIONS + " " + System.getProperty("server.options", ""))
+                    .start();
             Timing cold = onBallast(ballast, "cold", members);
-            System.out.printf(Locale.ROOT, "%d members, each with a role of %d bytes; the first round after the start took %.2f s%n", members, cold.outcome().roleBytes(), cold.seconds());
+            System.out.printf(
+                    Locale.ROOT,
+                    "%d members, each with a role of %d bytes; the first round after the start took %.2f s%n",
+                    members,
+                    cold.outcome().roleBytes(),
+                    cold.seconds());
             int port = BallastProcess.freePort();
             Process plain = StaticServer.start(JAVA_OPTIONS, port, cold.outcome(), folder.resolve("static.log"));
             try {
@@ -40,7 +47,10 @@ public final class RosterBenchmark {
                 for (int round = 0; round < warmUps + rounds; round++) {
                     theirs.add(time(plain, port, "round" + round, members));
                     ours.add(onBallast(ballast, "round" + round, members));
-                    print(round < warmUps ? "warm-up" : "round", ours.subList(round, round + 1), theirs.subList(round, round + 1));
+                    print(
+                            round < warmUps ? "warm-up" : "round",
+                            ours.subList(round, round + 1),
+                            theirs.subList(round, round + 1));
                 }
                 print("median", ours.subList(warmUps, ours.size()), theirs.subList(warmUps, theirs.size()));
             } finally {
@@ -50,9 +60,13 @@ public final class RosterBenchmark {
     }
 
     private static Timing onBallast(BallastProcess ballast, String job, int members) throws Exception {
-        ballast.api().put("/jobs/" + job + "/roster", Map.of("maxWorkers", members, "lease", "10m")).ok();
+        ballast.api()
+                .put("/jobs/" + job + "/roster", Map.of("maxWorkers", members, "lease", "10m"))
+                .ok();
         Timing timing = time(ballast.process(), ballast.port(), job, members);
-        assertThat(timing.outcome().ranks()).as("each rank once").isEqualTo(IntStream.range(0, members).boxed().toList());
+        assertThat(timing.outcome().ranks())
+                .as("each rank once")
+                .isEqualTo(IntStream.range(0, members).boxed().toList());
         ballast.api().delete("/jobs/" + job).ok();
         return timing;
     }
@@ -63,7 +77,10 @@ public final class RosterBenchmark {
             long start = System.nanoTime();
             Crowd.Outcome outcome = crowd.go();
             double seconds = (System.nanoTime() - start) / 1e9;
-            return new Timing(seconds, server.info().totalCpuDuration().orElseThrow().minus(cpu).toMillis() / 1e3, outcome);
+            return new Timing(
+                    seconds,
+                    server.info().totalCpuDuration().orElseThrow().minus(cpu).toMillis() / 1e3,
+                    outcome);
         }
     }
 
@@ -72,7 +89,16 @@ public final class RosterBenchmark {
         double staticWall = median(theirs, Timing::seconds);
         double cpu = median(ours, Timing::serverCpuSeconds);
         double staticCpu = median(theirs, Timing::serverCpuSeconds);
-        System.out.printf(Locale.ROOT, "%-8s Ballast %.2f s, static %.2f s, ratio %.2f; server CPU %.2f s and %.2f s, ratio %.2f%n", label, wall, staticWall, wall / staticWall, cpu, staticCpu, cpu / staticCpu);
+        System.out.printf(
+                Locale.ROOT,
+                "%-8s Ballast %.2f s, static %.2f s, ratio %.2f; server CPU %.2f s and %.2f s, ratio %.2f%n",
+                label,
+                wall,
+                staticWall,
+                wall / staticWall,
+                cpu,
+                staticCpu,
+                cpu / staticCpu);
     }
 
     private static double median(List<Timing> timings, ToDoubleFunction<Timing> figure) {

@@ -1,28 +1,31 @@
 package dev.ballast.roster;
 
 import dev.ballast.testing.Api;
-import java.util.ArrayList;
-import org.springframework.context.annotation.Bean;
-import java.time.Duration;
 import java.io.IOException;
-import java.util.List;
-import org.springframework.http.MediaType;
-import java.nio.file.Path;
 import java.io.UncheckedIOException;
-import org.springframework.beans.factory.annotation.Value;
-
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.awaitility.Awaitility;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.tomcat.autoconfigure.servlet.TomcatServletWebServerAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.DispatcherServletAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.WebMvcAutoConfiguration;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.MediaType;
 import org.springframework.web.servlet.function.RouterFunction;
 import org.springframework.web.servlet.function.RouterFunctions;
 import org.springframework.web.servlet.function.ServerResponse;
 
 /** Ballast's Tomcat settings and Spring MVC, with no database, no security and no JSON: each reply is ready-made bytes. */
-@ImportAutoConfiguration({TomcatServletWebServerAutoConfiguration.class, DispatcherServletAutoConfiguration.class, WebMvcAutoConfiguration.class})
+@ImportAutoConfiguration({
+    TomcatServletWebServerAutoConfiguration.class,
+    DispatcherServletAutoConfiguration.class,
+    WebMvcAutoConfiguration.class
+})
 public class StaticServer {
     private static final String MEMBER = "/api/v1/jobs/{job}/roster/members/{name}";
 
@@ -31,11 +34,16 @@ public class StaticServer {
     }
 
     static Process start(String javaOptions, int port, Crowd.Outcome sizes, Path log) throws IOException {
-        List<String> command = new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+        List<String> command =
+                new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
         command.addAll(List.of(javaOptions.split(" ")));
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), StaticServer.class.getName()));
-        command.addAll(List.of("--server.port=" + port, "--registered=" + sizes.registeredBytes(), "--role=" + sizes.roleBytes()));
-        Process process = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
+        command.addAll(List.of(
+                "--server.port=" + port, "--registered=" + sizes.registeredBytes(), "--role=" + sizes.roleBytes()));
+        Process process = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
         Awaitility.await()
                 .atMost(Duration.ofMinutes(5))
                 .failFast("it stopped; see " + log, () -> !process.isAlive())
@@ -45,15 +53,22 @@ public class StaticServer {
     }
 
     @Bean
-    RouterFunction<ServerResponse> routes(@Value("${registered}") int registeredBytes, @Value("${role}") int roleBytes) {
+    RouterFunction<ServerResponse> routes(
+            @Value("${registered}") int registeredBytes, @Value("${role}") int roleBytes) {
         byte[] registered = new byte[registeredBytes];
         byte[] role = new byte[roleBytes];
         return RouterFunctions.route()
                 .PUT(MEMBER, request -> {
                     request.body(byte[].class);
-                    return ServerResponse.ok().contentType(MediaType.APPLICATION_JSON).body(registered);
+                    return ServerResponse.ok()
+                            .contentType(MediaType.APPLICATION_JSON)
+                            .body(registered);
                 })
-                .GET(MEMBER, request -> ServerResponse.ok().contentType(MediaType.APPLICATION_JSON).body(role))
+                .GET(
+                        MEMBER,
+                        request -> ServerResponse.ok()
+                                .contentType(MediaType.APPLICATION_JSON)
+                                .body(role))
                 .build();
     }
 }

@@ -18,6 +18,8 @@ import jakarta.validation.constraints.Pattern;
 import jakarta.validation.constraints.Size;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,9 +57,26 @@ record MemberRequest(
         @Nullable
         RosterRequest roster) {
 
-    Applicant toApplicant(String name, RosterSpec spec, String caller) {
+    /** A long environment takes a while to read, so that is done before the lock, in the mode that the roster has now. */
+    Map<RosterMode, EnvReading> readAhead(Supplier<Optional<RosterSpec>> present) {
+        Map<String, String> variables = env;
+        if (variables == null) {
+            return Map.of();
+        }
+        Optional<RosterMode> mode = roster == null
+                ? present.get().filter(RosterSpec::declared).map(RosterSpec::mode)
+                : Optional.of(roster.modeOrDefault());
+        return mode.map(known -> Map.of(known, read(variables, known))).orElse(Map.of());
+    }
+
+    private static EnvReading read(Map<String, String> variables, RosterMode mode) {
+        return EnvReader.read(variables, mode == RosterMode.COLLECTIVE);
+    }
+
+    Applicant toApplicant(String name, RosterSpec spec, String caller, Map<RosterMode, EnvReading> readAhead) {
         if (env != null) {
-            return fromEnvironment(name, env, spec, caller);
+            EnvReading reading = readAhead.get(spec.mode());
+            return fromEnvironment(name, reading == null ? read(env, spec.mode()) : reading, spec, caller);
         }
         if (endpoint == null) {
             throw Refusal.invalid(
@@ -75,12 +94,11 @@ record MemberRequest(
                 name, registration, incarnation, "endpoint", "index", AddressWarnings.ofCaller(address, caller), null);
     }
 
-    private Applicant fromEnvironment(String name, Map<String, String> variables, RosterSpec spec, String caller) {
+    private Applicant fromEnvironment(String name, EnvReading reading, RosterSpec spec, String caller) {
         if (role != null || endpoint != null || index != null || device != null) {
             throw Refusal.invalid(
                     "env gives the role, endpoint, index and device; leave those fields out, or leave env out");
         }
-        EnvReading reading = EnvReader.read(variables, spec.mode() == RosterMode.COLLECTIVE);
         RoleView view = reading.view();
         Endpoint address = reading.listed();
         if (!reading.distributed()) {

@@ -74,8 +74,7 @@ record RosterRequest(
         if (eitherSize == null) {
             throw Refusal.invalid("minWorkers and maxWorkers are both missing; give the number of workers in either");
         }
-        RosterMode chosen =
-                requireNonNullElse(mode, requireNonNullElse(servers, 0) > 0 ? RosterMode.PS : RosterMode.COLLECTIVE);
+        RosterMode chosen = modeOrDefault();
         List<Integer> stages = stages();
         RosterSpec spec = new RosterSpec(
                 chosen,
@@ -91,6 +90,10 @@ record RosterRequest(
                 requireNonNullElse(expected, defaults.expected()));
         check(spec, memberLimit);
         return spec;
+    }
+
+    RosterMode modeOrDefault() {
+        return requireNonNullElse(mode, requireNonNullElse(servers, 0) > 0 ? RosterMode.PS : RosterMode.COLLECTIVE);
     }
 
     private List<Integer> stages() {

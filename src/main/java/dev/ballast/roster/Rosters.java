@@ -5,6 +5,7 @@ import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
+import dev.ballast.roster.paddle.EnvReading;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -110,23 +111,24 @@ public class Rosters {
 
     MemberView join(String job, String name, MemberRequest request, String caller) {
         Names.check("member", name);
-        RosterRequest declaration = request.roster();
-        // A long environment takes a while to read, so that is done before the lock.
-        RosterData seen = store.find(job)
-                .map(Snapshot::data)
-                .orElseGet(() -> RosterData.empty(RosterSpec.undeclared(settings), clock.instant()));
-        RosterSpec believed = declaration == null ? seen.spec() : declaration.toSpec(seen.spec(), settings.members());
-        if (!believed.declared()) {
-            throw scope(job).undeclared();
-        }
-        Applicant applicant = request.toApplicant(name, believed, caller);
-        Consumer<Roster> command = roster ->
-                roster.join(applicant, declaration == null ? roster.data().spec() : believed, settings.members());
-        Snapshot after = declaration == null ? writer.change(job, command) : writer.createOrChange(job, command);
-        if (seen.members().containsKey(name)) {
-            timers.renew(scope(job), after.data().member(name), after.data().spec());
-        }
-        return after.view(name);
+        Map<RosterMode, EnvReading> readings = request.readAhead(
+                () -> store.find(job).map(found -> found.data().spec()));
+        Consumer<Roster> command = roster -> {
+            RosterSpec spec = roster.data().spec();
+            RosterRequest declaration = request.roster();
+            RosterSpec believed = declaration == null ? spec : declaration.toSpec(spec, settings.members());
+            if (!believed.declared()) {
+                throw scope(job).undeclared();
+            }
+            boolean known = roster.data().members().containsKey(name);
+            roster.join(request.toApplicant(name, believed, caller, readings), believed, settings.members());
+            if (known) {
+                timers.renew(
+                        scope(job), roster.data().member(name), roster.data().spec());
+            }
+        };
+        return (request.roster() == null ? writer.change(job, command) : writer.createOrChange(job, command))
+                .view(name);
     }
 
     HeartbeatView heartbeat(String job, String name, @Nullable String incarnation) {

@@ -24,7 +24,7 @@ public final class Lineup {
             List<Integer> localRanks,
             Map<String, Integer> perHost) {
         static Column of(List<Endpoint> endpoints) {
-            List<String> texts = endpoints.stream().map(Endpoint::toString).toList();
+            List<String> texts = new EndpointList(endpoints);
             Map<String, Integer> perHost = new HashMap<>();
             List<Integer> localRanks = new ArrayList<>();
             endpoints.forEach(endpoint -> localRanks.add(perHost.merge(endpoint.machine(), 1, Integer::sum) - 1));

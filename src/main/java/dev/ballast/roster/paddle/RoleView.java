@@ -3,6 +3,7 @@ package dev.ballast.roster.paddle;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.annotation.JsonSerialize;
 
 /** One process's place in its job. */
 public record RoleView(
@@ -29,7 +30,7 @@ public record RoleView(
         int stage,
 
         @Nullable String endpoint,
-        List<String> workerEndpoints,
-        List<String> serverEndpoints,
-        List<String> heterWorkerEndpoints,
+        @JsonSerialize(using = EndpointList.Json.class) List<String> workerEndpoints,
+        @JsonSerialize(using = EndpointList.Json.class) List<String> serverEndpoints,
+        @JsonSerialize(using = EndpointList.Json.class) List<String> heterWorkerEndpoints,
         List<String> coordinatorEndpoints) {}
