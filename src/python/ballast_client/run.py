@@ -23,6 +23,7 @@ from ballast_client.roster import Assignment, Dismissed, Member
 log = logging.getLogger("ballast_client")
 
 _PADDLE_VARIABLE = re.compile(r"PADDLE_.*|TRAINING_ROLE|POD_IP|STAGE_ID|STAGE_NUM|HETER_DEVICE_TYPE")
+_ACCELERATOR_NODES = ("nvidiactl", "dxg", "kfd", "xpuctrl", "davinci_manager")
 _WORKER_LIST = "PADDLE_TRAINER_ENDPOINTS"
 # Linux starts no program that has a variable of 128 KiB.
 _LONGEST_VARIABLE = 128 * 1024 - 64
@@ -228,6 +229,9 @@ class _Supervisor:
         if "PADDLE_GLOBAL_RANK" in assignment.env:
             visible = env.get("CUDA_VISIBLE_DEVICES")
             env.setdefault("FLAGS_selected_gpus", "0" if visible and "," not in visible else env["LOCAL_RANK"])
+            # Left to choose by itself, Paddle on CPU makes no process group, and the first all-reduce fails.
+            if visible == "" or not any(Path("/dev", node).exists() for node in _ACCELERATOR_NODES):
+                env.setdefault("PADDLE_DISTRI_BACKEND", "gloo")
         if len(env[_WORKER_LIST]) > _LONGEST_VARIABLE:
             backup = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "env.json")
             backup.write_text(json.dumps({_WORKER_LIST: env.pop(_WORKER_LIST)}))
