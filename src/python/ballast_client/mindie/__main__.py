@@ -1,0 +1,5 @@
+import sys
+
+from ballast_client.mindie import main
+
+sys.exit(main())
