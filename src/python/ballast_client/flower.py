@@ -160,7 +160,7 @@ class BallastFedAvg(FedAvg):  # type: ignore[misc]
     def _result(self, reply: Message) -> Result:
         if reply.has_error():
             return Result(failure=f"Flower error {reply.error.code}: {reply.error.reason}")
-        metrics = next(iter(reply.content.metric_records.values()), {})
+        metrics: Any = next(iter(reply.content.metric_records.values()), {})
         if self.weighted_by_key not in metrics:
             raise BallastError(f"the reply's metrics are {list(metrics)}; FedAvg needs {self.weighted_by_key!r}")
         return Result(
