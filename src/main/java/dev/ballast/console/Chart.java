@@ -1,0 +1,30 @@
+package dev.ballast.console;
+
+import dev.ballast.platform.store.Documents;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A chart for charts.js to draw.
+ *
+ * @param summary what it shows, for those who cannot see it
+ * @param x rising values. They are epoch seconds when {@code xLabel} is null
+ * @param marks x values to mark with a labelled line
+ */
+public record Chart(
+        String summary, @Nullable String xLabel, List<? extends Number> x, List<Series> series, List<Mark> marks) {
+    /** One line, or bars. A null value is a gap. */
+    public record Series(String label, List<? extends @Nullable Number> values, boolean bars) {}
+
+    /** Something that happened at one x. */
+    public record Mark(double x, String label) {}
+
+    static <T> Series line(String label, List<T> points, Function<T, @Nullable Number> value) {
+        return new Series(label, points.stream().<@Nullable Number>map(value).toList(), false);
+    }
+
+    public String json() {
+        return Documents.write(this);
+    }
+}

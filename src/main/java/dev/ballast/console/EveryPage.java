@@ -1,0 +1,60 @@
+package dev.ballast.console;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.security.Caller;
+import jakarta.servlet.http.HttpServletRequest;
+import java.time.Clock;
+import java.util.Map;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
+import org.springframework.core.env.Environment;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.ui.Model;
+import org.springframework.util.StringUtils;
+import org.springframework.web.bind.annotation.ControllerAdvice;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.ModelAttribute;
+import org.springframework.web.servlet.ModelAndView;
+
+/** What all pages share: their helpers, and a page for a refusal. */
+@ControllerAdvice(basePackageClasses = EveryPage.class)
+@Order(Ordered.HIGHEST_PRECEDENCE)
+class EveryPage {
+    private final Clock clock;
+    private final boolean demo;
+    private final boolean needsToken;
+
+    EveryPage(Clock clock, Environment settings) {
+        this.clock = clock;
+        this.demo = settings.getProperty("ballast.demo", Boolean.class, false);
+        this.needsToken = StringUtils.hasText(settings.getProperty("ballast.security.operator-token"));
+    }
+
+    @ModelAttribute
+    void share(Model model, HttpServletRequest request) {
+        model.addAllAttributes(shared(request));
+    }
+
+    /** A button or a refresh shows the message in the page that it came from. */
+    @ExceptionHandler
+    ModelAndView refused(Refusal refusal, HttpServletRequest request) {
+        String view = request.getHeader("HX-Request") == null ? "refused" : "refused :: message";
+        return new ModelAndView(
+                        view,
+                        shared(request),
+                        HttpStatusCode.valueOf(refusal.kind().status()))
+                .addObject("message", refusal.getMessage());
+    }
+
+    private Map<String, Object> shared(HttpServletRequest request) {
+        return Map.of(
+                "show",
+                new Show(clock.instant()),
+                "demo",
+                demo,
+                "mayWrite",
+                Caller.mayWrite(),
+                "signedIn",
+                needsToken && !request.getServletPath().equals("/login"));
+    }
+}

@@ -1,0 +1,86 @@
+package dev.ballast.console;
+
+import dev.ballast.federation.Evaluation;
+import dev.ballast.federation.FederationViews;
+import dev.ballast.federation.Participation;
+import dev.ballast.federation.RoundState;
+import dev.ballast.federation.RoundView;
+import dev.ballast.job.Jobs;
+import dev.ballast.platform.web.Paging;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Controller;
+import org.springframework.ui.Model;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.RequestParam;
+
+/** A job's federated rounds. */
+@Controller
+class FederationPages {
+    private static final int CHARTED = 500;
+    private static final int LISTED = 10;
+
+    private final Jobs jobs;
+    private final FederationViews federations;
+
+    FederationPages(Jobs jobs, FederationViews federations) {
+        this.jobs = jobs;
+        this.federations = federations;
+    }
+
+    @GetMapping("/console/jobs/{job}/federation")
+    String page(@PathVariable String job, @RequestParam(required = false) @Nullable String cursor, Model model) {
+        List<RoundView> rounds = federations.rounds(job, Paging.first(CHARTED)).items();
+        List<RoundView> completed = rounds.stream()
+                .filter(round -> round.state() == RoundState.COMPLETED)
+                .sorted(Comparator.comparingInt(RoundView::number))
+                .toList();
+        Participation participation = federations.participation(job);
+        model.addAttribute("job", jobs.show(job))
+                .addAttribute("federation", federations.show(job))
+                .addAttribute("rounds", rounds.stream().limit(LISTED).toList())
+                .addAttribute("loss", byRound("Loss", completed, RoundView::loss, Evaluation::loss))
+                .addAttribute("accuracy", byRound("Accuracy", completed, RoundView::accuracy, Evaluation::accuracy))
+                .addAttribute("participation", participation)
+                .addAttribute("histogram", histogram(participation.histogram()))
+                .addAttribute("clients", federations.clients(job, new Paging(cursor, LISTED)));
+        return "federation";
+    }
+
+    private static Chart byRound(
+            String what,
+            List<RoundView> rounds,
+            Function<RoundView, @Nullable Number> trained,
+            Function<Evaluation, @Nullable Number> evaluated) {
+        List<Chart.Series> series = Stream.of(
+                        Chart.line("Training", rounds, trained),
+                        Chart.line(
+                                "Evaluation",
+                                rounds,
+                                round -> round.evaluation() == null ? null : evaluated.apply(round.evaluation())))
+                .filter(line -> line.values().stream().anyMatch(Objects::nonNull))
+                .toList();
+        return new Chart(
+                what + " by round",
+                "Round",
+                rounds.stream().map(RoundView::number).toList(),
+                series,
+                List.of());
+    }
+
+    private static Chart histogram(List<Participation.Bar> bars) {
+        Chart.Series clients = new Chart.Series(
+                "Clients", bars.stream().map(Participation.Bar::clients).toList(), true);
+        return new Chart(
+                "Clients by the number of their results that counted",
+                "Results counted",
+                bars.stream().map(Participation.Bar::results).toList(),
+                List.of(clients),
+                List.of());
+    }
+}

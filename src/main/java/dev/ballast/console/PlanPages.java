@@ -1,0 +1,50 @@
+package dev.ballast.console;
+
+import dev.ballast.experts.formats.LoadFiles;
+import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.offline.PlanOptions;
+import dev.ballast.experts.offline.PlanReport;
+import dev.ballast.experts.offline.Plans;
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.Shape;
+import java.io.IOException;
+import java.io.InputStream;
+import org.springframework.stereotype.Controller;
+import org.springframework.ui.Model;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestMapping;
+
+/** Plans from a file that the operator drops, with no job. */
+@Controller
+@RequestMapping("/console/plan")
+class PlanPages {
+    private final Plans plans;
+
+    PlanPages(Plans plans) {
+        this.plans = plans;
+    }
+
+    @GetMapping
+    String form() {
+        return "plan";
+    }
+
+    /** Takes the file as the raw body, as POST /plans does, from which the page then fetches its downloads. */
+    @PostMapping
+    String plan(PlanOptions options, InputStream body, Model model) throws IOException {
+        byte[] file = body.readAllBytes();
+        PlanReport report = plans.plan(file, null, options).report();
+        long[][] loads = LoadFiles.read(file).total();
+        int[][] start =
+                Placements.initial(new Shape(loads.length, report.experts(), report.ranks(), report.slots(), 1, 0));
+        model.addAttribute("report", report)
+                .addAttribute(
+                        "before", HeatMap.of("Experts in order", Placements.rankLoads(loads, start, report.ranks())))
+                .addAttribute(
+                        "after", HeatMap.of("Planned", Placements.rankLoads(loads, report.placement(), report.ranks())))
+                .addAttribute("curve", ExpertCharts.balanceBySlots(report.spareSlotCurve(), report.slots()))
+                .addAttribute("formats", PlacementFormat.values());
+        return "planned";
+    }
+}

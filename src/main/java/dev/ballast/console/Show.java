@@ -1,0 +1,68 @@
+package dev.ballast.console;
+
+import dev.ballast.platform.Words;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** How the templates put values into words. It is public because their expressions call it. */
+public final class Show {
+    private static final String NOTHING = "–";
+    private static final List<String> BYTE_UNITS = List.of("B", "kB", "MB", "GB", "TB", "PB");
+
+    private final Instant now;
+
+    Show(Instant now) {
+        this.now = now;
+    }
+
+    public String decimal(@Nullable Double value) {
+        return value == null ? NOTHING : String.format(Locale.ROOT, "%.3f", value);
+    }
+
+    public String whole(@Nullable Number value) {
+        return value == null ? NOTHING : String.format(Locale.ROOT, "%,d", Math.round(value.doubleValue()));
+    }
+
+    public String percent(@Nullable Double share) {
+        return share == null ? NOTHING : String.format(Locale.ROOT, "%.1f%%", 100 * share);
+    }
+
+    public String bytes(long count) {
+        int unit = Math.min((int) Math.log10((double) Math.max(count, 1)) / 3, BYTE_UNITS.size() - 1);
+        return String.format(Locale.ROOT, "%.1f %s", count / Math.pow(1000, unit), BYTE_UNITS.get(unit));
+    }
+
+    /** "4 min ago" or "in 12 s". */
+    public String when(@Nullable Instant time) {
+        if (time == null) {
+            return NOTHING;
+        }
+        Duration past = Duration.between(time, now);
+        return past.isNegative() ? "in " + Words.roughly(past.negated()) : Words.roughly(past) + " ago";
+    }
+
+    public String took(Instant from, @Nullable Instant to) {
+        return Words.roughly(Duration.between(from, to == null ? now : to));
+    }
+
+    /** A constant or a feature's name as a word: HETER_WORKER is "Heter worker". */
+    public String word(@Nullable Object constant) {
+        return constant == null
+                ? NOTHING
+                : StringUtils.capitalize(
+                        constant.toString().toLowerCase(Locale.ROOT).replace('_', ' '));
+    }
+
+    public String naming(String noun, Collection<?> items) {
+        return Words.naming(noun, items);
+    }
+
+    public String count(long count, String noun) {
+        return Words.count(count, noun);
+    }
+}

@@ -1,0 +1,266 @@
+package dev.ballast.console;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.microsoft.playwright.Download;
+import com.microsoft.playwright.Locator;
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+
+/** An operator's visit, in Chromium, to a server that needs a token. The loads are generated. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class ConsoleIT {
+    private static final String OPERATOR = "operator-token-for-tests";
+    private static final String READER = "read-only-token-for-tests";
+
+    private BallastProcess server;
+    private Api api;
+    private Screen screen;
+
+    @BeforeAll
+    void start(@TempDir Path folder) throws IOException {
+        server = new BallastProcess(
+                        folder,
+                        "--ballast.security.operator-token=" + OPERATOR,
+                        "--ballast.security.read-only-token=" + READER)
+                .start();
+        api = server.api().with("Authorization", "Bearer " + OPERATOR);
+        screen = new Screen(api.base());
+    }
+
+    @AfterAll
+    void stop() {
+        screen.close();
+        server.close();
+    }
+
+    @BeforeEach
+    void signInAsOperator() {
+        signIn(OPERATOR);
+        screen.sees("h1", "Jobs");
+    }
+
+    @AfterEach
+    void nothingWentWrongOnAnyPage() {
+        screen.page.navigate("about:blank");
+        api.get("/jobs")
+                .ok()
+                .findValuesAsString("name")
+                .forEach(job -> api.delete("/jobs/" + job).ok());
+        assertThat(screen.faults).isEmpty();
+    }
+
+    private void signIn(String token) {
+        screen.page.context().clearCookies();
+        screen.open("/");
+        screen.page.getByLabel("token").fill(token);
+        screen.page.keyboard().press("Enter");
+    }
+
+    private static long[][] loads(int layers, int experts) {
+        Random random = new Random(3);
+        return Stream.generate(() -> LongStream.generate(() -> Math.round(1000 * Math.exp(0.8 * random.nextGaussian())))
+                        .limit(experts)
+                        .toArray())
+                .limit(layers)
+                .toArray(long[][]::new);
+    }
+
+    @Test
+    void emptyPagesSayWhatToDoNext() {
+        screen.sees("main", "No jobs yet");
+        screen.photograph("empty-jobs");
+        screen.open("/console/hosts");
+        screen.sees("main", "ballast-run --bind");
+        api.put("/jobs/new/experts", Map.of("layers", 2, "experts", 8, "ranks", 4, "slots", 8))
+                .ok();
+        api.put("/jobs/new/roster", Map.of("minWorkers", 2, "maxWorkers", 2)).ok();
+        api.put("/jobs/new/federation", Map.of("clientsPerRound", 2)).ok();
+        Map.of(
+                        "experts",
+                        "Nothing has been rearranged",
+                        "roster",
+                        "Nobody has registered",
+                        "federation",
+                        "The first round opens")
+                .forEach((feature, text) -> {
+                    screen.open("/console/jobs/new/" + feature);
+                    screen.sees("main", text);
+                    screen.photograph("empty-" + feature);
+                });
+    }
+
+    @Test
+    void anOperatorTakesALargeJobThroughItsButtonsByKeyboard() {
+        String path = "/jobs/large/experts";
+        api.put(
+                        path,
+                        Map.of(
+                                "layers",
+                                58,
+                                "experts",
+                                256,
+                                "ranks",
+                                320,
+                                "slots",
+                                640,
+                                "trigger",
+                                "MANUAL",
+                                "expertBytes",
+                                44_000_000))
+                .ok();
+        api.post(path + "/loads", Map.of("counts", loads(58, 256))).ok();
+        screen.open("/console" + path);
+
+        screen.page.locator("#live-map-cells").press("ArrowDown");
+        screen.sees("#live-map output", "Layer 1, rank 0");
+        screen.page.locator("#dry-run").press("Enter");
+        screen.sees("#change h2", "Proposed");
+        screen.page.locator("#apply").press("Enter");
+        screen.sees("#change h2", "Staging");
+        String change = path + "/rearrangements/"
+                + api.get(path).ok().at("/rearrangement/id").asLong();
+        IntStream.range(0, 320)
+                .filter(rank -> rank != 3 && rank != 7)
+                .forEach(rank -> api.post(change + "/acks", Map.of("rank", rank, "phase", "STAGED"))
+                        .ok());
+
+        screen.page.locator("#cancel").focus();
+        screen.sees(".concern", "for ranks 3 and 7 to stage");
+        screen.photograph("experts-large");
+        screen.page.keyboard().press("Enter");
+        screen.sees("#change h2", "Cancelled");
+    }
+
+    @Test
+    void rollsBackDownloadsAndShowsARefusal() throws IOException {
+        String path = "/jobs/small/experts";
+        api.put(
+                        path,
+                        Map.of(
+                                "layers",
+                                4,
+                                "experts",
+                                16,
+                                "ranks",
+                                4,
+                                "slots",
+                                20,
+                                "trigger",
+                                "MANUAL",
+                                "delivery",
+                                "IMMEDIATE"))
+                .ok();
+        api.post(path + "/loads", Map.of("counts", loads(4, 16))).ok();
+        long stale = api.post(path + "/rearrangements", Map.of("dryRun", true))
+                .ok()
+                .get("id")
+                .asLong();
+        api.post(path + "/rearrangements", null).ok();
+        screen.open("/console" + path);
+
+        Download file = screen.page.waitForDownload(
+                () -> screen.page.locator(".downloads").getByText("sglang").click());
+        assertThat(Api.JSON.readTree(file.path()).get("physical_to_logical_map"))
+                .isEqualTo(api.get(path + "/placement").ok().get("placement"));
+        screen.page.locator("#rollback").click();
+        screen.sees("#figures", "version 3");
+
+        screen.open("/console" + path + "?change=" + stale);
+        screen.page.locator("#apply").click();
+        screen.sees("#refusal", "version 3 is live");
+        screen.photograph("experts-refused");
+    }
+
+    @Test
+    void showsUsersTextAsTextAndSaysWhenItIsOutOfDate() {
+        String markup = "<img src=x onerror=alert(1)>[[1+1]]";
+        String path = "/jobs/odd/experts";
+        api.put("/jobs/calm", null).ok();
+        api.put("/jobs/odd", Map.of("description", markup)).ok();
+        api.put(path, Map.of("layers", 4, "experts", 16, "ranks", 4, "slots", 20, "trigger", "MANUAL"))
+                .ok();
+        api.post(path + "/loads", Map.of("counts", loads(4, 16))).ok();
+        long id = api.post(path + "/rearrangements", null).ok().get("id").asLong();
+        api.post(path + "/rearrangements/" + id + "/acks", Map.of("rank", 2, "phase", "FAILED", "reason", markup))
+                .ok();
+
+        screen.sees(".job .concern", "rank 2 failed to stage: " + markup);
+        screen.sees(".job h3", "odd");
+        screen.open("/console" + path);
+        screen.sees("#change", markup);
+        assertThat(screen.page.locator("main img").count()).isZero();
+
+        api.delete("/jobs/odd").ok();
+        screen.sees("#stale", "This page is out of date");
+        screen.photograph("experts-failing");
+        screen.page.reload();
+        screen.sees("h1", "This cannot be shown");
+    }
+
+    @Test
+    void aReaderPlansFromAFileButHasNoButtons(@TempDir Path folder) throws IOException {
+        signIn("not-a-token-of-this-server");
+        screen.sees("[role=alert].concern", "neither");
+        screen.photograph("login");
+        signIn(READER);
+        screen.page.getByText("Plan from a file").click();
+        screen.page
+                .locator("#file")
+                .setInputFiles(Files.write(folder.resolve("loads.json"), Api.JSON.writeValueAsBytes(loads(26, 64))));
+        screen.page.locator("[name=ranks]").fill("8");
+        screen.page.locator("[name=slots]").fill("70");
+        screen.page.keyboard().press("Enter");
+        screen.sees("#refusal", "72 would");
+
+        screen.page.locator("[name=slots]").fill("72");
+        screen.page.keyboard().press("Enter");
+        screen.sees("#planned", "26 layers × 64 experts");
+        screen.photograph("plan");
+        Download file = screen.page.waitForDownload(
+                () -> screen.page.locator("[data-format=vllm-ascend]").click());
+        assertThat(Api.JSON.readTree(file.path()).get("moe_layer_count").asInt())
+                .isEqualTo(26);
+
+        api.put("/jobs/seen/experts", Map.of("layers", 2, "experts", 8, "ranks", 4, "slots", 8))
+                .ok();
+        screen.open("/console/jobs/seen/experts");
+        screen.sees("h1", "seen");
+        assertThat(screen.page.locator("main button").count()).isZero();
+        screen.page.getByText("Sign out").click();
+        screen.sees("h1", "Sign in");
+    }
+
+    @Test
+    void swaggerUiAuthorizesAndTriesOutAnExample() {
+        screen.page.context().clearCookies();
+        screen.open("/swagger-ui.html");
+        screen.page.locator("button.authorize").first().click();
+        screen.page.locator(".auth-container input").fill(OPERATOR);
+        screen.page.locator(".auth-btn-wrapper button.authorize").click();
+        screen.page.locator(".btn-done").click();
+
+        Locator route = screen.page.locator("#operations-Experts-expertsDeclare");
+        route.locator(".opblock-summary-control").click();
+        route.getByText("Try it out").click();
+        route.locator("button.execute").click();
+
+        screen.sees(".live-responses-table .response .response-col_status", "200");
+        assertThat(api.get("/jobs/example/experts").ok().get("ranks").asInt()).isEqualTo(4);
+    }
+}

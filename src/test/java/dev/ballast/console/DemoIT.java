@@ -1,0 +1,58 @@
+package dev.ballast.console;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ballast.testing.BallastProcess;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DemoIT {
+    @Test
+    void everyPageMovesAndNothingIsKept(@TempDir Path folder) throws IOException {
+        try (BallastProcess server = new BallastProcess(folder, "--demo").start();
+                Screen screen = new Screen(server.api().base())) {
+            screen.open("/");
+            screen.sees(".demo", "generated");
+            screen.sees("main", "workers 3 and 7");
+            Map<String, String> moving = new TreeMap<>(Map.of(
+                    "jobs/demo-serving/experts",
+                    "#figures",
+                    "jobs/demo-training/roster",
+                    "#members",
+                    "jobs/demo-federated/federation",
+                    "#rounds",
+                    "jobs/demo-training",
+                    "#events",
+                    "hosts",
+                    "#hosts"));
+            moving.forEach((path, part) -> {
+                screen.open("/console/" + path);
+                screen.seesMovement(part);
+                screen.photograph("demo-" + path.replaceAll(".*/", ""));
+            });
+            screen.open("/console/jobs/demo-serving/experts");
+            screen.sees("#history", "all ranks have switched");
+            screen.open("/");
+            screen.photograph("demo-jobs");
+
+            assertThat(screen.faults).isEmpty();
+            assertThat(server.log()).doesNotContain("missed a turn");
+            Path store = Path.of(Pattern.compile("store in (\\S+)")
+                    .matcher(server.log())
+                    .results()
+                    .findAny()
+                    .orElseThrow()
+                    .group(1));
+            assertThat(store).isNotEmptyDirectory();
+            server.process().destroy();
+            server.process().onExit().join();
+            assertThat(store).doesNotExist();
+            assertThat(folder.resolve("data")).doesNotExist();
+        }
+    }
+}
