@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.Api;
 import dev.ballast.testing.ServerTest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -26,6 +29,26 @@ class ApiDocumentTest extends ServerTest {
     @BeforeEach
     void fetchDocument() {
         document = api.get("//v3/api-docs").ok();
+    }
+
+    @Test
+    void fieldsThatMayBeNullSaySo() {
+        JsonNode status = document.at("/components/schemas/ExpertStatus/properties");
+
+        assertThat(status.at("/balance/type").toString()).isEqualTo("[\"number\",\"null\"]");
+        assertThat(status.at("/rearrangement/anyOf/1/type").asString()).isEqualTo("null");
+        assertThat(document.at("/components/schemas/ExpertSettings/properties/coolDown/type")
+                        .asString())
+                .isEqualTo("string");
+    }
+
+    @Test
+    void theCommittedDocumentIsCurrent() throws IOException {
+        Path current = Files.writeString(Path.of("target", "openapi.json"), document.toPrettyString() + "\n");
+
+        assertThat(Api.JSON.readTree(Path.of("docs", "openapi.json")).equals(document))
+                .as("docs/openapi.json differs from the code; if the change is meant, copy %s over it", current)
+                .isTrue();
     }
 
     @Test
