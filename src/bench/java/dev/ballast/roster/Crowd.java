@@ -6,6 +6,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -70,12 +71,14 @@ final class Crowd implements AutoCloseable {
 
     /** Keeps only the start and the end of a reply. */
     private final class Caller {
-        private final SocketChannel channel;
+        private SocketChannel channel;
+        private String request = "";
         private final String path;
         private boolean registered;
         private String start = "";
         private String end = "";
         private int bytes;
+        private int retriesLeft = 5;
 
         Caller(SocketChannel channel, String path) {
             this.channel = channel;
@@ -84,7 +87,21 @@ final class Crowd implements AutoCloseable {
 
         void send(String method, String query, String body) throws IOException {
             String head = " HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: ";
-            channel.write(UTF_8.encode(method + " " + path + query + head + body.length() + "\r\n\r\n" + body));
+            request = method + " " + path + query + head + body.length() + "\r\n\r\n" + body;
+            write();
+        }
+
+        /** As any client does after a 503, which also ends the connection. The time that it takes counts. */
+        private void retry() throws IOException {
+            SocketAddress server = channel.getRemoteAddress();
+            channel.close();
+            channel = SocketChannel.open(server);
+            channel.configureBlocking(false).register(selector, SelectionKey.OP_READ, this);
+            write();
+        }
+
+        private void write() throws IOException {
+            channel.write(UTF_8.encode(request));
             start = "";
             end = "";
             bytes = 0;
@@ -102,6 +119,10 @@ final class Crowd implements AutoCloseable {
             int bodyBytes = bytes - start.indexOf("\r\n\r\n") - 4;
             Matcher length = LENGTH.matcher(start);
             if (length.find() ? bodyBytes != Integer.parseInt(length.group(1)) : !end.endsWith(LAST_CHUNK)) {
+                return false;
+            }
+            if (start.startsWith("HTTP/1.1 503") && retriesLeft-- > 0) {
+                retry();
                 return false;
             }
             if (!start.startsWith("HTTP/1.1 200")) {

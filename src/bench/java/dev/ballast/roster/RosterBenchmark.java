@@ -18,7 +18,8 @@ import java.util.stream.IntStream;
  * the same requests with static bodies of the same size. Arguments: members (4096), measured rounds (5), warm-up rounds (3).
  */
 public final class RosterBenchmark {
-    private static final String JAVA_OPTIONS = "-Xmx1g -XX:+ExitOnOutOfMemoryError";
+    private static final String JAVA_OPTIONS =
+            ("-Xmx1g -XX:+ExitOnOutOfMemoryError " + System.getProperty("server.options", "")).strip();
 
     private record Timing(double seconds, double serverCpuSeconds, Crowd.Outcome outcome) {}
 
@@ -30,8 +31,7 @@ public final class RosterBenchmark {
         int warmUps = args.length > 2 ? Integer.parseInt(args[2]) : 3;
         Path folder = Files.createTempDirectory(Path.of("target"), "roster-benchmark");
         try (BallastProcess ballast = new BallastProcess(folder)) {
-            ballast.environment("JAVA_OPTS", JAVA_OPTIONS + " " + System.getProperty("server.options", ""))
-                    .start();
+            ballast.environment("JAVA_OPTS", JAVA_OPTIONS).start();
             Timing cold = onBallast(ballast, "cold", members);
             System.out.printf(
                     Locale.ROOT,
