@@ -4,6 +4,17 @@
 ballast:
   # Holds the H2 store. Unused when spring.datasource.url is set.
   data-dir: data
+  security:
+    # With no operator token the server is open, and listens on loopback only. Tokens have 16 characters or more. Set
+    # them by variable: BALLAST_SECURITY_OPERATOR_TOKEN and BALLAST_SECURITY_READ_ONLY_TOKEN.
+    operator-token: ""
+    read-only-token: ""
+    # Lets an open server listen on any address.
+    allow-anonymous: false
+    # Host names, beside loopback's, that an open server answers to.
+    allowed-hosts: []
+    # How long a browser stays signed in to the console.
+    sign-in-lifetime: 12h
   limits:
     # The largest request body, counted after gunzip.
     body-size: 64MB
@@ -31,6 +42,36 @@ ballast:
     switch-deadline: 5m
     # Rearrangements kept for each job, besides the one that made the live placement.
     history: 200
+  observed:
+    # Under OBSERVED delivery a change counts as dropped, and is offered again, once both of these have passed:
+    # this many rounds of reports that still lack it, and this long since it was last offered.
+    resend-rounds: 3
+    resend-after: 2s
+  plans:
+    # Plans without a job that one replica makes at once, each on one thread.
+    at-once: 2
+  roster:
+    # Names that one roster keeps, spares and members that have gone included.
+    members: 16384
+    # Unless a roster declares its own: how long to wait for more workers once the minimum has come,
+    last-call: 60s
+    # and how long a member may be silent.
+    lease: 60s
+  paddle:
+    # Serves only Paddle's launcher and Gloo store, on server.address and without TLS. 0 is any free port, -1 none.
+    port: 8090
+  federation:
+    # Clients that one job may register.
+    max-clients: 250000
+    # The latest rounds of a job whose assignments are kept. A round's own figures stay for good.
+    kept-rounds: 1000
+  binding:
+    # Hosts kept for operators. A new one replaces the one that has been silent longest.
+    hosts: 20000
+    # Reported bindings kept for each host, newest first.
+    bindings-per-host: 256
+    # How long a host is kept after its last report.
+    retention: 30d
 
 server:
   address: 127.0.0.1

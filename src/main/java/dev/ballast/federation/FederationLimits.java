@@ -2,7 +2,6 @@ package dev.ballast.federation;
 
 import jakarta.validation.constraints.Positive;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.validation.annotation.Validated;
 
 /**
@@ -12,6 +11,4 @@ import org.springframework.validation.annotation.Validated;
  */
 @Validated
 @ConfigurationProperties("ballast.federation")
-record FederationLimits(
-        @DefaultValue("250000") @Positive int maxClients,
-        @DefaultValue("1000") @Positive int keptRounds) {}
+record FederationLimits(@Positive int maxClients, @Positive int keptRounds) {}

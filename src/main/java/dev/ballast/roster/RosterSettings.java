@@ -3,7 +3,6 @@ package dev.ballast.roster;
 import jakarta.validation.constraints.Positive;
 import java.time.Duration;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.validation.annotation.Validated;
 
 /**
@@ -13,7 +12,4 @@ import org.springframework.validation.annotation.Validated;
  */
 @Validated
 @ConfigurationProperties("ballast.roster")
-record RosterSettings(
-        @DefaultValue("16384") @Positive int members,
-        @DefaultValue("60s") Duration lastCall,
-        @DefaultValue("60s") Duration lease) {}
+record RosterSettings(@Positive int members, Duration lastCall, Duration lease) {}

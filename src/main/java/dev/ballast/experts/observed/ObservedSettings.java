@@ -4,7 +4,6 @@ import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Positive;
 import java.time.Duration;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.validation.annotation.Validated;
 
 /**
@@ -15,6 +14,4 @@ import org.springframework.validation.annotation.Validated;
  */
 @Validated
 @ConfigurationProperties("ballast.observed")
-record ObservedSettings(
-        @DefaultValue("3") @Positive int resendRounds,
-        @DefaultValue("2s") @NotNull Duration resendAfter) {}
+record ObservedSettings(@Positive int resendRounds, @NotNull Duration resendAfter) {}

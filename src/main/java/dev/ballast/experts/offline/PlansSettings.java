@@ -2,7 +2,6 @@ package dev.ballast.experts.offline;
 
 import jakarta.validation.constraints.Positive;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.validation.annotation.Validated;
 
 /**
@@ -12,4 +11,4 @@ import org.springframework.validation.annotation.Validated;
  */
 @Validated
 @ConfigurationProperties("ballast.plans")
-record PlansSettings(@DefaultValue("2") @Positive int atOnce) {}
+record PlansSettings(@Positive int atOnce) {}

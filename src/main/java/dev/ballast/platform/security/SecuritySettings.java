@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 
 /**
  * Who may call. Without an operator token the server is open, and every caller counts as the operator.
@@ -18,11 +17,11 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  */
 @ConfigurationProperties("ballast.security")
 record SecuritySettings(
-        @DefaultValue("") String operatorToken,
-        @DefaultValue("") String readOnlyToken,
-        @DefaultValue("false") boolean allowAnonymous,
-        @DefaultValue List<String> allowedHosts,
-        @DefaultValue("12h") Duration signInLifetime) {
+        String operatorToken,
+        String readOnlyToken,
+        boolean allowAnonymous,
+        List<String> allowedHosts,
+        Duration signInLifetime) {
     private static final Pattern TOKEN = Pattern.compile("[A-Za-z0-9._~+/=-]{16,512}");
 
     SecuritySettings {

@@ -3,7 +3,6 @@ package dev.ballast.roster.paddle.wire;
 import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.Min;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.validation.annotation.Validated;
 
 /**
@@ -13,5 +12,4 @@ import org.springframework.validation.annotation.Validated;
  */
 @Validated
 @ConfigurationProperties("ballast.paddle")
-record PaddleSettings(
-        @DefaultValue("8090") @Min(-1) @Max(65_535) int port) {}
+record PaddleSettings(@Min(-1) @Max(65_535) int port) {}
