@@ -24,7 +24,8 @@ public record Draft(
                 transfers.count(),
                 transfers.crossNode(),
                 transfers.fromDisk(),
-                plan == null ? null : plan.bound());
+                plan == null ? null : plan.bound(),
+                plan == null ? List.of() : plan.notes());
         return new Draft(loads, from, to, figures, plan == null ? List.of() : plan.curve(), planningTime);
     }
 }

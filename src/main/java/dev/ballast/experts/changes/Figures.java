@@ -1,6 +1,7 @@
 package dev.ballast.experts.changes;
 
 import dev.ballast.experts.planner.Bound;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param fromDisk the moves of experts that no living rank holds
  * @param bound the best that any placement could do, when the planner made this one
+ * @param notes what the planner had to do against its orders
  */
 public record Figures(
         double balanceBefore,
@@ -15,4 +17,5 @@ public record Figures(
         int moves,
         int crossNodeMoves,
         int fromDisk,
-        @Nullable Bound bound) {}
+        @Nullable Bound bound,
+        List<String> notes) {}

@@ -175,6 +175,7 @@ public class Rearrangement {
                 gain.balanceBefore(),
                 gain.balanceAfter(),
                 gain.bound(),
+                gain.notes(),
                 planningMicros / 1000.0,
                 fromVersion,
                 toVersion,

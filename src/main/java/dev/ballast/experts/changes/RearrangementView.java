@@ -34,6 +34,9 @@ public record RearrangementView(
         @Schema(description = "The balance that no placement can pass, and what limits it") @Nullable
         Bound bound,
 
+        @Schema(description = "Such as moves forced beyond the budget, or ties of groups that were loosened")
+        List<String> notes,
+
         double planningMillis,
         long fromVersion,
 

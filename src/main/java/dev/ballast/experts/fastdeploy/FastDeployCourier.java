@@ -61,7 +61,7 @@ class FastDeployCourier implements Courier {
                 loads,
                 from,
                 to,
-                new Figures(from.balance(loads), to.balance(loads), slots, 0, slots, null),
+                new Figures(from.balance(loads), to.balance(loads), slots, 0, slots, null, List.of()),
                 List.of(),
                 planningTime);
     }

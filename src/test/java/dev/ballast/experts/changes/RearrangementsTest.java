@@ -156,6 +156,16 @@ class RearrangementsTest extends ExpertServerTest {
     }
 
     @Test
+    void saysWhenMovesAreForcedBeyondTheBudget() {
+        declare().ok();
+
+        JsonNode around = trigger("deadRanks", List.of(1), "maxMoves", 0).ok();
+
+        assertThat(around.get("moves").asInt()).isPositive();
+        assertThat(around.get("notes").toString()).contains("budget");
+    }
+
+    @Test
     void growsAndShrinks() {
         declare("delivery", "IMMEDIATE").ok();
 
