@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.annotation.JsonSerialize;
 
 /** What a member is told. The role's fields and the environment are there once it is assigned. */
 public record MemberView(
@@ -25,5 +26,7 @@ public record MemberView(
         List<String> warnings,
         @JsonUnwrapped @Nullable RoleView assignment,
 
-        @Schema(description = "All the variables to start with. Null for a launcher, which makes its own") @Nullable
+        @Schema(description = "All the variables to start with. Null for a launcher, which makes its own")
+        @JsonSerialize(contentUsing = SharedText.class)
+        @Nullable
         Map<String, String> env) {}

@@ -49,6 +49,9 @@ final class Roster {
     /** Form the next generation as soon as the minimum is there, with no last call. */
     private boolean urgent;
 
+    /** Made for the first applicant, as most commands have no use for it. */
+    private @Nullable Rivals rivals;
+
     Roster(RosterData data, Instant now) {
         this.members = new HashMap<>(data.members());
         this.now = now;
@@ -96,13 +99,12 @@ final class Roster {
         if (before != null && repeats(applicant, before)) {
             return;
         }
-        boolean alone = true;
-        for (Member other : members.values()) {
-            if (other.present() && !other.name().equals(applicant.name())) {
-                alone = false;
-                Admission.checkAgainst(applicant, other);
-            }
+        if (rivals == null) {
+            rivals = new Rivals(members);
         }
+        List<Member> others = rivals.of(applicant);
+        others.forEach(other -> Admission.checkAgainst(applicant, other));
+        boolean alone = others.isEmpty();
         // A member may size a roster anew for another run, but not overrule its peers or a fresh declaration.
         boolean mayDeclare = !spec.declared() || (alone && arrivals > 0);
         if (!mayDeclare && !proposed.equals(spec) && !proposed.shape().equals(spec.shape())) {
@@ -352,5 +354,8 @@ final class Roster {
 
     private void put(Member member) {
         members.put(member.name(), member);
+        if (rivals != null) {
+            rivals.note(member);
+        }
     }
 }
