@@ -53,20 +53,28 @@ final class Cluster implements AutoCloseable {
         return servers.stream().map(BallastProcess::api).toList();
     }
 
-    /** Kills each process in its turn, and starts it again. */
-    void crash(int turn, History history) throws IOException {
-        int victim = turn % (servers.size() + (postgres == null ? 0 : 1));
-        if (victim == servers.size()) {
+    /** Kills each process in its turn. */
+    void kill(int turn, History history) throws IOException {
+        boolean database = victim(turn) == servers.size();
+        if (database) {
             postgres.kill();
-            history.add(new Fact.Kill("database", System.nanoTime()));
-            Traffic.pause(2000);
-            postgres.start();
-            servers.forEach(BallastProcess::awaitHealth);
         } else {
-            servers.get(victim).kill();
-            history.add(new Fact.Kill("server", System.nanoTime()));
-            servers.get(victim).start();
+            servers.get(victim(turn)).kill();
         }
+        history.add(new Fact.Kill(database ? "database" : "server", System.nanoTime()));
+    }
+
+    void revive(int turn) throws IOException {
+        if (victim(turn) == servers.size()) {
+            postgres.start();
+        } else {
+            servers.get(victim(turn)).launch();
+        }
+        servers.forEach(BallastProcess::awaitHealth);
+    }
+
+    private int victim(int turn) {
+        return turn % (servers.size() + (postgres == null ? 0 : 1));
     }
 
     @Override

@@ -16,6 +16,7 @@ final class Traffic implements AutoCloseable {
     private final List<Workload> workloads;
     private final List<Thread> threads = new ArrayList<>();
     private volatile boolean going = true;
+    private volatile boolean easy;
 
     Traffic(List<Api> replicas, History history) {
         this.history = history;
@@ -39,6 +40,11 @@ final class Traffic implements AutoCloseable {
         return workloads.stream().map(Workload::ledger).collect(Collectors.toSet());
     }
 
+    /** Slow traffic leaves the cores to a server that is starting. */
+    void takeItEasy(boolean slow) {
+        easy = slow;
+    }
+
     void stopAndAudit() throws InterruptedException {
         close();
         for (Thread thread : threads) {
@@ -58,9 +64,10 @@ final class Traffic implements AutoCloseable {
                 step.run();
             } catch (AssertionError | RuntimeException failure) {
                 history.add(new Fact.Surprise(failure.toString()));
+                System.err.println(failure);
                 pause(1000);
             }
-            pause(20);
+            pause(easy ? 400 : 20);
         }
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ballast.platform.store.Database;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -15,7 +16,7 @@ class CrashProofIT {
     void nothingIsLostOrDoubled(Database database, int kills) throws Exception {
         Path folder = Files.createTempDirectory(Path.of("target"), "crash-proof");
 
-        assertThat(CrashProof.run(database, kills, folder).violations())
+        assertThat(CrashProof.run(database, kills, Duration.ofDays(1), folder).violations())
                 .as("the history and the logs are in %s", folder)
                 .isEmpty();
     }

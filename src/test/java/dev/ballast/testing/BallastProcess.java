@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The packaged server in a process of its own, for integration tests and benchmarks. */
 public final class BallastProcess implements AutoCloseable {
-    public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+    public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m";
 
     private static final Duration START_LIMIT = Duration.ofMinutes(5);
 
@@ -92,7 +92,7 @@ public final class BallastProcess implements AutoCloseable {
     public void awaitWaiters(int count) {
         org.awaitility.Awaitility.await(count + " waiters")
                 .atMost(START_LIMIT)
-                .pollInterval(Duration.ofMillis(250))
+                .pollInterval(Duration.ofMillis(500))
                 .until(() -> api().get("//actuator/prometheus").text().contains("\nballast_waiters " + count + ".0\n"));
     }
 

@@ -56,6 +56,7 @@ public final class PostgresProcess implements AutoCloseable {
                 .until(() -> all.stream()
                         .allMatch(process -> process.info().command().isEmpty()));
         Files.delete(pidFile());
+        // Frees the library's lock on the folder. It logs that it found no server to stop.
         server.close();
         server = null;
     }

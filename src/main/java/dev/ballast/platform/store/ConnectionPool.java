@@ -6,10 +6,14 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
 import org.springframework.jdbc.datasource.AbstractDataSource;
 
 /** Refuses at once while the database is away, where a plain pool would make each caller wait out its timeout. */
 final class ConnectionPool extends HikariDataSource {
+    /** For a burst to drain. The pool's own timeout only sets how often a caller checks for an outage. */
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+
     private final Store store;
 
     ConnectionPool(Store store) {
@@ -36,10 +40,17 @@ final class ConnectionPool extends HikariDataSource {
 
     @Override
     public Connection getConnection() throws SQLException {
-        if (store.isAway()) {
-            throw new SQLTransientConnectionException("the database is away", "08001");
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (!store.isAway()) {
+            try {
+                return super.getConnection();
+            } catch (SQLTransientConnectionException allInUse) {
+                if (System.nanoTime() > deadline) {
+                    throw allInUse;
+                }
+            }
         }
-        return super.getConnection();
+        throw new SQLTransientConnectionException("the database is away", "08001");
     }
 
     private void renewConnections() {

@@ -4,6 +4,7 @@ import java.sql.SQLException;
 import java.util.Properties;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.h2.engine.IsolationLevel;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
@@ -11,6 +12,9 @@ import org.h2.mvstore.MVStore;
 
 /** A connection whose commits reach the file whole. */
 final class H2Connection extends JdbcConnection {
+    /** Commits that may be visible and not yet in their file. */
+    private static final AtomicInteger UNSAVED = new AtomicInteger();
+
     private final SessionLocal session;
     private final MVStore file;
 
@@ -26,12 +30,26 @@ final class H2Connection extends JdbcConnection {
 
     /**
      * H2 saves its tables one after another while other threads go on committing, so a crash could leave half of a
-     * transaction. Committing under the file's lock rules that out. As readers commit too, none of them returns what it
-     * saw before that is in the file.
+     * transaction. Committing under the file's lock rules that out. A reader waits for a commit under way, so that it
+     * returns nothing that a crash could still undo.
      */
     @Override
     public void commit() throws SQLException {
-        exclusively(super::commit);
+        if (session.hasPendingTransaction()) {
+            exclusively(() -> {
+                UNSAVED.incrementAndGet();
+                try {
+                    super.commit();
+                } finally {
+                    UNSAVED.decrementAndGet();
+                }
+            });
+        } else {
+            super.commit();
+            if (UNSAVED.get() > 0 || file.isClosed()) {
+                exclusively(() -> {});
+            }
+        }
     }
 
     /** Keeps every other thread from saving or committing. */

@@ -17,6 +17,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.web.server.Ssl;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
@@ -34,19 +36,21 @@ public class LongPolls {
     /** Nearly all of it is Tomcat's buffers. */
     private static final long BYTES_PER_WAITER = 80_000;
 
+    private static final long BYTES_PER_TLS_WAITER = 160_000;
     private static final long BYTES_FOR_THE_REST = 128 << 20;
 
     private final Wakeups wakeups;
     private final Limits limits;
-    private final int room = roomIn(Runtime.getRuntime().maxMemory());
+    private final int room;
     private final Set<Waiter<?>> waiters = ConcurrentHashMap.newKeySet();
     private final ScheduledThreadPoolExecutor readers = new ScheduledThreadPoolExecutor(
             THREADS, new CustomizableThreadFactory("poll-"), new ThreadPoolExecutor.DiscardPolicy());
     private volatile boolean stopping;
 
-    LongPolls(Wakeups wakeups, Limits limits, MeterRegistry meters) {
+    LongPolls(Wakeups wakeups, Limits limits, ServerProperties server, MeterRegistry meters) {
         this.wakeups = wakeups;
         this.limits = limits;
+        this.room = roomIn(Runtime.getRuntime().maxMemory(), Ssl.isEnabled(server.getSsl()));
         readers.setRemoveOnCancelPolicy(true);
         readers.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
         Gauge.builder("ballast.waiters", waiters, Set::size)
@@ -78,9 +82,9 @@ public class LongPolls {
     }
 
     /** How many waiters a heap holds, so that one too many gets 429 and does not end the server. */
-    static int roomIn(long heapBytes) {
+    static int roomIn(long heapBytes, boolean tls) {
         long forWaiters = Math.max(heapBytes - BYTES_FOR_THE_REST, heapBytes / 4);
-        return (int) Math.min(forWaiters / BYTES_PER_WAITER, Integer.MAX_VALUE);
+        return (int) Math.min(forWaiters / (tls ? BYTES_PER_TLS_WAITER : BYTES_PER_WAITER), Integer.MAX_VALUE);
     }
 
     /** Runs before the web server waits for open requests. */

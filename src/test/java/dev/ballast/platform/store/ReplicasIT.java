@@ -158,11 +158,17 @@ class ReplicasIT {
         second.api()
                 .put(job, Map.of("layers", 1, "experts", 4, "ranks", 2, "slots", 4))
                 .ok();
-        CompletableFuture<Api.Reply> poll = hold(first, job + "/ranks/0/instruction?wait=5m");
+        List<CompletableFuture<Api.Reply>> polls = Stream.generate(
+                        () -> first.api().sendAsync("GET", job + "/ranks/0/instruction?wait=5m", null))
+                .limit(50)
+                .toList();
+        first.awaitWaiters(polls.size());
 
         first.stop();
 
-        assertThat(woken(poll).ok().get("action").asString()).isEqualTo("NONE");
+        assertThat(polls)
+                .allSatisfy(poll ->
+                        assertThat(woken(poll).ok().get("action").asString()).isEqualTo("NONE"));
         second.api().get(job).ok();
     }
 

@@ -13,6 +13,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.util.unit.DataSize;
 import org.springframework.web.context.request.async.DeferredResult;
 
@@ -21,8 +22,8 @@ class LongPollsTest {
     private static final Scope SCOPE = new Scope("job", "test");
 
     private final Wakeups wakeups = new Wakeups(null);
-    private final LongPolls polls =
-            new LongPolls(wakeups, new Limits(DataSize.ofMegabytes(1), LONG, 2), new SimpleMeterRegistry());
+    private final LongPolls polls = new LongPolls(
+            wakeups, new Limits(DataSize.ofMegabytes(1), LONG, 2), new ServerProperties(), new SimpleMeterRegistry());
     private volatile String state = "waiting";
 
     @AfterEach
@@ -88,9 +89,9 @@ class LongPollsTest {
 
     @Test
     void aSmallHeapLowersTheLimit() {
-        assertThat(LongPolls.roomIn(1 << 30)).isBetween(10_000, 20_000);
-        assertThat(LongPolls.roomIn(256 << 20)).isBetween(1_000, 4_000);
-        assertThat(LongPolls.roomIn(Long.MAX_VALUE)).isEqualTo(Integer.MAX_VALUE);
+        assertThat(LongPolls.roomIn(1 << 30, false)).isBetween(10_000, 20_000);
+        assertThat(LongPolls.roomIn(256 << 20, true)).isBetween(500, 1_000);
+        assertThat(LongPolls.roomIn(Long.MAX_VALUE, false)).isEqualTo(Integer.MAX_VALUE);
     }
 
     @Test
