@@ -1,6 +1,8 @@
 """One real server for the whole run, and the package installed from its own wheel."""
 
+import contextlib
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -14,12 +16,16 @@ from ballast_client import BallastError, Client
 
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE.parents[1]
+UNTRIED_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range of outgoing connections, one of which could take it before its server does."""
+    for port in UNTRIED_PORTS:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    pytest.fail("no port is free")
 
 
 class Server:
