@@ -12,7 +12,8 @@ import java.util.List;
 /** Durable ingestion against the same requests with no database: {@code proof.IngestionProof [ROUNDS [SETTING...]]}. */
 public final class IngestionProof {
     private static final Duration TURN = Duration.ofSeconds(3);
-    private static final int WARM_UP_ROUNDS = 8;
+    private static final Duration WARM_UP = Duration.ofSeconds(20);
+    private static final int WARM_UP_ROUNDS = 3;
 
     private IngestionProof() {}
 
@@ -25,7 +26,9 @@ public final class IngestionProof {
             server.runMain(NoDatabase.class, "-Xmx1g").start();
             for (int layers : new int[] {1, 58}) {
                 try (Reporters reporters = new Reporters(server, layers)) {
-                    compare(reporters, layers == 1 ? WARM_UP_ROUNDS : WARM_UP_ROUNDS / 2);
+                    reporters.warmUp(false, WARM_UP);
+                    reporters.warmUp(true, WARM_UP);
+                    compare(reporters, WARM_UP_ROUNDS);
                     List<Round> measured = compare(reporters, rounds);
                     Round median = measured.get(rounds / 2);
                     System.out.printf(

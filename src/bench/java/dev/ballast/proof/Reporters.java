@@ -50,6 +50,11 @@ final class Reporters implements AutoCloseable {
         }
     }
 
+    /** One rank alone, which leaves the JIT compiler a core. Under all of them it would take minutes to catch up. */
+    void warmUp(boolean durable, Duration time) throws IOException {
+        sendUntil(0, durable, System.nanoTime() + time.toNanos());
+    }
+
     /** Returns the reports a second. */
     double send(boolean durable, Duration time) throws InterruptedException, ExecutionException {
         long start = System.nanoTime();

@@ -42,6 +42,7 @@ public final class SoakProof {
                         .start();
                 Reporters small = new Reporters(server, 1);
                 Reporters large = new Reporters(server, 58)) {
+            small.warmUp(true, Duration.ofSeconds(20));
             while (minutes.size() < length) {
                 double smallRate = small.send(true, Duration.ofSeconds(30));
                 double largeRate = large.send(true, Duration.ofSeconds(30));
