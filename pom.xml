@@ -382,6 +382,8 @@
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
+              <!-- Each of these tests spends much of its time waiting for one process to start. -->
+              <forkCount>2</forkCount>
               <systemPropertyVariables>
                 <ballast.test.data>${ballast.test.data}</ballast.test.data>
               </systemPropertyVariables>

@@ -34,7 +34,7 @@ class SchemathesisIT {
                     "run",
                     server.api().base() + "/v3/api-docs",
                     "--header=Authorization: Bearer " + OPERATOR,
-                    "--max-time=" + System.getProperty("ballast.fuzz.seconds", "45"),
+                    "--max-time=" + System.getProperty("ballast.fuzz.seconds", "60"),
                     "--seed=" + System.getProperty("ballast.fuzz.seed", "1"));
 
             assertThat(report)
