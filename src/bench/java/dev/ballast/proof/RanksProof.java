@@ -98,24 +98,27 @@ public final class RanksProof {
 
     /** Offers its own number as the step, and returns the step at which it is told to switch. */
     private static long obey(int port, int rank, LongAdder bytes) throws IOException {
-        try (Wire wire = new Wire(port)) {
-            for (String phase : List.of("STAGED", "SWITCHED")) {
-                String text = wire.send("GET", JOB + "/ranks/" + rank + "/instruction?wait=5m")
-                        .receive();
-                bytes.add(text.length());
-                // A tree of the maps to route by would cost the ranks more than the server spends on them.
-                Order order = Documents.read(text, Order.class);
-                if (!phase.startsWith(order.action())) {
-                    throw new IOException("rank " + rank + " was told " + order);
-                }
-                byte[] ack = Api.JSON.writeValueAsBytes(Map.of("rank", rank, "phase", phase, "step", rank));
-                wire.send("POST", JOB + "/rearrangements/" + order.rearrangement() + "/acks", ack)
-                        .receive();
-                if (order.atStep() != null) {
-                    return order.atStep();
-                }
+        for (String phase : List.of("STAGED", "SWITCHED")) {
+            String text = call(port, "GET", "/ranks/" + rank + "/instruction?wait=5m");
+            bytes.add(text.length());
+            // Reading the maps to route by would cost the ranks more than the server spends on them.
+            Order order = Documents.read(text.substring(0, text.indexOf(",\"layers\"")) + "}", Order.class);
+            if (!phase.startsWith(order.action())) {
+                throw new IOException("rank " + rank + " was told " + order);
             }
-            throw new IOException("rank " + rank + " was given no step");
+            byte[] ack = Api.JSON.writeValueAsBytes(Map.of("rank", rank, "phase", phase, "step", rank));
+            call(port, "POST", "/rearrangements/" + order.rearrangement() + "/acks", ack);
+            if (order.atStep() != null) {
+                return order.atStep();
+            }
+        }
+        throw new IOException("rank " + rank + " was given no step");
+    }
+
+    /** On a new connection, as the server closes one that is idle for a minute. */
+    private static String call(int port, String method, String path, byte[]... body) throws IOException {
+        try (Wire wire = new Wire(port)) {
+            return wire.send(method, JOB + path, body).receive();
         }
     }
 
