@@ -78,7 +78,7 @@ class ExpertPages {
 
     @PostMapping("/dry-run")
     ResponseEntity<Void> dryRun(@PathVariable String job) {
-        return goTo(job, rearrangements.trigger(job, new TriggerRequest(true, null, null, null, null, null), null));
+        return goTo(job, rearrangements.trigger(job, TriggerRequest.DRY_RUN, null));
     }
 
     @PostMapping("/{id}/apply")

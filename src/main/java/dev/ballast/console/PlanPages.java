@@ -1,7 +1,7 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.offline.Plans;
@@ -33,9 +33,9 @@ class PlanPages {
     /** Takes the file as the raw body, as POST /plans does, from which the page then fetches its downloads. */
     @PostMapping
     String plan(PlanOptions options, InputStream body, Model model) throws IOException {
-        byte[] file = body.readAllBytes();
-        PlanReport report = plans.plan(file, null, options).report();
-        long[][] loads = LoadFiles.read(file).total();
+        OfflinePlan plan = plans.plan(body.readAllBytes(), null, options);
+        PlanReport report = plan.report();
+        long[][] loads = plan.reportedLoads();
         int[][] start =
                 Placements.initial(new Shape(loads.length, report.experts(), report.ranks(), report.slots(), 1, 0));
         model.addAttribute("report", report)

@@ -10,28 +10,18 @@ import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.Layout;
 import dev.ballast.experts.model.Topology;
 import dev.ballast.experts.planner.Placements;
-import dev.ballast.platform.store.Transactions;
-import java.util.function.Function;
 import org.springframework.stereotype.Service;
 
 /** Reads how a job's expert balancing is doing. */
 @Service
 public class Experts {
-    private final Transactions transactions;
     private final ExpertJobs jobs;
     private final Windows windows;
     private final History history;
     private final Rearrangements rearrangements;
     private final AutoTrigger autoTrigger;
 
-    Experts(
-            Transactions transactions,
-            ExpertJobs jobs,
-            Windows windows,
-            History history,
-            Rearrangements rearrangements,
-            AutoTrigger autoTrigger) {
-        this.transactions = transactions;
+    Experts(ExpertJobs jobs, Windows windows, History history, Rearrangements rearrangements, AutoTrigger autoTrigger) {
         this.jobs = jobs;
         this.windows = windows;
         this.history = history;
@@ -40,11 +30,11 @@ public class Experts {
     }
 
     public ExpertStatus status(String name) {
-        return read(name, this::status);
+        return jobs.read(name, this::status);
     }
 
     public LivePlacement placement(String name) {
-        return read(name, job -> {
+        return jobs.read(name, job -> {
             Layout live = jobs.live(job);
             return new LivePlacement(
                     job.liveVersion(), live.shape().ranks(), live.topology().deadRanks(), live.placement());
@@ -52,7 +42,7 @@ public class Experts {
     }
 
     public WindowLoads window(String name) {
-        return read(name, job -> {
+        return jobs.read(name, job -> {
             LoadWindow window = windows.current(job);
             return new WindowLoads(window.status(job), window.sums());
         });
@@ -60,7 +50,7 @@ public class Experts {
 
     /** The newest loads on the live placement, by layer and rank. */
     public double[][] rankLoads(String name) {
-        return read(
+        return jobs.read(
                 name,
                 job -> Placements.rankLoads(
                         windows.latest(job),
@@ -86,9 +76,5 @@ public class Experts {
                 history.find(job.latestChange())
                         .map(change -> rearrangements.view(job, change))
                         .orElse(null));
-    }
-
-    private <T> T read(String name, Function<ExpertJob, T> query) {
-        return transactions.read(() -> query.apply(jobs.get(ExpertJob.scope(name))));
     }
 }

@@ -69,22 +69,22 @@ public class Rearrangements {
     }
 
     public RearrangementView show(String name, long id) {
-        return read(name, job -> view(job, history.get(job, id)));
+        return jobs.read(name, job -> view(job, history.get(job, id)));
     }
 
     public Page<RearrangementView> list(String name, Paging paging) {
-        return read(
+        return jobs.read(
                 name,
                 job -> Page.of(history.page(job, paging), paging, Rearrangement::id, change -> view(job, change)));
     }
 
     public PlanView plan(String name, long id) {
-        return read(name, job -> PlanView.of(history.draftOf(job, history.get(job, id))));
+        return jobs.read(name, job -> PlanView.of(history.draftOf(job, history.get(job, id))));
     }
 
     /** The placement that a rearrangement leads to, for an engine's file. */
     public PlacementExport export(String name, long id) {
-        return read(name, job -> {
+        return jobs.read(name, job -> {
             Rearrangement change = history.get(job, id);
             Draft draft = history.draftOf(job, change);
             return export(
@@ -94,7 +94,7 @@ public class Rearrangements {
 
     /** The live placement, for an engine's file. */
     public PlacementExport exportLive(String name) {
-        return read(name, job -> {
+        return jobs.read(name, job -> {
             Instant since = history.find(job.liveChange())
                     .map(change -> change.lastTransition().at())
                     .orElseGet(() -> windows.current(job).status(job).openedAt());
@@ -140,9 +140,5 @@ public class Rearrangements {
             transactions.syncOnCommit();
             return view(job, history.get(job, Long.parseLong(id)));
         });
-    }
-
-    private <T> T read(String name, Function<ExpertJob, T> query) {
-        return transactions.read(() -> query.apply(jobs.get(ExpertJob.scope(name))));
     }
 }

@@ -49,6 +49,8 @@ public record TriggerRequest(
         @Nullable
         Integer nodes) {
 
+    public static final TriggerRequest DRY_RUN = new TriggerRequest(true, null, null, null, null, null);
+
     static final TriggerRequest DEFAULT = new TriggerRequest(null, null, null, null, null, null);
 
     boolean isDryRun() {

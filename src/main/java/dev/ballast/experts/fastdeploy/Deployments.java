@@ -97,19 +97,15 @@ public class Deployments implements EngineConcerns {
     }
 
     public DeploymentView show(String name) {
-        return transactions.read(() -> view(jobs.get(ExpertJob.scope(name))));
+        return jobs.read(name, this::view);
     }
 
     Statistics statistics(String name) {
-        return transactions.read(() -> {
-            ExpertJob job = jobs.get(ExpertJob.scope(name));
+        return jobs.read(name, job -> {
+            List<Instance> all = instances.of(links.of(job).job());
             Map<String, long[][]> each = new TreeMap<>();
-            for (Instance instance : instances.of(links.of(job).job())) {
-                instance.addCountersTo(each.computeIfAbsent(
-                        instance.address(),
-                        key -> new long[job.settings().layers()][job.settings().experts()]));
-            }
-            return new Statistics(instances.total(job), each);
+            all.forEach(instance -> each.put(instance.address(), Instance.total(job, List.of(instance))));
+            return new Statistics(Instance.total(job, all), each);
         });
     }
 
@@ -118,14 +114,16 @@ public class Deployments implements EngineConcerns {
         if (job.settings().delivery() != Delivery.FASTDEPLOY) {
             return List.of();
         }
-        if (!links.existsById(job.name())) {
+        Link link = links.findById(job.name()).orElse(null);
+        if (link == null) {
             return List.of("no FastDeploy addresses have been given");
         }
-        List<String> concerns = new ArrayList<>(Findings.faults(instances.of(job.name())));
-        if (view(job).switchHeld()) {
+        List<Instance> all = instances.of(job.name());
+        List<String> concerns = new ArrayList<>(Findings.faults(all));
+        if (job.changeInFlight() != null && link.holdsSwitch()) {
             concerns.add("FastDeploy has staged, and waits up to 30 s for the switch to be released");
         }
-        if (Stream.of(instances.total(job))
+        if (Stream.of(Instance.total(job, all))
                 .flatMapToLong(LongStream::of)
                 .anyMatch(count -> count > Integer.MAX_VALUE)) {
             concerns.add("FastDeploy's counters sum past 32 bits, which would spoil its plan; clear them");
@@ -135,17 +133,12 @@ public class Deployments implements EngineConcerns {
 
     private DeploymentView view(ExpertJob job) {
         Link link = links.of(job);
-        Round round = link.round();
-        boolean callable = round != null && link.settings().needsSwitchCall();
-        Round.Stage stage = round == null ? Round.Stage.AWAITING_FREE : round.stage();
-        boolean held = callable && job.changeInFlight() != null && stage == Round.Stage.LOADED && !link.maySwitch();
-        boolean sent = callable && (stage == Round.Stage.SWITCH_SENT || stage == Round.Stage.SWITCHED);
         return new DeploymentView(
                 link.settings(),
                 link.status(),
                 link.clearRequested(),
-                held,
-                sent,
+                job.changeInFlight() != null && link.holdsSwitch(),
+                link.sentSwitch(),
                 instances.of(job.name()).stream().map(Instance::view).toList());
     }
 

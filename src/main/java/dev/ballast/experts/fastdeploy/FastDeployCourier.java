@@ -80,8 +80,9 @@ class FastDeployCourier implements Courier {
         }
         long start = System.nanoTime();
         long[][] loads = windows.latest(job);
-        int[][] placement =
-                new EnginePlanner(live.shape(), links.of(job).settings().balanceIntraNode()).plan(instances.total(job));
+        int[][] placement = new EnginePlanner(
+                        live.shape(), links.of(job).settings().balanceIntraNode())
+                .plan(Instance.total(job, instances.of(job.name())));
         Draft draft = reload(job, live, placement, loads, Duration.ofNanos(System.nanoTime() - start));
         boolean pays = draft.figures().balanceAfter() - draft.figures().balanceBefore() >= LEAST_GAIN;
         return Optional.of(pays ? draft : Draft.between(live, live, loads));

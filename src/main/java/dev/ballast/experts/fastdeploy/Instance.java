@@ -1,6 +1,7 @@
 package dev.ballast.experts.fastdeploy;
 
 import dev.ballast.experts.loads.CounterKind;
+import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.Matrices;
 import dev.ballast.platform.store.Documents;
 import jakarta.persistence.Embeddable;
@@ -83,9 +84,11 @@ class Instance {
                                 rank, address(), results.get(rank) == 0 ? "did not finish loading" : "failed to load"));
     }
 
-    /** Adds its counters, of all its ranks, to a matrix by layer and expert. */
-    void addCountersTo(long[][] total) {
-        addRows(Matrices.unpack(counters), total);
+    /** The counters of all their ranks, by layer and expert: what the coordinator would gather from them now. */
+    static long[][] total(ExpertJob job, List<Instance> instances) {
+        long[][] total = new long[job.settings().layers()][job.settings().experts()];
+        instances.forEach(instance -> addRows(Matrices.unpack(instance.counters), total));
+        return total;
     }
 
     InstanceView view() {

@@ -84,6 +84,19 @@ class Link {
         return settings().needsSwitchCall() && (switchReleased || !settings().holdSwitch());
     }
 
+    boolean holdsSwitch() {
+        return settings().needsSwitchCall() && isIn(Round.Stage.LOADED) && !maySwitch();
+    }
+
+    boolean sentSwitch() {
+        return settings().needsSwitchCall() && (isIn(Round.Stage.SWITCH_SENT) || isIn(Round.Stage.SWITCHED));
+    }
+
+    private boolean isIn(Round.Stage stage) {
+        Round latest = round();
+        return latest != null && latest.stage() == stage;
+    }
+
     @Nullable
     Round round() {
         return round == null ? null : Documents.read(round, Round.class);

@@ -4,26 +4,22 @@ import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.ExpertSettings;
-import dev.ballast.platform.store.Transactions;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
 /** Adds a load file that an engine wrote to a job's open window. */
 @Service
 class LoadFileUploads {
-    private final Transactions transactions;
     private final ExpertJobs jobs;
     private final LoadIngestion ingestion;
 
-    LoadFileUploads(Transactions transactions, ExpertJobs jobs, LoadIngestion ingestion) {
-        this.transactions = transactions;
+    LoadFileUploads(ExpertJobs jobs, LoadIngestion ingestion) {
         this.jobs = jobs;
         this.ingestion = ingestion;
     }
 
     LoadReceipt upload(String job, byte[] file, @Nullable String idempotencyKey) {
-        ExpertSettings settings =
-                transactions.read(() -> jobs.get(ExpertJob.scope(job)).settings());
+        ExpertSettings settings = jobs.read(job, ExpertJob::settings);
         long[][] total = LoadFiles.read(file).totalFor(settings.modelLayers(), settings.experts());
         return ingestion.submit(job, LoadReport.summed(total), idempotencyKey);
     }

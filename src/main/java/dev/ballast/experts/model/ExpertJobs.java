@@ -3,26 +3,35 @@ package dev.ballast.experts.model;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.store.Transactions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 import org.springframework.util.DigestUtils;
 
-/** Finds expert jobs and keeps their placements. Call it in a transaction. */
+/** Finds expert jobs and keeps their placements. Call it in a transaction, which {@link #read} provides. */
 @Service
 public class ExpertJobs {
     /** Placements kept, the live one included, for reports by slot that name an earlier version. */
     private static final int VERSIONS_KEPT = 16;
 
+    private final Transactions transactions;
     private final ExpertJobRepository jobs;
     private final PlacementRepository placements;
 
-    ExpertJobs(ExpertJobRepository jobs, PlacementRepository placements) {
+    ExpertJobs(Transactions transactions, ExpertJobRepository jobs, PlacementRepository placements) {
+        this.transactions = transactions;
         this.jobs = jobs;
         this.placements = placements;
+    }
+
+    /** Answers a question about a job from one set of commits. */
+    public <T> T read(String name, Function<ExpertJob, T> query) {
+        return transactions.read(() -> query.apply(get(ExpertJob.scope(name))));
     }
 
     public Optional<ExpertJob> find(Scope scope) {

@@ -139,8 +139,7 @@ public class ObservedLayers implements EngineConcerns, LayerInstructions {
     }
 
     private <T> T read(String name, Function<ExpertJob, T> query) {
-        return transactions.read(() -> {
-            ExpertJob job = jobs.get(ExpertJob.scope(name));
+        return jobs.read(name, job -> {
             if (job.settings().delivery() != Delivery.OBSERVED) {
                 throw Refusal.conflict(
                         "the job's delivery is %s; only OBSERVED goes layer by layer",

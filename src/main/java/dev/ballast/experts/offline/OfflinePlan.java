@@ -113,6 +113,11 @@ public final class OfflinePlan {
         return report;
     }
 
+    /** The loads that were planned for, with a row for each row of the report's placement. */
+    public long[][] reportedLoads() {
+        return input.layersOfRows().stream().map(layer -> loads[layer].clone()).toArray(long[][]::new);
+    }
+
     /** Whether this format numbers the layers as the model does, while nothing said which of them are dense. */
     public boolean guessesLayers(PlacementFormat format) {
         return input.layersGuessed() && format != PlacementFormat.JSON && format != PlacementFormat.VLLM_ASCEND;

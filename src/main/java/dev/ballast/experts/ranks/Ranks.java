@@ -81,8 +81,8 @@ public class Ranks {
 
     /** Each rank's part in a rearrangement. */
     public List<RankProgress> progress(String name, long id) {
-        return transactions.read(() -> {
-            Rearrangement change = history.get(jobs.get(ExpertJob.scope(name)), id);
+        return jobs.read(name, job -> {
+            Rearrangement change = history.get(job, id);
             Map<Integer, RankProgress> heard =
                     acks.allOf(id).stream().collect(Collectors.toMap(RankAck::rank, RankAck::view));
             return change.participants().stream()
