@@ -98,7 +98,9 @@ spring:
       order_inserts: true
       order_updates: true
   task.scheduling.pool.size: 4
-  mvc.formcontent.filter.enabled: false
+  mvc:
+    formcontent.filter.enabled: false
+    publish-request-handled-events: false
 
 management:
   endpoints.web.exposure.include: health,prometheus

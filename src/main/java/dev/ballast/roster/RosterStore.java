@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Names;
 import dev.ballast.platform.store.Documents;
+import dev.ballast.platform.store.SharedReads;
 import dev.ballast.platform.store.Transactions;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -51,6 +52,7 @@ class RosterStore {
     private final JdbcTemplate jdbc;
     private final Transactions transactions;
     private final Map<String, Snapshot> cache = new LinkedHashMap<>(16, 0.75f, true);
+    private final SharedReads<String, Optional<Snapshot>> reads = new SharedReads<>(this::refresh);
 
     RosterStore(JdbcTemplate jdbc, Transactions transactions) {
         this.jdbc = jdbc;
@@ -63,11 +65,15 @@ class RosterStore {
 
     /** Not after a {@link #save} in the same transaction, which may yet roll back. */
     Optional<Snapshot> find(String job) {
-        Snapshot cached = cached(Names.check("job", job));
+        return reads.read(Names.check("job", job));
+    }
+
+    private Optional<Snapshot> refresh(String job) {
         List<Head> stored = jdbc.query(
                 "select document from roster_record where job = ? and kind = 'HEAD' and name = ''",
                 (row, number) -> Documents.read(row.getString(1), Head.class),
                 job);
+        Snapshot cached = cached(job);
         if (stored.isEmpty()) {
             forget(job);
             return Optional.empty();
