@@ -100,6 +100,9 @@ class MemberController {
             @Parameter(example = NAME) @PathVariable String name,
             @RequestParam(required = false) @Nullable Duration wait,
             @Parameter(description = AFTER) @RequestParam(defaultValue = "0") long after) {
+        if (wait != null && !wait.isZero()) {
+            rosters.awaitArrivals(job);
+        }
         return polls.await(topic(job, name), wait, () -> rosters.member(job, name), member -> settled(member, after));
     }
 

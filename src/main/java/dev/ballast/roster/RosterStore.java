@@ -69,16 +69,16 @@ class RosterStore {
     }
 
     private Optional<Snapshot> refresh(String job) {
-        List<Head> stored = jdbc.query(
+        List<String> stored = jdbc.query(
                 "select document from roster_record where job = ? and kind = 'HEAD' and name = ''",
-                (row, number) -> Documents.read(row.getString(1), Head.class),
+                (row, number) -> row.getString(1),
                 job);
         Snapshot cached = cached(job);
         if (stored.isEmpty()) {
             forget(job);
             return Optional.empty();
         }
-        if (cached != null && cached.head().equals(stored.get(0))) {
+        if (cached != null && cached.hasHead(stored.get(0))) {
             return Optional.of(cached);
         }
         Optional<Snapshot> loaded = load(job, cached).or(() -> load(job, null));

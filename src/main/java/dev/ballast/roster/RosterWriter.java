@@ -8,6 +8,7 @@ import dev.ballast.platform.lease.LeaseHandler;
 import dev.ballast.platform.store.GroupCommit;
 import dev.ballast.platform.store.Transactions;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,8 @@ import org.springframework.context.annotation.Configuration;
 /** Runs commands on a {@link Roster}, and commits what it decided: records, leases, events and wake-ups. */
 @Configuration(proxyBeanMethods = false)
 class RosterWriter {
+    private static final Duration SHORT_WHILE = Duration.ofSeconds(1);
+
     private final RosterStore store;
     private final RosterTimers timers;
     private final Jobs jobs;
@@ -45,6 +48,11 @@ class RosterWriter {
     /** Changes a roster that exists, together with the commands that arrive at the same time. */
     Snapshot change(String job, Consumer<Roster> command) {
         return commits.submit(Rosters.scope(job), command).result();
+    }
+
+    /** Returns once the changes that this replica has taken in so far are committed, or after a short while. */
+    void awaitChanges(String job) {
+        commits.awaitEarlier(Rosters.scope(job), SHORT_WHILE);
     }
 
     /** As {@link #change}, creating the job and its roster if need be. */

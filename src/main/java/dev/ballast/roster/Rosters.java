@@ -77,6 +77,11 @@ public class Rosters {
         return store.get(job).view(name);
     }
 
+    /** For a poll: the registrations under way may form its generation, which spares holding it and waking it. */
+    void awaitArrivals(String job) {
+        writer.awaitChanges(job);
+    }
+
     public LiveGeneration generation(String job) {
         return new LiveGeneration(store.get(job).data());
     }

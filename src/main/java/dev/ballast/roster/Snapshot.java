@@ -2,6 +2,7 @@ package dev.ballast.roster;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ballast.platform.store.Documents;
 import dev.ballast.roster.paddle.EnvWriter;
 import dev.ballast.roster.paddle.Lineup;
 import dev.ballast.roster.paddle.RoleView;
@@ -15,6 +16,7 @@ import org.springframework.util.function.SingletonSupplier;
 final class Snapshot {
     private final String job;
     private final RosterStore.Head head;
+    private final String headDocument;
     private final RosterData data;
     private final SingletonSupplier<Lineup> lineup;
     private final Attendance attendance;
@@ -22,6 +24,7 @@ final class Snapshot {
     Snapshot(String job, RosterStore.Head head, RosterData data, Attendance attendance) {
         this.job = job;
         this.head = head;
+        headDocument = Documents.write(head);
         this.data = data;
         lineup = SingletonSupplier.of(() -> data.generation().lineup(data.spec().heterStages()));
         this.attendance = attendance;
@@ -29,6 +32,11 @@ final class Snapshot {
 
     RosterStore.Head head() {
         return head;
+    }
+
+    /** Every read asks this, and the same text spares parsing it. */
+    boolean hasHead(String document) {
+        return headDocument.equals(document) || head.equals(Documents.read(document, RosterStore.Head.class));
     }
 
     RosterData data() {

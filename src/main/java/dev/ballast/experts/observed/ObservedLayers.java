@@ -16,7 +16,6 @@ import dev.ballast.experts.ranks.Instruction;
 import dev.ballast.experts.ranks.LayerInstructions;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.store.Transactions;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -29,13 +28,11 @@ import org.springframework.stereotype.Service;
 /** Reads the layers of jobs with {@code OBSERVED} delivery, for operators, ranks and relays. */
 @Service
 public class ObservedLayers implements EngineConcerns, LayerInstructions {
-    private final Transactions transactions;
     private final ExpertJobs jobs;
     private final LayerStore store;
     private final Clock clock;
 
-    ObservedLayers(Transactions transactions, ExpertJobs jobs, LayerStore store, Clock clock) {
-        this.transactions = transactions;
+    ObservedLayers(ExpertJobs jobs, LayerStore store, Clock clock) {
         this.jobs = jobs;
         this.store = store;
         this.clock = clock;

@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +42,11 @@ public final class GroupCommit<I, O> {
     /** A scope is a key for as long as somebody is writing for it. */
     private final Map<Scope, List<Caller>> queues = new HashMap<>();
 
+    private final Map<Scope, Caller> newest = new ConcurrentHashMap<>();
+
     private final class Caller {
         private final I write;
+        private final CountDownLatch ended = new CountDownLatch(1);
         private final Semaphore woken = new Semaphore(0);
         private @Nullable O answer;
         private @Nullable RuntimeException failure;
@@ -76,6 +83,17 @@ public final class GroupCommit<I, O> {
         return requireNonNull(caller.answer);
     }
 
+    /** Waits until the writes submitted so far have committed or failed. False if they take longer than that. */
+    public boolean awaitEarlier(Scope scope, Duration patience) {
+        Caller last = newest.get(scope);
+        try {
+            return last == null || last.ended.await(patience.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
+    }
+
     private void lead(Scope scope) {
         List<Caller> callers = takeQueue(scope);
         RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
@@ -94,6 +112,7 @@ public final class GroupCommit<I, O> {
                     caller.retryAlone = retryAlone;
                 }
                 caller.woken.release();
+                caller.ended.countDown();
             }
         }
     }
@@ -114,6 +133,7 @@ public final class GroupCommit<I, O> {
     private synchronized boolean enqueue(Scope scope, Caller caller) {
         boolean idle = !queues.containsKey(scope);
         queues.computeIfAbsent(scope, key -> new ArrayList<>()).add(caller);
+        newest.put(scope, caller);
         return idle;
     }
 
@@ -125,6 +145,7 @@ public final class GroupCommit<I, O> {
         List<Caller> queue = requireNonNull(queues.get(scope));
         if (queue.isEmpty()) {
             queues.remove(scope);
+            newest.remove(scope);
         } else {
             queue.get(0).woken.release();
         }

@@ -5,6 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
@@ -20,8 +21,15 @@ public final class SharedReads<K, V> {
 
     private final class Read {
         private final CompletableFuture<V> answer = new CompletableFuture<>();
-        private final CompletableFuture<Void> turn = new CompletableFuture<>();
+        private final Thread owner = Thread.currentThread();
+        private final CompletableFuture<?> turn;
         private volatile boolean started;
+
+        Read(@Nullable Read before) {
+            turn = before == null
+                    ? CompletableFuture.completedFuture(true)
+                    : before.answer.handle((value, failure) -> true);
+        }
     }
 
     public SharedReads(Function<K, V> reader) {
@@ -33,27 +41,23 @@ public final class SharedReads<K, V> {
         if (TransactionSynchronizationManager.isActualTransactionActive()) {
             return reader.apply(key);
         }
-        Read own = new Read();
-        Read shared = latest.compute(key, (question, last) -> {
-            if (last == null) {
-                own.turn.complete(null);
-            } else if (last.started) {
-                last.answer.whenComplete((answer, failure) -> own.turn.complete(null));
-            } else {
-                return last;
-            }
-            return own;
-        });
-        if (shared == own) {
-            own.turn.join();
-            own.started = true;
-            own.answer.completeAsync(() -> reader.apply(key), Runnable::run);
-            latest.remove(key, own);
-        }
+        Read shared = latest.compute(key, (question, last) -> last == null || last.started ? new Read(last) : last);
         try {
-            return shared.answer.join();
+            return shared.owner.equals(Thread.currentThread()) ? carryOut(key, shared) : shared.answer.join();
         } catch (CompletionException failed) {
             throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
+        }
+    }
+
+    private V carryOut(K key, Read read) {
+        read.turn.join();
+        read.started = true;
+        try {
+            return read.answer
+                    .completeAsync(() -> reader.apply(key), Runnable::run)
+                    .join();
+        } finally {
+            latest.remove(key, read);
         }
     }
 }

@@ -67,6 +67,22 @@ class GroupCommitTest extends ServerTest {
     }
 
     @Test
+    void aReaderMayWaitForTheWritesBeforeItButNotForEver() {
+        GroupCommit<String, String> commits = new GroupCommit<>(transactions, opened -> new Writes());
+        assertThat(commits.awaitEarlier(scope, Duration.ZERO)).isTrue();
+        CompletableFuture<String> answer =
+                CompletableFuture.supplyAsync(() -> commits.submit(scope, FIRST), task -> new Thread(task).start());
+        org.awaitility.Awaitility.await().atMost(Duration.ofMinutes(1)).until(() -> !groups.isEmpty());
+
+        assertThat(commits.awaitEarlier(scope, Duration.ofMillis(10))).isFalse();
+        gate.complete(null);
+
+        assertThat(commits.awaitEarlier(scope, Duration.ofMinutes(1))).isTrue();
+        assertThat(stored()).containsExactly(FIRST);
+        assertThat(answer.join()).isEqualTo("FIRST");
+    }
+
+    @Test
     void aReadSeesNoCommitThatCameAfterItsFirstQuery() {
         List<String> seen = transactions.read(() -> {
             stored();
