@@ -15,7 +15,7 @@ RUN --mount=type=cache,target=/root/.m2 \
 FROM ${RUNTIME_IMAGE}
 # The libraries change seldom, so they get a layer of their own.
 COPY --from=build /app/lib /app/lib
-COPY --from=build /app/ballast.jar /app/
+COPY --from=build /app/ballast.jar /build/src/main/jvm.options /app/
 COPY --from=build --chown=10001:10001 /data /data
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
@@ -26,5 +26,5 @@ ENV SERVER_ADDRESS=0.0.0.0 \
     JDK_JAVA_OPTIONS="-XX:MaxRAMPercentage=70 -XX:+ExitOnOutOfMemoryError"
 VOLUME /data
 EXPOSE 8080 8090
-ENTRYPOINT ["java", "-jar", "/app/ballast.jar"]
+ENTRYPOINT ["java", "@/app/jvm.options", "-jar", "/app/ballast.jar"]
 CMD ["serve"]

@@ -20,7 +20,7 @@ import org.springframework.web.servlet.function.RouterFunction;
 import org.springframework.web.servlet.function.RouterFunctions;
 import org.springframework.web.servlet.function.ServerResponse;
 
-/** Ballast's Tomcat settings and Spring MVC, with no database, no security and no JSON: each reply is ready-made bytes. */
+/** Ballast's JVM flags, Tomcat settings and Spring MVC, with no database, no security and no JSON: each reply is ready-made bytes. */
 @ImportAutoConfiguration({
     TomcatServletWebServerAutoConfiguration.class,
     DispatcherServletAutoConfiguration.class,
@@ -36,6 +36,7 @@ public class StaticServer {
     static Process start(String javaOptions, int port, Crowd.Outcome sizes, Path log) throws IOException {
         List<String> command =
                 new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+        command.add("@src/main/jvm.options");
         command.addAll(List.of(javaOptions.split(" ")));
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), StaticServer.class.getName()));
         command.addAll(List.of(
