@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 
 /** The packaged server in a process of its own, for integration tests and benchmarks. */
 public final class BallastProcess implements AutoCloseable {
@@ -106,6 +107,33 @@ public final class BallastProcess implements AutoCloseable {
         String histogram = Tool.run(jdkTool("jcmd"), String.valueOf(process.pid()), "GC.class_histogram")
                 .strip();
         return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
+    }
+
+    /** Whether it holds the connection that has this local port. Linux only. */
+    public boolean callsFrom(int localPort) {
+        Path own = Path.of("/proc", String.valueOf(process.pid()));
+        try (Stream<Path> descriptors = Files.list(own.resolve("fd"))) {
+            List<String> table = new ArrayList<>();
+            for (Path family : List.of(own.resolve("net/tcp"), own.resolve("net/tcp6"))) {
+                table.addAll(Files.exists(family) ? Files.readAllLines(family) : List.of());
+            }
+            List<String> sockets = table.stream()
+                    .map(line -> line.strip().split("\\s+"))
+                    .filter(columns -> columns[1].endsWith(":%04X".formatted(localPort)))
+                    .map(columns -> "socket:[" + columns[9] + "]")
+                    .toList();
+            return descriptors.map(BallastProcess::targetOf).anyMatch(sockets::contains);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
+    }
+
+    private static String targetOf(Path descriptor) {
+        try {
+            return Files.readSymbolicLink(descriptor).toString();
+        } catch (IOException closedSince) {
+            return "";
+        }
     }
 
     public Duration cpuTime() {

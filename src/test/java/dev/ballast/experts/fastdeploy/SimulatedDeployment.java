@@ -9,7 +9,9 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -22,6 +24,10 @@ final class SimulatedDeployment implements AutoCloseable {
     final List<Node> nodes = List.of(new Node(), new Node());
     final AtomicInteger triggers = new AtomicInteger();
     final AtomicInteger switches = new AtomicInteger();
+
+    /** By path and action: runs once, with the caller's port, when such a call has had its effect. */
+    final Map<String, IntConsumer> beforeNextReply = new ConcurrentHashMap<>();
+
     volatile String status = "FREE";
     volatile Map<String, Object> workload = Map.of();
     volatile List<String> triggeredFor;
@@ -59,9 +65,11 @@ final class SimulatedDeployment implements AutoCloseable {
                 reply(exchange, 401, Map.of("code", 1, "msg", "user or passwd is invalid"));
                 return;
             }
-            switch (exchange.getRequestURI().getPath() + " " + action) {
+            String call = exchange.getRequestURI().getPath() + " " + action;
+            switch (call) {
                 case "/get_per_expert_tokens_stats " -> {
                     clears.addAndGet(request.path("clear_stat").asBoolean(false) ? 1 : 0);
+                    interrupt(call, exchange);
                     reply(exchange, 200, Map.of("code", 0, "msg", "ok", "data", snapshot));
                     polls.incrementAndGet();
                 }
@@ -85,17 +93,20 @@ final class SimulatedDeployment implements AutoCloseable {
                             .valueStream()
                             .map(JsonNode::asString)
                             .toList();
-                    command(exchange, "FREE", "DOING", triggers);
+                    command(call, exchange, "FREE", "DOING", triggers);
                 }
-                case "/rearrange_experts update_weight_from_tensor" -> command(exchange, "LOAD_SUCC", "DONE", switches);
+                case "/rearrange_experts update_weight_from_tensor" ->
+                    command(call, exchange, "LOAD_SUCC", "DONE", switches);
                 default -> reply(exchange, 400, Map.of("code", 1, "msg", "invalid action " + action));
             }
         }
 
-        private void command(HttpExchange exchange, String from, String to, AtomicInteger calls) throws IOException {
+        private void command(String call, HttpExchange exchange, String from, String to, AtomicInteger calls)
+                throws IOException {
             boolean allowed = status.equals(from);
             status = allowed ? to : status;
             calls.incrementAndGet();
+            interrupt(call, exchange);
             if (dropsTriggerReply) {
                 exchange.close();
             } else {
@@ -119,6 +130,13 @@ final class SimulatedDeployment implements AutoCloseable {
     @Override
     public void close() {
         nodes.forEach(Node::stop);
+    }
+
+    private void interrupt(String call, HttpExchange exchange) {
+        IntConsumer fault = beforeNextReply.remove(call);
+        if (fault != null) {
+            fault.accept(exchange.getRemoteAddress().getPort());
+        }
     }
 
     private static void reply(HttpExchange exchange, int status, Object body) throws IOException {
