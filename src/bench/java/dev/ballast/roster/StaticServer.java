@@ -1,5 +1,6 @@
 package dev.ballast.roster;
 
+import dev.ballast.testing.BallastProcess;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -36,7 +37,7 @@ public class StaticServer {
     static Process start(String javaOptions, int port, Crowd.Outcome sizes, Path log) throws IOException {
         List<String> command =
                 new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
-        command.add("@src/main/jvm.options");
+        command.add(BallastProcess.SERVER_FLAGS);
         command.addAll(List.of(javaOptions.split(" ")));
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), StaticServer.class.getName()));
         command.addAll(List.of(

@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 /** The packaged server in a process of its own, for integration tests and benchmarks. */
 public final class BallastProcess implements AutoCloseable {
     public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m";
+    public static final String SERVER_FLAGS = "@src/main/jvm.options";
 
     private static final int FIRST_PORT = 20_000;
     private static final int PORTS = 12_000;
@@ -54,8 +55,8 @@ public final class BallastProcess implements AutoCloseable {
     public BallastProcess runMain(Class<?> main, String javaOption) {
         List<String> command = builder.command();
         command.subList(0, 2).clear();
-        command.addAll(
-                0, List.of(jdkTool("java"), javaOption, "-cp", System.getProperty("java.class.path"), main.getName()));
+        String classPath = System.getProperty("java.class.path");
+        command.addAll(0, List.of(jdkTool("java"), SERVER_FLAGS, javaOption, "-cp", classPath, main.getName()));
         return this;
     }
 

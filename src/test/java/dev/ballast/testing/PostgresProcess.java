@@ -1,5 +1,7 @@
 package dev.ballast.testing;
 
+import org.springframework.boot.logging.LogLevel;
+import org.springframework.boot.logging.LoggingSystem;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,6 +25,8 @@ public final class PostgresProcess implements AutoCloseable {
 
     /** Starts it, again on the same port and data after a {@link #kill()}. */
     public PostgresProcess start() throws IOException {
+        // After each kill the library would log a stack trace, for finding no server to stop.
+        LoggingSystem.get(getClass().getClassLoader()).setLogLevel("io.zonky", LogLevel.OFF);
         server = EmbeddedPostgres.builder()
                 .setDataDirectory(folder)
                 .setCleanDataDirectory(false)
@@ -56,7 +60,7 @@ public final class PostgresProcess implements AutoCloseable {
                 .until(() -> all.stream()
                         .allMatch(process -> process.info().command().isEmpty()));
         Files.delete(pidFile());
-        // Frees the library's lock on the folder. It logs that it found no server to stop.
+        // Frees the library's lock on the folder.
         server.close();
         server = null;
     }
