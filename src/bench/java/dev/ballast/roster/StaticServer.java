@@ -1,7 +1,7 @@
 package dev.ballast.roster;
 
-import dev.ballast.testing.BallastProcess;
 import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
