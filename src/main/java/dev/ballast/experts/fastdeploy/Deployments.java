@@ -120,7 +120,7 @@ public class Deployments implements EngineConcerns {
         }
         List<Instance> all = instances.of(job.name());
         List<String> concerns = new ArrayList<>(Findings.faults(all));
-        if (job.changeInFlight() != null && link.holdsSwitch()) {
+        if (link.holdsSwitch(job)) {
             concerns.add("FastDeploy has staged, and waits up to 30 s for the switch to be released");
         }
         if (Stream.of(Instance.total(job, all))
@@ -137,7 +137,7 @@ public class Deployments implements EngineConcerns {
                 link.settings(),
                 link.status(),
                 link.clearRequested(),
-                job.changeInFlight() != null && link.holdsSwitch(),
+                link.holdsSwitch(job),
                 link.sentSwitch(),
                 instances.of(job.name()).stream().map(Instance::view).toList());
     }

@@ -1,11 +1,13 @@
 package dev.ballast.experts.fastdeploy;
 
+import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.platform.store.Documents;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EnumType;
 import jakarta.persistence.Enumerated;
 import jakarta.persistence.Id;
 import java.time.Instant;
+import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -84,17 +86,18 @@ class Link {
         return settings().needsSwitchCall() && (switchReleased || !settings().holdSwitch());
     }
 
-    boolean holdsSwitch() {
-        return settings().needsSwitchCall() && isIn(Round.Stage.LOADED) && !maySwitch();
+    boolean holdsSwitch(ExpertJob job) {
+        return job.changeInFlight() != null && isSwitchingIn(Round.Stage.LOADED) && !maySwitch();
     }
 
     boolean sentSwitch() {
-        return settings().needsSwitchCall() && (isIn(Round.Stage.SWITCH_SENT) || isIn(Round.Stage.SWITCHED));
+        return isSwitchingIn(Round.Stage.SWITCH_SENT, Round.Stage.SWITCHED);
     }
 
-    private boolean isIn(Round.Stage stage) {
+    /** Whether its round needs a switch call, and is at one of these stages. */
+    private boolean isSwitchingIn(Round.Stage... stages) {
         Round latest = round();
-        return latest != null && latest.stage() == stage;
+        return latest != null && settings().needsSwitchCall() && List.of(stages).contains(latest.stage());
     }
 
     @Nullable

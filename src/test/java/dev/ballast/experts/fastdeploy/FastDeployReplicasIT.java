@@ -1,5 +1,6 @@
 package dev.ballast.experts.fastdeploy;
 
+import static dev.ballast.experts.fastdeploy.SimulatedDeployment.ENGINES_PLAN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.Api;
@@ -23,7 +24,6 @@ class FastDeployReplicasIT {
     private static final String JOB = "/jobs/served/experts";
     private static final Duration PATIENCE = Duration.ofMinutes(2);
     private static final long[][] LOADS = {{9000, 7000, 100, 100, 100, 100, 100, 100}, {1, 1, 1, 1, 1, 1, 7000, 9000}};
-    private static final int[][] PLAN = {{0, 0, 7, 0, 2, 6, 1, 3, 5, 1, 1, 4}, {7, 7, 0, 7, 5, 1, 6, 4, 2, 6, 6, 3}};
 
     private final SimulatedDeployment engine = new SimulatedDeployment();
     private List<BallastProcess> replicas;
@@ -66,12 +66,12 @@ class FastDeployReplicasIT {
             assertThat(engine.switches).hasValue(1);
             JsonNode live = api().get(JOB + "/placement").ok();
             assertThat(live.get("version").asLong()).isEqualTo(version + 1);
-            assertThat(live.get("placement").toString()).isEqualTo(Api.JSON.writeValueAsString(PLAN));
+            assertThat(live.get("placement").toString()).isEqualTo(Api.JSON.writeValueAsString(ENGINES_PLAN));
         }
     }
 
     private void connect() {
-        engine.workload = Map.of("tokens_per_expert_stats_list", LOADS, "ep_rank_to_expert_id_list", PLAN);
+        engine.workload = Map.of("tokens_per_expert_stats_list", LOADS, "ep_rank_to_expert_id_list", ENGINES_PLAN);
         api().put(JOB, """
                 {"layers": 2, "experts": 8, "ranks": 4, "slots": 12, "delivery": "FASTDEPLOY", "trigger": "MANUAL"}""").ok();
         Map<String, Object> link = Map.of(

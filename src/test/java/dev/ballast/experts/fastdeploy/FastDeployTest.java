@@ -1,5 +1,6 @@
 package dev.ballast.experts.fastdeploy;
 
+import static dev.ballast.experts.fastdeploy.SimulatedDeployment.ENGINES_PLAN;
 import static dev.ballast.experts.fastdeploy.SimulatedDeployment.PASSWORD;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,11 +17,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
 
 class FastDeployTest extends ExpertServerTest {
-    /** Not what Ballast foresees, and with an expert twice on a rank, as FastDeploy allows. */
-    private static final int[][] ENGINES_PLAN = {
-        {0, 0, 7, 0, 2, 6, 1, 3, 5, 1, 1, 4}, {7, 7, 0, 7, 5, 1, 6, 4, 2, 6, 6, 3}
-    };
-
     private final SimulatedDeployment engine = new SimulatedDeployment();
     private final SimulatedDeployment.Node first = engine.nodes.get(0);
     private final SimulatedDeployment.Node second = engine.nodes.get(1);

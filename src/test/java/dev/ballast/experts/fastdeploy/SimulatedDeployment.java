@@ -21,6 +21,9 @@ import tools.jackson.databind.JsonNode;
 final class SimulatedDeployment implements AutoCloseable {
     static final String PASSWORD = "s3cret-word";
 
+    /** Not what Ballast foresees, and with an expert twice on a rank, as FastDeploy allows. */
+    static final int[][] ENGINES_PLAN = {{0, 0, 7, 0, 2, 6, 1, 3, 5, 1, 1, 4}, {7, 7, 0, 7, 5, 1, 6, 4, 2, 6, 6, 3}};
+
     final List<Node> nodes = List.of(new Node(), new Node());
     final AtomicInteger triggers = new AtomicInteger();
     final AtomicInteger switches = new AtomicInteger();
