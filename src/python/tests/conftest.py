@@ -1,4 +1,4 @@
-"""One real server for the whole run, and the package installed from its own wheel."""
+"""One real server for each pytest worker, and the package installed from its own wheel."""
 
 import contextlib
 import os
