@@ -125,7 +125,7 @@ class RosterStore {
                 Generation.class,
                 base == null ? Generation.NONE : base.data().generation());
         RosterData data = new RosterData(requireNonNull(spec), head.progress(), requireNonNull(generation), members);
-        return Optional.of(new Snapshot(job, head, data, new Attendance(data)));
+        return Optional.of(new Snapshot(job, head, requireNonNull(parts.get(Kind.HEAD)), data, new Attendance(data)));
     }
 
     private static <T> @Nullable T parse(@Nullable String document, Class<T> type, @Nullable T unchanged) {
@@ -146,7 +146,7 @@ class RosterStore {
                 counts,
                 attendance.missing().stream().mapToInt(Shortfall::count).sum());
         Rows rows = new Rows(job, head.revision());
-        rows.put(before == null, Kind.HEAD, "", head);
+        String headDocument = rows.put(before == null, Kind.HEAD, "", head);
         if (before == null || !change.before().spec().equals(after.spec())) {
             rows.put(before == null, Kind.SPEC, "", after.spec());
         }
@@ -160,7 +160,7 @@ class RosterStore {
         change.forgotten()
                 .forEach(name -> jdbc.update(
                         "delete from roster_record where job = ? and kind = 'MEMBER' and name = ?", job, name));
-        Snapshot saved = new Snapshot(job, head, after, attendance);
+        Snapshot saved = new Snapshot(job, head, headDocument, after, attendance);
         transactions.afterCommit(() -> remember(job, saved));
         return saved;
     }
@@ -176,8 +176,11 @@ class RosterStore {
             this.revision = revision;
         }
 
-        void put(boolean isNew, Kind kind, String name, Object document) {
-            (isNew ? inserts : updates).add(new Object[] {revision, Documents.write(document), job, kind.name(), name});
+        /** Returns the text that will be stored. */
+        String put(boolean isNew, Kind kind, String name, Object value) {
+            String document = Documents.write(value);
+            (isNew ? inserts : updates).add(new Object[] {revision, document, job, kind.name(), name});
+            return document;
         }
 
         void write() {

@@ -2,7 +2,6 @@ package dev.ballast.roster;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.platform.store.Documents;
 import dev.ballast.roster.paddle.EnvWriter;
 import dev.ballast.roster.paddle.Lineup;
 import dev.ballast.roster.paddle.RoleView;
@@ -21,10 +20,10 @@ final class Snapshot {
     private final SingletonSupplier<Lineup> lineup;
     private final Attendance attendance;
 
-    Snapshot(String job, RosterStore.Head head, RosterData data, Attendance attendance) {
+    Snapshot(String job, RosterStore.Head head, String headDocument, RosterData data, Attendance attendance) {
         this.job = job;
         this.head = head;
-        headDocument = Documents.write(head);
+        this.headDocument = headDocument;
         this.data = data;
         lineup = SingletonSupplier.of(() -> data.generation().lineup(data.spec().heterStages()));
         this.attendance = attendance;
@@ -34,9 +33,9 @@ final class Snapshot {
         return head;
     }
 
-    /** Every read asks this, and the same text spares parsing it. */
+    /** Every read asks this, so it compares the text as stored and parses nothing. */
     boolean hasHead(String document) {
-        return headDocument.equals(document) || head.equals(Documents.read(document, RosterStore.Head.class));
+        return headDocument.equals(document);
     }
 
     RosterData data() {

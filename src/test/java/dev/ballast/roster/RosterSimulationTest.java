@@ -156,7 +156,7 @@ class RosterSimulationTest {
             assertThat(generation)
                     .as("generations only rise")
                     .isGreaterThanOrEqualTo(before.generation().number());
-            Snapshot snapshot = new Snapshot("job", null, after, new Attendance(after));
+            Snapshot snapshot = new Snapshot("job", null, null, after, new Attendance(after));
             Map<Integer, String> holders = told.computeIfAbsent(generation, number -> new HashMap<>());
             int assigned = 0;
             for (Member member : after.members().values()) {
