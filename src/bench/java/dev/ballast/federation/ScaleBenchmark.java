@@ -3,13 +3,16 @@ package dev.ballast.federation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.BallastServer;
+import dev.ballast.federation.rules.ClientInfo;
+import dev.ballast.federation.rules.TrainingResult;
 import dev.ballast.federation.selection.Candidate;
-import dev.ballast.federation.selection.History;
-import dev.ballast.federation.selection.Policy;
+import dev.ballast.federation.selection.ClientStatistics;
+import dev.ballast.federation.selection.SelectorKind;
 import dev.ballast.federation.selection.Situation;
 import dev.ballast.federation.selection.Timing;
 import dev.ballast.federation.selection.Workload;
-import dev.ballast.platform.lease.LeaseSweeper;
+import dev.ballast.federation.store.FederationWriter;
+import dev.ballast.platform.timers.TimerSweeper;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -46,14 +49,14 @@ public final class ScaleBenchmark {
     private static final int BATCH = 5_000;
 
     private final Api api;
-    private final Coordinators coordinators;
-    private final LeaseSweeper sweeper;
+    private final FederationWriter writer;
+    private final TimerSweeper sweeper;
     private final Random random = new Random(1);
 
     private ScaleBenchmark(ConfigurableApplicationContext server) {
         api = new Api(Integer.parseInt(server.getEnvironment().getRequiredProperty("local.server.port")));
-        coordinators = server.getBean(Coordinators.class);
-        sweeper = server.getBean(LeaseSweeper.class);
+        writer = server.getBean(FederationWriter.class);
+        sweeper = server.getBean(TimerSweeper.class);
     }
 
     public static void main(String[] arguments) throws IOException {
@@ -81,7 +84,7 @@ public final class ScaleBenchmark {
         measure("Opening a round: read, choose, store (ms of CPU)", this::openRound, true);
         Map<Integer, List<Candidate>> candidates =
                 SIZES.stream().collect(Collectors.toMap(size -> size, this::candidates));
-        for (Policy policy : EnumSet.complementOf(EnumSet.of(Policy.EVERYONE))) {
+        for (SelectorKind policy : EnumSet.complementOf(EnumSet.of(SelectorKind.EVERYONE))) {
             measure(policy + " alone (ms of CPU)", size -> select(policy, candidates.get(size)), true);
         }
     }
@@ -110,8 +113,7 @@ public final class ScaleBenchmark {
                         new ClientInfo("Android", random.nextDouble(2, 20), 10.0, random.nextInt(50, 5000), null);
                 infos.put("c" + id, Optional.of(info));
             }
-            coordinators.changeInGroup(
-                    job(size), coordinator -> coordinator.attendance().register(infos, size));
+            writer.changeInGroup(job(size), rules -> rules.enrolment().register(infos, size));
         }
     }
 
@@ -128,21 +130,18 @@ public final class ScaleBenchmark {
 
     private double openRound(int size) {
         answer(size, 0);
-        double millis = cpuMillis(() -> coordinators.changeInGroup(job(size), coordinator -> {}));
+        double millis = cpuMillis(() -> writer.changeInGroup(job(size), rules -> {}));
         assertThat(api.get(base(size)).ok().at("/round/training").asInt()).isEqualTo(CHOSEN);
         return millis;
     }
 
     /** Reports for the chosen clients, and opens no further round. */
     private void answer(int size, int leftOut) {
-        coordinators.change(
+        writer.change(
                 job(size),
-                coordinator -> coordinator
-                        .ledger()
-                        .training(coordinator.federation().round())
-                        .stream()
+                rules -> rules.records().training(rules.federation().round()).stream()
                         .skip(leftOut)
-                        .map(each -> coordinator.report(
+                        .map(each -> rules.report(
                                 each.client(),
                                 new TrainingResult(
                                         each.round(),
@@ -156,10 +155,10 @@ public final class ScaleBenchmark {
                         .toList());
     }
 
-    private double select(Policy policy, List<Candidate> candidates) {
+    private double select(SelectorKind policy, List<Candidate> candidates) {
         return cpuMillis(() -> {
             Timing timing = Timing.of(new Workload(20, 32, 1, 600), candidates);
-            Situation situation = new Situation(50, timing, policy == Policy.BALANCED, 0.2, 30);
+            Situation situation = new Situation(50, timing, policy == SelectorKind.BALANCED, 0.2, 30);
             assertThat(policy.select(candidates, CHOSEN, situation, random.nextLong())
                             .picks())
                     .hasSize(CHOSEN);
@@ -171,14 +170,14 @@ public final class ScaleBenchmark {
         return IntStream.range(0, size)
                 .mapToObj(id -> {
                     double loss = random.nextDouble();
-                    History history = id % 2 == 0
-                            ? History.startingAt(0)
-                            : History.startingAt(0)
+                    ClientStatistics statistics = id % 2 == 0
+                            ? ClientStatistics.startingAt(0)
+                            : ClientStatistics.startingAt(0)
                                     .chosenIn(1)
                                     .withReport(random.nextDouble(1, 15))
                                     .withLoss(random.nextInt(1, 50), loss, loss);
                     return new Candidate(
-                            "c" + id, random.nextInt(50, 5000), random.nextDouble(2, 20), 10, 900, history);
+                            "c" + id, random.nextInt(50, 5000), random.nextDouble(2, 20), 10, 900, statistics);
                 })
                 .toList();
     }

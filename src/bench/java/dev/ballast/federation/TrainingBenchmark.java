@@ -1,6 +1,8 @@
 package dev.ballast.federation;
 
 import dev.ballast.federation.TrainingRun.Outcome;
+import dev.ballast.federation.rules.FederationSettings;
+import dev.ballast.federation.web.FederationRequest;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.math.BigDecimal;

@@ -2,6 +2,19 @@ package dev.ballast.federation;
 
 import dev.ballast.federation.Population.Device;
 import dev.ballast.federation.Population.Stay;
+import dev.ballast.federation.rules.Assignment;
+import dev.ballast.federation.rules.AssignmentState;
+import dev.ballast.federation.rules.ClientInfo;
+import dev.ballast.federation.rules.Federation;
+import dev.ballast.federation.rules.FederationRules;
+import dev.ballast.federation.rules.FederationSettings;
+import dev.ballast.federation.rules.MemoryRecords;
+import dev.ballast.federation.rules.Participation;
+import dev.ballast.federation.rules.QuietEffects;
+import dev.ballast.federation.rules.Receipt;
+import dev.ballast.federation.rules.RoundState;
+import dev.ballast.federation.rules.RoundView;
+import dev.ballast.federation.rules.TrainingResult;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -16,7 +29,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
- * One run of federated averaging on a simulated clock, driven by the server's own {@link Coordinator}. A device that
+ * One run of federated averaging on a simulated clock, driven by the server's own {@link FederationRules}. A device that
  * goes offline loses its work, and is missed only when its lease ends. A straggler trains on, and reports late.
  */
 final class TrainingRun extends QuietEffects {
@@ -48,7 +61,7 @@ final class TrainingRun extends QuietEffects {
     private final FederationSettings settings;
     private final float learningRate;
     private final SplittableRandom batches;
-    private final Coordinator coordinator;
+    private final FederationRules rules;
     private final double start;
     private final CharacterModel local = new CharacterModel();
 
@@ -72,9 +85,9 @@ final class TrainingRun extends QuietEffects {
         this.batches = new SplittableRandom(settings.seed());
         this.start = random.nextDouble(TRACE_SECONDS - HOURS * 3600);
         this.now = start;
-        this.coordinator = Coordinator.of(
+        this.rules = FederationRules.of(
                 new Federation("benchmark", settings),
-                new MemoryLedger(),
+                new MemoryRecords(),
                 this,
                 () -> Instant.ofEpochMilli(Math.round(now * 1000)));
         population.pair(random).forEach(device -> phones.put(device.id(), new Phone(device)));
@@ -91,7 +104,7 @@ final class TrainingRun extends QuietEffects {
             now = event.time();
             event.action().run();
         }
-        Map<Integer, Long> histogram = coordinator.ledger().allClients().stream()
+        Map<Integer, Long> histogram = rules.records().allClients().stream()
                 .collect(Collectors.groupingBy(client -> client.service().counted(), Collectors.counting()));
         return new Outcome(
                 minutesToTarget,
@@ -103,7 +116,7 @@ final class TrainingRun extends QuietEffects {
                         .map(bar -> new Participation.Bar(
                                 bar.getKey(), bar.getValue().intValue()))
                         .toList()),
-                coordinator.federation().completedRounds());
+                rules.federation().completedRounds());
     }
 
     @Override
@@ -111,7 +124,7 @@ final class TrainingRun extends QuietEffects {
         long mine = ++deadlines;
         at(now + term.toSeconds(), () -> {
             if (mine == deadlines) {
-                coordinator.rounds().deadlinePassed();
+                rules.rounds().deadlinePassed();
             }
         });
     }
@@ -181,10 +194,10 @@ final class TrainingRun extends QuietEffects {
                     device.speed().kilobitsPerSecond() / 1000,
                     device.examples().length,
                     null);
-            coordinator.attendance().register(Map.of(device.id(), Optional.of(info)), Integer.MAX_VALUE);
-            coordinator.attendance().hear(coordinator.client(device.id()), true);
+            rules.enrolment().register(Map.of(device.id(), Optional.of(info)), Integer.MAX_VALUE);
+            rules.enrolment().hear(rules.client(device.id()), true);
             // After the other arrivals of this instant, as one group commit would take them.
-            at(now, coordinator.rounds()::advance);
+            at(now, rules.rounds()::advance);
             at(now, this::startWork);
         }
 
@@ -194,16 +207,15 @@ final class TrainingRun extends QuietEffects {
             int mine = ++departures;
             at(now + settings.clientLease().toSeconds(), () -> {
                 if (!online && mine == departures) {
-                    coordinator.attendance().lose(List.of(device.id()));
-                    coordinator.rounds().advance();
+                    rules.enrolment().lose(List.of(device.id()));
+                    rules.rounds().advance();
                 }
             });
         }
 
         private void startWork() {
-            Assignment assignment = coordinator
-                    .ledger()
-                    .assignment(coordinator.federation().round(), device.id())
+            Assignment assignment = rules.records()
+                    .assignment(rules.federation().round(), device.id())
                     .filter(found -> found.state() == AssignmentState.TRAINING)
                     .orElse(null);
             if (!online || working || assignment == null) {
@@ -232,7 +244,7 @@ final class TrainingRun extends QuietEffects {
             local.copyFrom(downloaded);
             CharacterModel.Losses losses = local.train(
                     device.examples(), assignment.iterationNum(), settings.batchSize(), learningRate, batches);
-            coordinator.report(
+            rules.report(
                     device.id(),
                     new TrainingResult(
                             assignment.round(),
@@ -243,7 +255,7 @@ final class TrainingRun extends QuietEffects {
                             now - workingSince,
                             null,
                             null));
-            coordinator.rounds().advance();
+            rules.rounds().advance();
         }
 
         private void stopWork() {

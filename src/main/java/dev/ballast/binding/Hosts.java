@@ -13,7 +13,7 @@ import dev.ballast.binding.topology.HostLayout;
 import dev.ballast.binding.topology.Sharing;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Clock;
@@ -29,10 +29,10 @@ import org.springframework.stereotype.Service;
 public class Hosts {
     private final HostRepository repository;
     private final Transactions transactions;
-    private final BindingSettings settings;
+    private final BindingProperties settings;
     private final Clock clock;
 
-    Hosts(HostRepository repository, Transactions transactions, BindingSettings settings, Clock clock) {
+    Hosts(HostRepository repository, Transactions transactions, BindingProperties settings, Clock clock) {
         this.repository = repository;
         this.transactions = transactions;
         this.settings = settings;

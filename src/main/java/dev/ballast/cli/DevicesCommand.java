@@ -1,7 +1,5 @@
 package dev.ballast.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.ballast.binding.node.DeviceTools;
 import dev.ballast.binding.node.Launcher;
 import dev.ballast.binding.tools.DeviceProcess;
@@ -16,11 +14,10 @@ import dev.ballast.binding.topology.Device;
 import dev.ballast.binding.topology.HostLayout;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import dev.ballast.platform.text.Texts;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -150,17 +147,11 @@ final class DevicesCommand implements Runnable {
             if (bytes.length > LARGEST_FILE) {
                 throw Refusal.tooLarge("over %d bytes is more than a device tool prints", LARGEST_FILE);
             }
-            return new String(bytes, encodingOf(bytes));
+            return Texts.decode(bytes);
         } catch (NoSuchFileException missing) {
             throw Refusal.invalid("there is no such file");
         } catch (IOException unreadable) {
             throw Refusal.invalid("cannot be read: %s", unreadable);
         }
-    }
-
-    /** PowerShell's ">" saves UTF-16, with a byte-order mark. */
-    private static Charset encodingOf(byte[] bytes) {
-        boolean marked = bytes.length > 1 && Byte.toUnsignedInt(bytes[0]) + Byte.toUnsignedInt(bytes[1]) == 0xFF + 0xFE;
-        return marked ? StandardCharsets.UTF_16 : UTF_8;
     }
 }

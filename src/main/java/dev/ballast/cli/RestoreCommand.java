@@ -1,7 +1,7 @@
 package dev.ballast.cli;
 
 import dev.ballast.platform.Words;
-import dev.ballast.platform.store.Backups;
+import dev.ballast.platform.store.h2.Backups;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

@@ -1,10 +1,10 @@
 package dev.ballast.console;
 
-import dev.ballast.federation.Evaluation;
-import dev.ballast.federation.FederationViews;
-import dev.ballast.federation.Participation;
-import dev.ballast.federation.RoundState;
-import dev.ballast.federation.RoundView;
+import dev.ballast.federation.rules.Evaluation;
+import dev.ballast.federation.rules.Participation;
+import dev.ballast.federation.rules.RoundState;
+import dev.ballast.federation.rules.RoundView;
+import dev.ballast.federation.web.FederationViews;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.web.Paging;
 import java.util.Comparator;

@@ -12,7 +12,7 @@ import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 

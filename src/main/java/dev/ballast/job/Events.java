@@ -2,7 +2,7 @@ package dev.ballast.job;
 
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.config.Retention;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Clock;

@@ -1,6 +1,6 @@
 package dev.ballast.job;
 
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;

@@ -2,7 +2,7 @@ package dev.ballast.job;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.platform.store.IdempotencyKeys;
+import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;

@@ -2,8 +2,8 @@ package dev.ballast.job;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.IdempotencyKeys;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.IdempotencyKeys;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.media.Schema;
@@ -52,8 +52,10 @@ class JobTokens {
         Scope scope = new Scope(job, Jobs.FEATURE);
         String secret = TokenSecrets.generate();
         return jobs.declare(scope, () -> {
-            long id = Long.parseLong(
-                    keys.once(scope, key, "a token for '" + description + "'", () -> add(scope, secret, description)));
+            long id = Long.parseLong(keys.once(
+                    scope,
+                    IdempotencyKeys.Request.of(key, "a token for '" + description + "'", description),
+                    () -> add(scope, secret, description)));
             repository
                     .findByJobAndId(job, id)
                     .orElseThrow(() -> Refusal.conflict(

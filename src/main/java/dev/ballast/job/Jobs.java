@@ -3,7 +3,8 @@ package dev.ballast.job;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.store.StoreFaults;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Wakeups;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
@@ -101,12 +102,28 @@ public class Jobs {
         });
     }
 
+    /** One job whose records cannot be read must not hide the others. */
+    private static FeatureStatus status(Feature feature, String job) {
+        try {
+            return feature.status(job);
+        } catch (RuntimeException fault) {
+            if (StoreFaults.isOutage(fault)) {
+                throw fault;
+            }
+            return new FeatureStatus(
+                    feature.name(),
+                    "unreadable",
+                    List.of("its records cannot be read (" + fault.getMessage()
+                            + "); delete the job, and declare it again"));
+        }
+    }
+
     private JobView view(Job job) {
         List<String> used = repository.featuresOf(job.name());
         return job.view(features.stream()
                 .filter(feature -> used.contains(feature.name()))
                 .sorted(Comparator.comparing(Feature::name))
-                .map(feature -> feature.status(job.name()))
+                .map(feature -> status(feature, job.name()))
                 .toList());
     }
 }

@@ -1,11 +1,11 @@
 package dev.ballast.job;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ballast.platform.security.JobTokenLookup;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import java.time.Duration;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.stereotype.Component;
 
 /**
@@ -14,17 +14,9 @@ import org.springframework.stereotype.Component;
  */
 @Component
 class RecentTokens implements JobTokenLookup {
-    private static final Duration MEMORY = Duration.ofSeconds(1);
-
     private final JobTokenRepository repository;
     private final Transactions transactions;
-    private volatile Batch batch = new Batch();
-
-    /** Dropped whole, so an answer read before a revocation cannot be stored after it. */
-    private static final class Batch {
-        private final long startNanos = System.nanoTime();
-        private final Map<String, String> jobsByHash = new ConcurrentHashMap<>();
-    }
+    private volatile Cache<String, String> jobsByHash = newCache();
 
     RecentTokens(JobTokenRepository repository, Transactions transactions) {
         this.repository = repository;
@@ -36,13 +28,10 @@ class RecentTokens implements JobTokenLookup {
         if (!TokenSecrets.isWellFormed(token)) {
             return Optional.empty();
         }
-        if (System.nanoTime() - batch.startNanos > MEMORY.toNanos()) {
-            forgetAll();
-        }
-        Map<String, String> known = batch.jobsByHash;
+        Cache<String, String> known = jobsByHash;
         String hash = TokenSecrets.hash(token);
-        // Not computeIfAbsent: with the database away, its callers would time out one after another.
-        return Optional.ofNullable(known.get(hash)).or(() -> {
+        // Not a loading cache: with the database away, its callers would time out one after another.
+        return Optional.ofNullable(known.getIfPresent(hash)).or(() -> {
             Optional<String> job =
                     transactions.read(() -> repository.findByHash(hash).map(JobToken::job));
             job.ifPresent(name -> known.put(hash, name));
@@ -50,7 +39,12 @@ class RecentTokens implements JobTokenLookup {
         });
     }
 
+    /** Replaces the cache, so that an answer read before a revocation cannot be stored after it. */
     void forgetAll() {
-        batch = new Batch();
+        jobsByHash = newCache();
+    }
+
+    private static Cache<String, String> newCache() {
+        return Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(1)).build();
     }
 }

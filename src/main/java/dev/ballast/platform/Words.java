@@ -8,6 +8,7 @@ import java.util.List;
 /** Lists and times as a message to an operator puts them. */
 public final class Words {
     private static final int NAMED = 12;
+    private static final int QUOTED = 300;
 
     private Words() {}
 
@@ -27,6 +28,11 @@ public final class Words {
         return last < 1
                 ? String.join("", parts)
                 : String.join(", ", parts.subList(0, last)) + " and " + parts.get(last);
+    }
+
+    /** The start of a user's text, which may be very long. */
+    public static String excerpt(String text) {
+        return text.length() <= QUOTED ? text : text.substring(0, QUOTED) + "...";
     }
 
     /** "1 move", "2 moves". */

@@ -3,7 +3,7 @@ package dev.ballast.binding;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.binding.topology.CpuSet;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.ServerTest;
@@ -89,7 +89,7 @@ class HostsTest extends ServerTest {
 
     @Test
     void theOldestHostsAndBindingsGiveWay() {
-        Hosts small = new Hosts(repository, transactions, new BindingSettings(2, 2, Duration.ofHours(1)), clock);
+        Hosts small = new Hosts(repository, transactions, new BindingProperties(2, 2, Duration.ofHours(1)), clock);
         HostFacts facts = new HostFacts(List.of(Machines.npuInfo(0)), Machines.kunpeng(), null, null, null);
         for (String name : List.of("a", "b", "c")) {
             time.pass(Duration.ofSeconds(1));

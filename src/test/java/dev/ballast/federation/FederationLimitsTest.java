@@ -3,6 +3,9 @@ package dev.ballast.federation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ballast.federation.rules.Round;
+import dev.ballast.federation.store.FederationStore;
+import dev.ballast.federation.store.FederationWriter;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -11,7 +14,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 
 class FederationLimitsTest extends FederationServerTest {
     @Autowired
-    private Coordinators coordinators;
+    private FederationWriter writer;
 
     @Autowired
     private FederationStore store;
@@ -33,11 +36,10 @@ class FederationLimitsTest extends FederationServerTest {
         report("a", 1, 1);
         report("a", 2, 1);
 
-        coordinators.change(job, coordinator -> {
-            int later = store.limits().keptRounds() + 1;
-            return coordinator
-                    .ledger()
-                    .addRound(new Round(job, later, coordinator.federation().settings(), null, Instant.EPOCH));
+        writer.change(job, rules -> {
+            int later = store.properties().keptRounds() + 1;
+            return rules.records()
+                    .addRound(new Round(job, later, rules.federation().settings(), null, Instant.EPOCH));
         });
 
         assertThat(api.get(base + "/rounds/1/assignments").ok().get("items")).isEmpty();
@@ -46,7 +48,6 @@ class FederationLimitsTest extends FederationServerTest {
     }
 
     private void registerWithinLimitOfOne(String id) {
-        coordinators.changeInGroup(
-                job, coordinator -> coordinator.attendance().register(Map.of(id, Optional.empty()), 1));
+        writer.changeInGroup(job, rules -> rules.enrolment().register(Map.of(id, Optional.empty()), 1));
     }
 }

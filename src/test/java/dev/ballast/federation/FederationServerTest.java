@@ -6,7 +6,7 @@ import java.util.Map;
 import tools.jackson.databind.JsonNode;
 
 /** The calls that the federation's server tests share. */
-abstract class FederationServerTest extends ServerTest {
+public abstract class FederationServerTest extends ServerTest {
     protected final String base = "/jobs/" + job + "/federation";
 
     /** Settings are JSON fields, in single quotes. */

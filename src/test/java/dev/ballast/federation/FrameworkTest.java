@@ -2,7 +2,7 @@ package dev.ballast.federation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ballast.platform.store.IdempotencyKeys;
+import dev.ballast.platform.transactions.IdempotencyKeys;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

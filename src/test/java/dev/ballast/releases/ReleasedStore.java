@@ -1,6 +1,6 @@
 package dev.ballast.releases;
 
-import dev.ballast.platform.store.Backups;
+import dev.ballast.platform.store.h2.Backups;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
 import java.nio.file.Files;

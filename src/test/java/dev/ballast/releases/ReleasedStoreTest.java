@@ -3,8 +3,10 @@ package dev.ballast.releases;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.BallastServer;
-import dev.ballast.platform.lease.LeaseHandler;
 import dev.ballast.platform.store.Documents;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.roster.rules.Protocol;
+import dev.ballast.roster.store.StoredProtocol;
 import dev.ballast.testing.Api;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,6 +51,9 @@ class ReleasedStoreTest {
     @Autowired
     private JdbcTemplate jdbc;
 
+    @Autowired
+    private StoredProtocol protocol;
+
     private Api api;
 
     @DynamicPropertySource
@@ -82,15 +87,15 @@ class ReleasedStoreTest {
             settings from fastdeploy_link                          | experts.fastdeploy.DeploymentSettings
             credentials from fastdeploy_link                       | experts.fastdeploy.Credentials
             round from fastdeploy_link                             | experts.fastdeploy.Round
-            document from roster_record where kind = 'HEAD'        | roster.RosterStore$Head
-            document from roster_record where kind = 'SPEC'        | roster.RosterSpec
-            document from roster_record where kind = 'GENERATION'  | roster.Generation
-            document from roster_record where kind = 'MEMBER'      | roster.Member
-            settings from federation                               | federation.FederationSettings
+            document from roster_record where kind = 'HEAD'        | roster.store.RosterStore$Head
+            document from roster_record where kind = 'SPEC'        | roster.rules.RosterSettings
+            document from roster_record where kind = 'GENERATION'  | roster.rules.Generation
+            document from roster_record where kind = 'MEMBER' | roster.rules.Member
+            settings from federation                               | federation.rules.FederationSettings
             pacer from federation                                  | federation.selection.Pacer
-            rationale from federation_round                        | federation.Rationale
-            result from federation_assignment where round = 1      | federation.TrainingResult
-            labels from federation_client where labels <> ''       | federation.Labels$Stored
+            rationale from federation_round                        | federation.rules.Rationale
+            result from federation_assignment where round = 1      | federation.rules.TrainingResult
+            labels from federation_client where labels <> ''       | federation.store.ClientRows$StoredLabels
             topology from host                                     | binding.Host$Topology
             bindings from host                                     | binding.BindingView
             """)
@@ -103,17 +108,18 @@ class ReleasedStoreTest {
                 .toList();
 
         assertThat(documents).isNotEmpty().allSatisfy(stored -> {
-            String again = Documents.write(Documents.read(stored.toString(), record));
+            String again = Documents.write(
+                    Documents.reader(record, Protocol.class, protocol.type()).readValue(stored));
             assertHolds(Api.JSON.readTree(again), stored, column);
         });
     }
 
     @Test
     @Order(1)
-    void everyKindOfTimerHasItsHandler(@Autowired List<LeaseHandler> handlers) {
+    void everyKindOfTimerHasItsHandler(@Autowired List<TimerHandler> handlers) {
         assertThat(jdbc.queryForList("select distinct kind from lease", String.class))
                 .hasSizeGreaterThan(9)
-                .isSubsetOf(handlers.stream().map(LeaseHandler::kind).toList());
+                .isSubsetOf(handlers.stream().map(TimerHandler::kind).toList());
     }
 
     @Test

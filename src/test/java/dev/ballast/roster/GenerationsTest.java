@@ -2,7 +2,9 @@ package dev.ballast.roster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
+import dev.ballast.roster.store.RosterStore;
+import dev.ballast.roster.store.StoredProtocol;
 import dev.ballast.testing.Api;
 import java.time.Duration;
 import java.util.List;
@@ -155,9 +157,29 @@ class GenerationsTest extends RosterServerTest {
     }
 
     @Test
+    void aHeldHeartbeatRenewsTheLeaseOnlyWhenItArrives() {
+        declare("{'maxWorkers': 1, 'lease': '10m'}");
+        join("a");
+        CompletableFuture<Api.Reply> held = api.sendAsync(
+                "POST", roster + "/members/a/heartbeat?wait=2s", json("{'state': 'ASSIGNED', 'generation': 1}"));
+        org.awaitility.Awaitility.await()
+                .until(() ->
+                        api.get("//actuator/prometheus").text().contains("\nballast_waiters 1.0") || held.isDone());
+        time.pass(Duration.ofMinutes(9));
+        held.join().ok();
+
+        time.pass(Duration.ofMinutes(2));
+
+        assertThat(member("a").get("state").asString()).isEqualTo("SILENT");
+    }
+
+    @Test
     void anotherReplicaFollowsThroughTheDatabase(
-            @Autowired JdbcTemplate jdbc, @Autowired Transactions transactions, @Autowired RosterStore store) {
-        RosterStore replica = new RosterStore(jdbc, transactions);
+            @Autowired JdbcTemplate jdbc,
+            @Autowired Transactions transactions,
+            @Autowired RosterStore store,
+            @Autowired StoredProtocol protocol) {
+        RosterStore replica = new RosterStore(jdbc, transactions, protocol);
         List<Runnable> steps = List.of(
                 () -> declare("{'maxWorkers': 2}"),
                 () -> join("a"),

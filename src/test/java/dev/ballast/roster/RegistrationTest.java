@@ -26,7 +26,7 @@ class RegistrationTest extends RosterServerTest {
                 "{'maxWorkers': 2, 'servers': 1, 'heterStages': [1, 2]}"
             })
     void eachEnvironmentResolvesToItsRoleAndRegistersAgain(String body) {
-        JsonNode spec = declare(body).get("spec");
+        JsonNode settings = declare(body).get("spec");
         List<String> names = new ArrayList<>();
         Map.of(
                         "WORKER",
@@ -38,7 +38,7 @@ class RegistrationTest extends RosterServerTest {
                         "COORDINATOR",
                         "coordinators")
                 .forEach((role, field) -> {
-                    for (int i = 0; i < spec.get(field).asInt(); i++) {
+                    for (int i = 0; i < settings.get(field).asInt(); i++) {
                         names.add(role + i);
                         register(
                                         role + i,

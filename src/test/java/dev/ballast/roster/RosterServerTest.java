@@ -18,8 +18,8 @@ public abstract class RosterServerTest extends ServerTest {
         return array.valueStream().map(JsonNode::asString).toList();
     }
 
-    protected JsonNode declare(String spec) {
-        return api.put(roster, json(spec)).ok();
+    protected JsonNode declare(String settings) {
+        return api.put(roster, json(settings)).ok();
     }
 
     protected Api.Reply register(String name, String body) {

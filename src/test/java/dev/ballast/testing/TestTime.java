@@ -1,6 +1,6 @@
 package dev.ballast.testing;
 
-import dev.ballast.platform.lease.LeaseSweeper;
+import dev.ballast.platform.timers.TimerSweeper;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -15,10 +15,10 @@ import org.springframework.jdbc.core.simple.JdbcClient;
 /** The server's clock in tests: it runs, and a test can make it jump instead of sleeping. */
 public final class TestTime {
     private final AtomicLong ahead;
-    private final LeaseSweeper sweeper;
+    private final TimerSweeper sweeper;
     private final JdbcClient jdbc;
 
-    TestTime(AtomicLong ahead, LeaseSweeper sweeper, JdbcClient jdbc) {
+    TestTime(AtomicLong ahead, TimerSweeper sweeper, JdbcClient jdbc) {
         this.ahead = ahead;
         this.sweeper = sweeper;
         this.jdbc = jdbc;
@@ -57,7 +57,7 @@ public final class TestTime {
         }
 
         @Bean
-        TestTime testTime(LeaseSweeper sweeper, JdbcClient jdbc) {
+        TestTime testTime(TimerSweeper sweeper, JdbcClient jdbc) {
             return new TestTime(ahead, sweeper, jdbc);
         }
     }

@@ -63,7 +63,7 @@ public final class Binder {
         Map<Identity, Binding> results = new LinkedHashMap<>();
         List<Target> roots = new ArrayList<>();
         Set<Integer> onDevices = new HashSet<>();
-        for (Claim claim : Claim.of(listed)) {
+        for (ProcessDevices claim : ProcessDevices.of(listed)) {
             Optional<LinuxProcess> found = claim.locate();
             found.ifPresent(process -> onDevices.add(process.pid()));
             if (!claim.devices().isEmpty() && Collections.disjoint(claim.devices(), rules.devices())) {
@@ -120,7 +120,7 @@ public final class Binder {
                 .toList();
     }
 
-    private Optional<String> objection(Claim claim, Optional<LinuxProcess> found, @Nullable Child job) {
+    private Optional<String> objection(ProcessDevices claim, Optional<LinuxProcess> found, @Nullable Child job) {
         if (claim.devices().isEmpty()) {
             return Optional.of("the tool does not say which device it is on");
         }

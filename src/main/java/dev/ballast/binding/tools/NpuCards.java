@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** {@code npu-smi info -l} and {@code npu-smi info -t proc-mem}: lines of "key : value" about each card. */
-final class NpuCards extends Layout {
+final class NpuCards extends OutputReader {
     private static final Pattern MARK =
             Pattern.compile("^\\s*+(?:(?:Chip Count|Process id)\\s*+:|No process in device)");
     private static final Pattern FIELD = Pattern.compile("\\s*+(NPU ID|Chip Count|Chip ID)\\s*+:(.*)");
@@ -24,7 +24,7 @@ final class NpuCards extends Layout {
     private @Nullable Integer card;
 
     /** A chip's id follows its processes. */
-    private final List<Mention> awaitingChip = new ArrayList<>();
+    private final List<DeviceRow> awaitingChip = new ArrayList<>();
 
     NpuCards(Statements found) {
         super(found);
@@ -66,7 +66,7 @@ final class NpuCards extends Layout {
             throw Refusal.malformed("no card has %d chips", count);
         }
         for (int chip = 0; card != null && chip < count; chip++) {
-            found.listed.add(Mention.ofChip(card, chip));
+            found.listed.add(DeviceRow.ofChip(card, chip));
         }
     }
 
@@ -78,7 +78,7 @@ final class NpuCards extends Layout {
             row.putIfAbsent(
                     keys.get(index).group(1), line.substring(keys.get(index).end(), end));
         }
-        Mention device = Mention.ofChip(card, null);
+        DeviceRow device = DeviceRow.ofChip(card, null);
         awaitingChip.add(device);
         found.listsProcesses = true;
         found.uses.add(new Statements.Use(

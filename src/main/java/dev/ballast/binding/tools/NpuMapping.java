@@ -6,7 +6,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
 /** {@code npu-smi info -m}: each chip's card, chip, logical and physical ids. */
-final class NpuMapping extends Layout {
+final class NpuMapping extends OutputReader {
     private static final Pattern HEADER = Pattern.compile("^\\s*+NPU ID\\s++[A-Z][^|]*Chip Name");
     private static final Pattern HEAD = Pattern.compile("Chip (?:Logic ID|Phy-ID|Name)|\\w++ ID|\\S+");
     private static final Pattern ROW = Pattern.compile("^\\s*+-?\\d++\\s");
@@ -33,7 +33,7 @@ final class NpuMapping extends Layout {
     }
 
     private void readChip(Map<String, String> row) {
-        Mention chip = Mention.ofChip(Text.number(row.get("NPU ID")), Text.number(row.get("Chip ID")));
+        DeviceRow chip = DeviceRow.ofChip(Text.number(row.get("NPU ID")), Text.number(row.get("Chip ID")));
         chip.name = Text.value(row.get("Chip Name"));
         chip.logical = Text.number(row.get("Chip Logic ID"));
         chip.physical = Text.number(row.get("Chip Phy-ID"));

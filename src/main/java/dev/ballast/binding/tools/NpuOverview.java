@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** {@code npu-smi info}: a boxed table with two lines for each chip, then one of processes. */
-final class NpuOverview extends Layout {
+final class NpuOverview extends OutputReader {
     private static final Pattern HEADER = Pattern.compile("\\|\\s*+NPU(?: ID)?+[\\s|]++(?:Name|Chip|Process id)");
     private static final Pattern HEAD = Pattern.compile("Process [^|]*+|NPU ID|Chip ID|\\S+");
     private static final String PID = "Process id";
@@ -19,7 +19,7 @@ final class NpuOverview extends Layout {
     private List<String> lower = List.of();
 
     /** The chip whose upper line has been read. */
-    private @Nullable Mention open;
+    private @Nullable DeviceRow open;
 
     NpuOverview(Statements found) {
         super(found);
@@ -65,10 +65,10 @@ final class NpuOverview extends Layout {
         if (lower.isEmpty()) {
             throw Refusal.malformed("the table of devices has no Bus-Id column");
         }
-        Mention chip = open;
+        DeviceRow chip = open;
         if (chip == null) {
             Map<String, String> row = byName(upper, cells);
-            chip = Mention.ofChip(Text.number(row.get("NPU")), null);
+            chip = DeviceRow.ofChip(Text.number(row.get("NPU")), null);
             chip.name = Text.value(row.get("Name"));
             open = chip;
             return;
@@ -93,7 +93,7 @@ final class NpuOverview extends Layout {
         Map<String, String> row = byName(upper, Cells.joinSurplus(cells, upper.size(), upper.indexOf(NAME), "|"));
         Long bytes = Text.amount(row.get("Process memory(B)"));
         found.uses.add(new Statements.Use(
-                Mention.ofChip(Text.requiredNumber(row.get("NPU")), Text.number(row.get("Chip"))),
+                DeviceRow.ofChip(Text.requiredNumber(row.get("NPU")), Text.number(row.get("Chip"))),
                 Text.requiredNumber(row.get(PID)),
                 Text.number(row.get("Process id in container")),
                 Text.value(row.get(NAME)),

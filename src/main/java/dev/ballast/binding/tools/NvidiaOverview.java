@@ -7,7 +7,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Plain {@code nvidia-smi}, which is what people tend to save. */
-final class NvidiaOverview extends Layout {
+final class NvidiaOverview extends OutputReader {
     private static final Pattern DEVICE_HEADER = Pattern.compile("\\| GPU ++Name[^|]*+\\| Bus-Id");
     private static final Pattern PROCESS_HEADER =
             Pattern.compile("\\| ++GPU ++(?:GI ++CI ++)?PID ++Type ++Process name");
@@ -40,7 +40,7 @@ final class NvidiaOverview extends Layout {
                 && words.get(0).matches("\\d+")) {
             readProcess(words);
         } else if (device.find()) {
-            Mention gpu = Mention.ofGpu(Vendor.NVIDIA, Integer.valueOf(device.group(1)));
+            DeviceRow gpu = DeviceRow.ofGpu(Vendor.NVIDIA, Integer.valueOf(device.group(1)));
             gpu.name = device.group(2).strip();
             gpu.bus = Text.pciAddress(device.group(3));
             found.listed.add(gpu);
@@ -54,7 +54,7 @@ final class NvidiaOverview extends Layout {
             throw Refusal.malformed("the row of a process has only %d cells", words.size());
         }
         found.uses.add(new Statements.Use(
-                Mention.ofGpu(Vendor.NVIDIA, Text.number(words.get(0))),
+                DeviceRow.ofGpu(Vendor.NVIDIA, Text.number(words.get(0))),
                 Text.requiredNumber(words.get(pidColumn)),
                 null,
                 Text.value(String.join(" ", words.subList(nameColumn, words.size() - 1))),

@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** {@code nvidia-smi --query-gpu} and {@code --query-compute-apps}, in CSV with its header. */
-final class NvidiaQuery extends Layout {
+final class NvidiaQuery extends OutputReader {
     private static final Pattern HEADER = Pattern.compile("(?:^|,) ?(?:pid|index) *+(?:,|$)");
 
     /** The tool repeats whichever of a field's names it was asked by. */
@@ -46,7 +46,7 @@ final class NvidiaQuery extends Layout {
     }
 
     private void readRow(Map<String, String> row) {
-        Mention device = Mention.ofGpu(Vendor.NVIDIA, Text.number(row.get("index")));
+        DeviceRow device = DeviceRow.ofGpu(Vendor.NVIDIA, Text.number(row.get("index")));
         device.uuid = Text.value(permitted(row.get("uuid")));
         device.bus = Text.pciAddress(permitted(row.get("pci.bus_id")));
         String name = Text.value(permitted(row.get("name")));

@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** {@code rocm-smi} with {@code --showtopo}, {@code --showbus} or {@code --showpidgpus}. */
-final class RocmReport extends Layout {
+final class RocmReport extends OutputReader {
     static final Pattern MARK =
             Pattern.compile("ROCm System Management|GPU\\[\\d++]\\s*+:|between two GPUs|DRM device");
 
@@ -31,7 +31,7 @@ final class RocmReport extends Layout {
         Matcher fact = FACT.matcher(line);
         Matcher process = PROCESS.matcher(line);
         if (fact.find()) {
-            Mention gpu = Mention.ofGpu(Vendor.AMD, Integer.valueOf(fact.group(1)));
+            DeviceRow gpu = DeviceRow.ofGpu(Vendor.AMD, Integer.valueOf(fact.group(1)));
             if (fact.group(2).equals("PCI Bus")) {
                 gpu.bus = Text.pciAddress(fact.group(3));
             } else {
@@ -46,7 +46,7 @@ final class RocmReport extends Layout {
         } else if (pid != null && !line.isBlank()) {
             for (String index : Text.words(line)) {
                 found.uses.add(new Statements.Use(
-                        Mention.ofGpu(Vendor.AMD, Text.requiredNumber(index)), pid, null, null, null));
+                        DeviceRow.ofGpu(Vendor.AMD, Text.requiredNumber(index)), pid, null, null, null));
             }
             pid = null;
         }

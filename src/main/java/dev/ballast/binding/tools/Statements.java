@@ -7,10 +7,10 @@ import org.jspecify.annotations.Nullable;
 /** All that some outputs state, before the rows about one device are put together. */
 final class Statements {
     /** Rows of the tables that list the devices. */
-    final List<Mention> listed = new ArrayList<>();
+    final List<DeviceRow> listed = new ArrayList<>();
 
     /** Rows of the topology tables, whose labels may stand for whole cards. */
-    final List<Mention> placed = new ArrayList<>();
+    final List<DeviceRow> placed = new ArrayList<>();
 
     final List<Use> uses = new ArrayList<>();
     final List<String> notes = new ArrayList<>();
@@ -19,7 +19,7 @@ final class Statements {
     boolean listsProcesses;
 
     record Use(
-            Mention device,
+            DeviceRow device,
             int pid,
             @Nullable Integer containerPid,
             @Nullable String name,

@@ -28,7 +28,7 @@ public final class ToolOutputs {
 
     /** Starts from devices that are known already, so that a list of processes alone can be matched to them. */
     public ToolOutputs about(List<Device> devices) {
-        devices.stream().map(Mention::of).forEach(all.listed::add);
+        devices.stream().map(DeviceRow::of).forEach(all.listed::add);
         return this;
     }
 
@@ -36,7 +36,7 @@ public final class ToolOutputs {
     public ToolOutputs read(String output) {
         Text text = Text.of(output);
         Statements found = new Statements();
-        List<Layout> layouts = layoutsOf(text, found);
+        List<OutputReader> layouts = layoutsOf(text, found);
         if (layouts.isEmpty()) {
             throw unknown(text);
         }
@@ -63,9 +63,9 @@ public final class ToolOutputs {
 
     public Inventory inventory() {
         List<String> notes = new ArrayList<>(all.notes);
-        List<Mention> chips = List.of();
+        List<DeviceRow> chips = List.of();
         for (Vendor vendor : Vendor.values()) {
-            List<Mention> found = join(vendor, notes);
+            List<DeviceRow> found = join(vendor, notes);
             if (chips.isEmpty()) {
                 chips = found;
             } else if (!found.isEmpty()) {
@@ -82,7 +82,7 @@ public final class ToolOutputs {
         return new Inventory(byId, processes, all.listsProcesses, notes);
     }
 
-    private static List<Layout> layoutsOf(Text text, Statements found) {
+    private static List<OutputReader> layoutsOf(Text text, Statements found) {
         return Stream.of(
                         new NpuMapping(found),
                         new NpuOverview(found),
@@ -95,7 +95,7 @@ public final class ToolOutputs {
                 .toList();
     }
 
-    private static void feed(Layout layout, Text text) {
+    private static void feed(OutputReader layout, Text text) {
         for (int index = 0; index < text.lines().size(); index++) {
             try {
                 layout.read(text.lines().get(index));
@@ -120,12 +120,12 @@ public final class ToolOutputs {
                         text.firstLine()));
     }
 
-    private List<Mention> join(Vendor vendor, List<String> notes) {
-        List<Mention> chips = new ArrayList<>();
+    private List<DeviceRow> join(Vendor vendor, List<String> notes) {
+        List<DeviceRow> chips = new ArrayList<>();
         all.listed.stream().filter(row -> row.vendor == vendor).forEach(row -> merge(row, chips, true));
         boolean onlyTopology = chips.isEmpty();
         int strays = 0;
-        for (Mention row : all.placed) {
+        for (DeviceRow row : all.placed) {
             if (row.vendor == vendor && !merge(row, chips, onlyTopology)) {
                 strays++;
             }
@@ -139,20 +139,20 @@ public final class ToolOutputs {
         return chips;
     }
 
-    private static boolean merge(Mention row, List<Mention> chips, boolean mayAdd) {
+    private static boolean merge(DeviceRow row, List<DeviceRow> chips, boolean mayAdd) {
         if (mayAdd && chips.stream().noneMatch(row::covers)) {
-            Mention added = new Mention(row.vendor);
+            DeviceRow added = new DeviceRow(row.vendor);
             added.learnFrom(row);
             chips.add(added);
         }
-        List<Mention> covered = chips.stream().filter(row::covers).toList();
+        List<DeviceRow> covered = chips.stream().filter(row::covers).toList();
         covered.forEach(chip -> chip.learnFrom(row));
         return !covered.isEmpty();
     }
 
     /** A device's id is the first of its physical, card and logical ids that tells all devices apart. */
-    private static List<Device> number(List<Mention> chips) {
-        List<Integer> ids = Stream.<Function<Mention, @Nullable Integer>>of(
+    private static List<Device> number(List<DeviceRow> chips) {
+        List<Integer> ids = Stream.<Function<DeviceRow, @Nullable Integer>>of(
                         chip -> chip.physical, chip -> chip.card, chip -> chip.logical)
                 .map(kind -> chips.stream()
                         .map(kind)
@@ -167,8 +167,8 @@ public final class ToolOutputs {
                 .toList();
     }
 
-    private static DeviceProcess process(Statements.Use use, List<Mention> chips, List<Device> devices) {
-        Mention on = use.device();
+    private static DeviceProcess process(Statements.Use use, List<DeviceRow> chips, List<Device> devices) {
+        DeviceRow on = use.device();
         int[] matches = IntStream.range(0, chips.size())
                 .filter(index -> chips.get(index).vendor == on.vendor && on.covers(chips.get(index)))
                 .toArray();

@@ -15,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** {@code npu-smi info -t topo} and {@code nvidia-smi topo -m}: a matrix of links, then columns of affinities. */
-final class TopologyMatrix extends Layout {
+final class TopologyMatrix extends OutputReader {
     private static final String CPUS = "cpu affinity";
     private static final String NODES = "numa affinity";
     private static final List<String> NAMED = List.of(CPUS, NODES, "gpu numa id");
@@ -87,9 +87,9 @@ final class TopologyMatrix extends Layout {
     }
 
     private void readRow(String kind, int id, String line) {
-        Mention device = kind.equals("GPU")
-                ? Mention.ofGpu(Vendor.NVIDIA, id)
-                : Mention.ofChip(kind.equals("NPU") ? id : null, null);
+        DeviceRow device = kind.equals("GPU")
+                ? DeviceRow.ofGpu(Vendor.NVIDIA, id)
+                : DeviceRow.ofChip(kind.equals("NPU") ? id : null, null);
         device.physical = kind.equals("Phy-ID") ? id : null;
         Map<String, String> cells = cells(line.replace(", ", ","));
         device.cpus = Text.list(cells.get(CPUS));

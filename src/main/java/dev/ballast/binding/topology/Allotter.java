@@ -85,7 +85,7 @@ public final class Allotter {
                     .flatMap(core -> core.stream().mapToObj(CpuSet::of))
                     .toList();
         }
-        return Dealer.deal(cores, takers.stream().map(Seat::near).toList());
+        return CoreDivider.deal(cores, takers.stream().map(Seat::near).toList());
     }
 
     private Slice slice(Seat seat, CpuSet dealt, CpuSet allowed) {

@@ -8,40 +8,41 @@ import dev.ballast.experts.model.TriggerMode;
 import dev.ballast.job.Events;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
 import org.springframework.stereotype.Service;
 
 /** Triggers a rearrangement when the window is ready and the cool-down is over. */
 @Service
-public class AutoTrigger implements LeaseHandler {
+public class AutoTrigger {
     /** Due at once to ask for a look, and after the cool-down to hold one back. */
     private static final String NEXT_LOOK = "experts.trigger";
 
     private final ExpertJobs jobs;
     private final Windows windows;
     private final Decisions decisions;
-    private final Leases leases;
+    private final Timers timers;
     private final Events events;
 
-    AutoTrigger(ExpertJobs jobs, Windows windows, Decisions decisions, Leases leases, Events events) {
+    AutoTrigger(ExpertJobs jobs, Windows windows, Decisions decisions, Timers timers, Events events) {
         this.jobs = jobs;
         this.windows = windows;
         this.decisions = decisions;
-        this.leases = leases;
+        this.timers = timers;
         this.events = events;
     }
 
     /** Asks for a look, off the caller's thread. Call it under the job's lock. */
     public void review(ExpertJob job) {
         if (isAutomatic(job) && nextLook(job).isEmpty()) {
-            leases.grant(new Lease(job.scope(), NEXT_LOOK), Duration.ZERO);
+            timers.start(new Timer(job.scope(), NEXT_LOOK), Duration.ZERO);
         }
     }
 
@@ -53,7 +54,7 @@ public class AutoTrigger implements LeaseHandler {
     }
 
     public Optional<Instant> nextLook(ExpertJob job) {
-        return leases.expiry(new Lease(job.scope(), NEXT_LOOK));
+        return timers.dueAt(new Timer(job.scope(), NEXT_LOOK));
     }
 
     @EventListener
@@ -68,13 +69,12 @@ public class AutoTrigger implements LeaseHandler {
         }
     }
 
-    @Override
-    public String kind() {
-        return NEXT_LOOK;
+    @Bean
+    TimerHandler autoTriggerTimers() {
+        return new TimerHandler(NEXT_LOOK, this::expired);
     }
 
-    @Override
-    public void expired(Scope scope, List<String> holders) {
+    void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
         boolean free = isAutomatic(job) && !job.paused() && job.changeInFlight() == null;
         if (free && windows.current(job).isReady(job)) {
@@ -93,6 +93,6 @@ public class AutoTrigger implements LeaseHandler {
     }
 
     private void coolDown(ExpertJob job) {
-        leases.grant(new Lease(job.scope(), NEXT_LOOK), job.settings().coolDown());
+        timers.start(new Timer(job.scope(), NEXT_LOOK), job.settings().coolDown());
     }
 }

@@ -6,15 +6,16 @@ import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.lease.LeaseHandler;
+import dev.ballast.platform.timers.TimerHandler;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.springframework.context.annotation.Bean;
 import org.springframework.stereotype.Component;
 
 /** Finds a job's courier, and hands it the job's deadlines. */
 @Component
-class Couriers implements LeaseHandler {
+class Couriers {
     private final Map<Delivery, Courier> couriers;
     private final ExpertJobs jobs;
     private final History history;
@@ -29,13 +30,12 @@ class Couriers implements LeaseHandler {
         return requireNonNull(couriers.get(job.settings().delivery()));
     }
 
-    @Override
-    public String kind() {
-        return Lifecycle.DEADLINE;
+    @Bean
+    TimerHandler couriersTimers() {
+        return new TimerHandler(Lifecycle.DEADLINE, this::expired);
     }
 
-    @Override
-    public void expired(Scope scope, List<String> holders) {
+    void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
         history.inFlight(job).ifPresent(change -> of(job).deadlinePassed(job, change));
     }

@@ -5,8 +5,8 @@ import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.Layout;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.Leases;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.Timers;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,7 +25,7 @@ public class Lifecycle {
     private final ExpertJobs jobs;
     private final History history;
     private final Windows windows;
-    private final Leases leases;
+    private final Timers timers;
     private final Announcer announcer;
     private final ApplicationEventPublisher publisher;
     private final Clock clock;
@@ -34,14 +34,14 @@ public class Lifecycle {
             ExpertJobs jobs,
             History history,
             Windows windows,
-            Leases leases,
+            Timers timers,
             Announcer announcer,
             ApplicationEventPublisher publisher,
             Clock clock) {
         this.jobs = jobs;
         this.history = history;
         this.windows = windows;
-        this.leases = leases;
+        this.timers = timers;
         this.announcer = announcer;
         this.publisher = publisher;
         this.clock = clock;
@@ -72,7 +72,7 @@ public class Lifecycle {
 
     /** Bounds the present phase. Only the courier knows how long that may take, and what to do when time is up. */
     public void setDeadline(ExpertJob job, Duration term) {
-        leases.grant(new Lease(job.scope(), DEADLINE), term);
+        timers.start(new Timer(job.scope(), DEADLINE), term);
     }
 
     /** The commit point: the new placement is live from here on. */
@@ -101,13 +101,13 @@ public class Lifecycle {
         enter(job, change, outcome, reason);
         if (flew) {
             job.end(outcome == RearrangementState.DONE);
-            leases.revoke(new Lease(job.scope(), DEADLINE));
+            timers.cancel(new Timer(job.scope(), DEADLINE));
             publisher.publishEvent(new FlightEnded(job));
         }
     }
 
     Optional<Instant> deadline(ExpertJob job) {
-        return leases.expiry(new Lease(job.scope(), DEADLINE));
+        return timers.dueAt(new Timer(job.scope(), DEADLINE));
     }
 
     private void enter(ExpertJob job, Rearrangement change, RearrangementState state, String reason) {

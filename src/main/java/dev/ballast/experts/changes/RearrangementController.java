@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.model.ExpertJob;
-import dev.ballast.platform.store.IdempotencyKeys;
+import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.waiting.LongPolls;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.web.Conflicts;

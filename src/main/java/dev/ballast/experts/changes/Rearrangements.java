@@ -6,8 +6,8 @@ import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.Layout;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.IdempotencyKeys;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.IdempotencyKeys;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Duration;
@@ -134,8 +134,7 @@ public class Rearrangements {
             ExpertJob job = jobs.get(scope);
             String id = keys.once(
                     scope,
-                    key,
-                    request,
+                    IdempotencyKeys.Request.of(key, request, request),
                     () -> String.valueOf(decision.apply(job).id()));
             transactions.syncOnCommit();
             return view(job, history.get(job, Long.parseLong(id)));

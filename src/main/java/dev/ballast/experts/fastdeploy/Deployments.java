@@ -8,8 +8,8 @@ import dev.ballast.job.Events;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Leases;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.Transactions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +30,7 @@ public class Deployments implements EngineConcerns {
     private final ExpertJobs jobs;
     private final LinkRepository links;
     private final InstanceRepository instances;
-    private final Leases leases;
+    private final Timers timers;
     private final Events events;
 
     Deployments(
@@ -38,13 +38,13 @@ public class Deployments implements EngineConcerns {
             ExpertJobs jobs,
             LinkRepository links,
             InstanceRepository instances,
-            Leases leases,
+            Timers timers,
             Events events) {
         this.transactions = transactions;
         this.jobs = jobs;
         this.links = links;
         this.instances = instances;
-        this.leases = leases;
+        this.timers = timers;
         this.events = events;
     }
 
@@ -72,7 +72,7 @@ public class Deployments implements EngineConcerns {
                     .filter(instance -> !added.remove(instance.address()))
                     .forEach(instances::delete);
             added.forEach(address -> instances.save(new Instance(new Instance.Key(name, address))));
-            leases.grant(Driver.nextVisit(job.scope()), Duration.ZERO);
+            timers.start(Driver.nextVisit(job.scope()), Duration.ZERO);
             events.record(
                     job.scope(), "FASTDEPLOY_CONNECTED", "Driving FastDeploy at " + Words.list(settings.instances()));
         });
@@ -81,7 +81,7 @@ public class Deployments implements EngineConcerns {
     DeploymentView clear(String name) {
         return change(name, job -> {
             links.of(job).requestClear(true);
-            leases.grant(Driver.nextVisit(job.scope()), Duration.ZERO);
+            timers.start(Driver.nextVisit(job.scope()), Duration.ZERO);
         });
     }
 

@@ -5,10 +5,10 @@ import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.Transactions;
 import jakarta.annotation.PreDestroy;
 import java.net.http.HttpClient;
 import java.time.Duration;
@@ -22,6 +22,7 @@ import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.context.annotation.Bean;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.stereotype.Component;
 
@@ -30,7 +31,7 @@ import org.springframework.stereotype.Component;
  * The calls are made outside any transaction, and {@link Findings} stores what they show.
  */
 @Component
-class Driver implements LeaseHandler {
+class Driver {
     private static final Logger LOG = LoggerFactory.getLogger(Driver.class);
     private static final String VISIT = "experts.fastdeploy";
     private static final Duration ROUND_INTERVAL = Duration.ofMillis(500);
@@ -49,41 +50,40 @@ class Driver implements LeaseHandler {
     private final Set<Scope> visiting = ConcurrentHashMap.newKeySet();
 
     private final Transactions transactions;
-    private final Leases leases;
+    private final Timers timers;
     private final ExpertJobs jobs;
     private final LinkRepository links;
     private final Findings findings;
 
     private record Visit(Scope scope, String id, EngineCalls engine, boolean clear) {}
 
-    Driver(Transactions transactions, Leases leases, ExpertJobs jobs, LinkRepository links, Findings findings) {
+    Driver(Transactions transactions, Timers timers, ExpertJobs jobs, LinkRepository links, Findings findings) {
         this.transactions = transactions;
-        this.leases = leases;
+        this.timers = timers;
         this.jobs = jobs;
         this.links = links;
         this.findings = findings;
     }
 
-    static Lease nextVisit(Scope scope) {
-        return new Lease(scope, VISIT);
+    static Timer nextVisit(Scope scope) {
+        return new Timer(scope, VISIT);
     }
 
-    @Override
-    public String kind() {
-        return VISIT;
+    @Bean
+    TimerHandler driverTimers() {
+        return new TimerHandler(VISIT, this::expired);
     }
 
-    @Override
-    public void expired(Scope scope, List<String> holders) {
+    void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
         Link link = links.of(job);
         if (visiting.contains(scope) || job.settings().delivery() != Delivery.FASTDEPLOY) {
-            leases.grant(
+            timers.start(
                     nextVisit(scope),
                     visiting.contains(scope) ? ROUND_INTERVAL : link.settings().pollInterval());
             return;
         }
-        leases.grant(nextVisit(scope), VISIT_LIMIT);
+        timers.start(nextVisit(scope), VISIT_LIMIT);
         Visit visit = new Visit(
                 scope,
                 link.newVisit(),
@@ -142,7 +142,7 @@ class Driver implements LeaseHandler {
                 return Round.Move.WATCH;
             }
             Round.Move move = finding.apply(job, link);
-            leases.grant(
+            timers.start(
                     nextVisit(visit.scope()),
                     job.changeInFlight() == null ? link.settings().pollInterval() : ROUND_INTERVAL);
             return move;

@@ -14,7 +14,7 @@ import dev.ballast.experts.model.Delivery;
 import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.Layout;
 import dev.ballast.platform.Refusal;
-import dev.ballast.platform.lease.Leases;
+import dev.ballast.platform.timers.Timers;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Collections;
@@ -35,7 +35,7 @@ class FastDeployCourier implements Courier {
     private final InstanceRepository instances;
     private final Windows windows;
     private final Lifecycle lifecycle;
-    private final Leases leases;
+    private final Timers timers;
     private final Clock clock;
 
     FastDeployCourier(
@@ -43,13 +43,13 @@ class FastDeployCourier implements Courier {
             InstanceRepository instances,
             Windows windows,
             Lifecycle lifecycle,
-            Leases leases,
+            Timers timers,
             Clock clock) {
         this.links = links;
         this.instances = instances;
         this.windows = windows;
         this.lifecycle = lifecycle;
-        this.leases = leases;
+        this.timers = timers;
         this.clock = clock;
     }
 
@@ -95,7 +95,7 @@ class FastDeployCourier implements Courier {
         link.newVisit();
         lifecycle.setDeadline(
                 job, Collections.max(List.of(LONGEST_ROUND, job.settings().stageDeadline())));
-        leases.grant(Driver.nextVisit(job.scope()), Duration.ZERO);
+        timers.start(Driver.nextVisit(job.scope()), Duration.ZERO);
     }
 
     @Override

@@ -36,7 +36,7 @@ final class CsvList {
         return list;
     }
 
-    void add(Iterator<CsvLine> lines, Tally tally) {
+    void add(Iterator<CsvLine> lines, TraceBuilder tally) {
         BitSet experts = new BitSet();
         BitSet layers = new BitSet();
         long rows = 0;

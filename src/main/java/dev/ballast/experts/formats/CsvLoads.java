@@ -13,7 +13,7 @@ final class CsvLoads {
 
     private CsvLoads() {}
 
-    static void add(byte[] text, Tally tally, Allowance allowance) {
+    static void add(byte[] text, TraceBuilder tally, Allowance allowance) {
         try {
             add(CsvLines.of(text), tally, allowance);
         } catch (CsvParseException broken) {
@@ -22,7 +22,7 @@ final class CsvLoads {
         }
     }
 
-    private static void add(Iterator<CsvLine> lines, Tally tally, Allowance allowance) {
+    private static void add(Iterator<CsvLine> lines, TraceBuilder tally, Allowance allowance) {
         Deque<CsvLine> above = new ArrayDeque<>();
         while (lines.hasNext()) {
             CsvLine line = lines.next();

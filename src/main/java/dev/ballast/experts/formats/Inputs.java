@@ -1,6 +1,7 @@
 package dev.ballast.experts.formats;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.text.Texts;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -10,7 +11,6 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
@@ -110,20 +110,15 @@ final class Inputs {
 
     /** Text as UTF-8 with no byte order mark. Windows tools write UTF-16 too. */
     static byte[] utf8(byte[] content) {
-        if (startsWith(content, 0xef, 0xbb, 0xbf)) {
-            return Arrays.copyOfRange(content, 3, content.length);
-        }
-        if (startsWith(content, 0xff, 0xfe) || startsWith(content, 0xfe, 0xff)) {
-            return new String(content, StandardCharsets.UTF_16).getBytes(StandardCharsets.UTF_8);
-        }
         if (startsWith(content, PICKLE_START)) {
             throw Refusal.invalid(
                     "this is a bare pickle or torch's old format; save it with today's torch.save, or as .npy");
         }
-        if (IntStream.range(0, Math.min(content.length, SNIFFED_BYTES)).anyMatch(at -> content[at] == 0)) {
+        String text = Texts.decode(content);
+        if (text.lastIndexOf('\0', SNIFFED_BYTES) >= 0) {
             throw Refusal.invalid("this is not JSON, CSV, YAML, .pt, .npy, safetensors, zip or gzip");
         }
-        return content;
+        return text.getBytes(StandardCharsets.UTF_8);
     }
 
     static boolean isJson(byte[] text) {

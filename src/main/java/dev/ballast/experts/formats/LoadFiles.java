@@ -13,7 +13,7 @@ public final class LoadFiles {
     private static final int DEEPEST_PACKING = 2;
 
     private final Allowance allowance = new Allowance();
-    private final Tally tally = new Tally(allowance);
+    private final TraceBuilder tally = new TraceBuilder(allowance);
 
     private LoadFiles() {}
 

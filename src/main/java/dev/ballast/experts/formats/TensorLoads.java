@@ -16,7 +16,7 @@ final class TensorLoads {
 
     private TensorLoads() {}
 
-    static void addTorch(TorchFile file, Tally tally, Allowance allowance) {
+    static void addTorch(TorchFile file, TraceBuilder tally, Allowance allowance) {
         Map<?, ?> fields = file.fields();
         if (fields.containsKey(LOGICAL_COUNT)) {
             Tensor counts = file.tensor(fields.get(LOGICAL_COUNT), LOGICAL_COUNT);
@@ -33,7 +33,7 @@ final class TensorLoads {
     }
 
     /** SGLang's per_pass and per_token modes count by slot, and each rank writes a file. */
-    private static void addPasses(TorchFile file, List<?> records, Tally tally) {
+    private static void addPasses(TorchFile file, List<?> records, TraceBuilder tally) {
         Allowance scratch = new Allowance();
         int[][] placement = PlacementFile.expertNumbers(
                 file.tensor(file.fields().get(LAST_PLACEMENT), LAST_PLACEMENT).matrix(LAST_PLACEMENT, 0, scratch),
@@ -58,7 +58,7 @@ final class TensorLoads {
         }
     }
 
-    static void addSafetensors(Map<String, Tensor> tensors, Tally tally, Allowance allowance) {
+    static void addSafetensors(Map<String, Tensor> tensors, TraceBuilder tally, Allowance allowance) {
         tensors.forEach((name, tensor) -> {
             String place = "tensor " + Counts.brief(name);
             Matcher numbers = ITERATION_AND_LAYER.matcher(name);

@@ -1,6 +1,6 @@
 package dev.ballast.experts.loads;
 
-import dev.ballast.platform.store.IdempotencyKeys;
+import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;

@@ -7,9 +7,9 @@ import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.experts.model.Layout;
 import dev.ballast.job.JobMeters;
 import dev.ballast.platform.Refusal;
-import dev.ballast.platform.store.GroupCommit;
-import dev.ballast.platform.store.IdempotencyKeys;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.GroupCommit;
+import dev.ballast.platform.transactions.IdempotencyKeys;
+import dev.ballast.platform.transactions.Transactions;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -142,10 +142,13 @@ public class LoadIngestion {
         @Override
         public LoadReceipt apply(Submission submission) {
             long before = window.reports();
-            keys.once(job.scope(), submission.idempotencyKey(), "a load report", () -> {
-                count(submission.report());
-                return "";
-            });
+            keys.once(
+                    job.scope(),
+                    IdempotencyKeys.Request.of(submission.idempotencyKey(), "a load report", submission.report()),
+                    () -> {
+                        count(submission.report());
+                        return "";
+                    });
             return new LoadReceipt(window.reports() > before, window.number(), job.liveVersion());
         }
 

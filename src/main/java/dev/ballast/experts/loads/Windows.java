@@ -7,24 +7,25 @@ import dev.ballast.job.Events;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.context.annotation.Bean;
 import org.springframework.data.domain.Limit;
 import org.springframework.stereotype.Service;
 
 /** Opens and closes a job's windows, and stops waiting for silent ranks at the deadline. Call it in a transaction. */
 @Service
-public class Windows implements LeaseHandler {
+public class Windows {
     private static final String DEADLINE = "experts.reports";
 
     private final WindowRepository windows;
     private final ExpertJobs jobs;
-    private final Leases leases;
+    private final Timers timers;
     private final Events events;
     private final ApplicationEventPublisher publisher;
     private final Clock clock;
@@ -32,13 +33,13 @@ public class Windows implements LeaseHandler {
     Windows(
             WindowRepository windows,
             ExpertJobs jobs,
-            Leases leases,
+            Timers timers,
             Events events,
             ApplicationEventPublisher publisher,
             Clock clock) {
         this.windows = windows;
         this.jobs = jobs;
-        this.leases = leases;
+        this.timers = timers;
         this.events = events;
         this.publisher = publisher;
         this.clock = clock;
@@ -65,7 +66,7 @@ public class Windows implements LeaseHandler {
     /** Gives the job an empty open window, in place of any that it has. */
     public void reset(ExpertJob job) {
         windows.save(new LoadWindow(job, clock.instant()));
-        leases.revoke(new Lease(job.scope(), DEADLINE));
+        timers.cancel(new Timer(job.scope(), DEADLINE));
     }
 
     /** Closes the open window, unless it is empty. */
@@ -78,7 +79,7 @@ public class Windows implements LeaseHandler {
     }
 
     void startDeadline(ExpertJob job) {
-        leases.grant(new Lease(job.scope(), DEADLINE), job.settings().reportDeadline());
+        timers.start(new Timer(job.scope(), DEADLINE), job.settings().reportDeadline());
     }
 
     void announceIfReady(ExpertJob job, LoadWindow window) {
@@ -87,13 +88,12 @@ public class Windows implements LeaseHandler {
         }
     }
 
-    @Override
-    public String kind() {
-        return DEADLINE;
+    @Bean
+    TimerHandler windowsTimers() {
+        return new TimerHandler(DEADLINE, this::expired);
     }
 
-    @Override
-    public void expired(Scope scope, List<String> holders) {
+    void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
         LoadWindow window = current(job);
         List<Integer> missing = window.missingRanks(job);

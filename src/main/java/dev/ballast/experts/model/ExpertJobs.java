@@ -3,7 +3,7 @@ package dev.ballast.experts.model;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;

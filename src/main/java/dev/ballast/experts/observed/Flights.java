@@ -11,20 +11,21 @@ import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import org.springframework.context.annotation.Bean;
 import org.springframework.stereotype.Component;
 
 /** Starts and ends the changes of layers, and the rearrangements that they belong to. Call it under the job's lock. */
 @Component
-class Flights implements LeaseHandler {
+class Flights {
     /** Held by each rearrangement in flight, under its id. */
     private static final String DEADLINE = "experts.observed";
 
@@ -32,15 +33,15 @@ class Flights implements LeaseHandler {
     private final ExpertJobs jobs;
     private final History history;
     private final Lifecycle lifecycle;
-    private final Leases leases;
+    private final Timers timers;
     private final Clock clock;
 
-    Flights(LayerStore store, ExpertJobs jobs, History history, Lifecycle lifecycle, Leases leases, Clock clock) {
+    Flights(LayerStore store, ExpertJobs jobs, History history, Lifecycle lifecycle, Timers timers, Clock clock) {
         this.store = store;
         this.jobs = jobs;
         this.history = history;
         this.lifecycle = lifecycle;
-        this.leases = leases;
+        this.timers = timers;
         this.clock = clock;
     }
 
@@ -57,7 +58,7 @@ class Flights implements LeaseHandler {
         layers.forEach(
                 layer -> layer.offer(change.id(), draft.to().placement()[layer.number()], serial, clock.instant()));
         store.save(job, layers);
-        leases.grant(lease(job, change), job.settings().stageDeadline());
+        timers.start(lease(job, change), job.settings().stageDeadline());
         settle(job, change.id(), "the ranks hold that placement already");
     }
 
@@ -87,16 +88,15 @@ class Flights implements LeaseHandler {
     }
 
     Optional<Instant> deadline(ExpertJob job, Rearrangement change) {
-        return leases.expiry(lease(job, change));
+        return timers.dueAt(lease(job, change));
     }
 
-    @Override
-    public String kind() {
-        return DEADLINE;
+    @Bean
+    TimerHandler flightsTimers() {
+        return new TimerHandler(DEADLINE, this::expired);
     }
 
-    @Override
-    public void expired(Scope scope, List<String> holders) {
+    void expired(Scope scope, List<String> holders) {
         ExpertJob job = jobs.get(scope);
         for (String id : holders) {
             Rearrangement change = history.get(job, Long.parseLong(id));
@@ -116,14 +116,14 @@ class Flights implements LeaseHandler {
 
     /** The job stays in flight while any of its layers is. */
     private void ended(ExpertJob job, Rearrangement change) {
-        leases.revoke(lease(job, change));
+        timers.cancel(lease(job, change));
         Long other = store.newestInFlight(job);
         if (other != null) {
             job.begin(other);
         }
     }
 
-    private static Lease lease(ExpertJob job, Rearrangement change) {
-        return new Lease(job.scope(), DEADLINE, String.valueOf(change.id()));
+    private static Timer lease(ExpertJob job, Rearrangement change) {
+        return new Timer(job.scope(), DEADLINE, String.valueOf(change.id()));
     }
 }

@@ -49,7 +49,7 @@ public record PlanReport(
         int[][] placement) {
 
     /** Written field by field, so that the command need not load a mapper. */
-    byte[] json() {
+    public byte[] json() {
         return Json.object(out -> {
             out.writeNumberProperty("experts", experts);
             out.writeNumberProperty("ranks", ranks);

@@ -15,10 +15,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.stereotype.Service;
 
 /** Makes plans that belong to no job, a few at a time, so that they cannot starve the jobs. */
-@Service
 public class Plans {
     /** Requests that may wait for another's plan. Each holds one of the server's threads. */
     private static final int MOST_SHARERS = 64;
@@ -29,8 +27,8 @@ public class Plans {
     private final Semaphore makers;
     private final int atOnce;
 
-    Plans(PlansSettings settings) {
-        atOnce = settings.atOnce();
+    public Plans(int atOnce) {
+        this.atOnce = atOnce;
         makers = new Semaphore(atOnce);
     }
 
@@ -45,7 +43,7 @@ public class Plans {
     }
 
     /** All ranks of an engine ask the same question at the same moment, so equal requests share one answer. */
-    OfflinePlan planShared(LoadTrace loads, @Nullable PlacementFile from, PlanOptions options) {
+    public OfflinePlan planShared(LoadTrace loads, @Nullable PlacementFile from, PlanOptions options) {
         List<Object> question = List.of(loads, Optional.ofNullable(from), options);
         CompletableFuture<OfflinePlan> answer = new CompletableFuture<>();
         CompletableFuture<OfflinePlan> earlier = inTheMaking.putIfAbsent(question, answer);

@@ -13,7 +13,7 @@ final class Bounds {
 
     private Bounds() {}
 
-    static Bound of(PlanRequest request, Floor[] floors, double[] totals, Topology topology) {
+    static Bound of(PlanRequest request, Floor[] floors, double[] totals, RankDomains domains) {
         Map<Limit, Double> lost = new EnumMap<>(Limit.class);
         double means = 0;
         double peaks = 0;
@@ -38,20 +38,20 @@ final class Bounds {
             }
         }
         return new Bound(
-                balance, limit, explain(request, floors[worst], worst, Words.count(affected, "layer"), topology));
+                balance, limit, explain(request, floors[worst], worst, Words.count(affected, "layer"), domains));
     }
 
     private static double loss(Floor[] floors, double[] totals, int layer) {
         return totals[layer] * (floors[layer].peak() - 1);
     }
 
-    private static String explain(PlanRequest request, Floor floor, int layer, String layers, Topology topology) {
+    private static String explain(PlanRequest request, Floor floor, int layer, String layers, RankDomains domains) {
         Shape shape = request.shape();
         long[] loads = request.loads()[layer];
         int width = floor.limit() == Limit.HEAVY_GROUP ? shape.experts() / shape.groups() : 1;
         int first = floor.culprit() * width;
         double percent = 100 * Layer.total(Arrays.copyOfRange(loads, first, first + width)) / Layer.total(loads);
-        String spares = Words.count(topology.slots - shape.experts(), "spare slot");
+        String spares = Words.count(domains.slots - shape.experts(), "spare slot");
         String cause = switch (floor.limit()) {
             case HEAVY_GROUP -> "The groups cannot be shared evenly among the nodes";
             case HOT_EXPERT -> "One expert is too hot for " + spares;

@@ -14,9 +14,9 @@ record Floor(double peak, Limit limit, int culprit) {
      * The rank with the heaviest copy must fill its other slots too. A spare slot can lighten that copy or one of its
      * companions, but not both, so the floor is the best division of the spare slots between the two.
      */
-    static Floor ofCopies(double[] weight, Replication replication, Topology topology) {
+    static Floor ofCopies(double[] weight, Replication replication, RankDomains domains) {
         int spares = replication.heaviestAfter.length - 1;
-        double[] lightest = lightest(replication.share, topology.size - 1);
+        double[] lightest = lightest(replication.share, domains.size - 1);
         double companions = 0;
         for (double share : lightest) {
             companions += share;
@@ -40,12 +40,12 @@ record Floor(double peak, Limit limit, int culprit) {
             peak = Math.min(peak, replication.heaviestAfter[spares - diverted] + companions);
         }
         int hottest = indexOfLargest(weight);
-        boolean aloneTooHot = weight[hottest] / Math.min(topology.ranks, spares + 1) + unsplit > 1;
+        boolean aloneTooHot = weight[hottest] / Math.min(domains.ranks, spares + 1) + unsplit > 1;
         return peak <= 1 ? MEAN : new Floor(peak, aloneTooHot ? Limit.HOT_EXPERT : Limit.SPARE_SLOTS, hottest);
     }
 
     /** Where the best grouping is not known, some domain still holds the heaviest group and its quota of others. */
-    static Floor ofGroups(double[] groupLoad, Grouping best, Quotas quotas, Topology topology) {
+    static Floor ofGroups(double[] groupLoad, Grouping best, Quotas quotas, RankDomains domains) {
         int heaviest = indexOfLargest(groupLoad);
         double peak = best.peak();
         if (!best.isOptimal()) {
@@ -56,8 +56,8 @@ record Floor(double peak, Limit limit, int culprit) {
                             + Arrays.stream(quotas.most).min().orElseThrow());
             double together = groupLoad[heaviest]
                     + Arrays.stream(lightest(groupLoad, fewest - 1)).sum();
-            for (int domain = 0; domain < topology.domains(); domain++) {
-                peak = Math.min(peak, together / topology.ranksIn(domain));
+            for (int domain = 0; domain < domains.domains(); domain++) {
+                peak = Math.min(peak, together / domains.ranksIn(domain));
             }
         }
         return peak <= 1 ? MEAN : new Floor(peak, Limit.HEAVY_GROUP, heaviest);

@@ -13,7 +13,7 @@ final class Frontier {
     /** The layer's load, relative to the average layer's. A layer with none is not searched. */
     final double importance;
 
-    final Offers offers;
+    final Candidates candidates;
     final Floor floor;
 
     private final Layer aim;
@@ -28,15 +28,15 @@ final class Frontier {
         this.live = live;
         this.importance = importance;
         floor = newest.floor;
-        offers = new Offers(outlook == null ? null : newest);
-        routes.add(open(aim.mended(live), Temper.STEADY));
+        candidates = new Candidates(outlook == null ? null : newest);
+        routes.add(open(aim.mended(live), SearchWeights.STEADY));
         if (importance > 0) {
             routes.get(0).takeFreeSteps();
         }
     }
 
     int forcedMoves() {
-        return offers.get(0).moves();
+        return candidates.get(0).moves();
     }
 
     /** Searches until it has made so many moves beyond the forced ones. */
@@ -60,11 +60,11 @@ final class Frontier {
         // With few slots a rank, a search from the live row can end well short of a fresh one.
         if (!triedFresh && outlook == null && mayPay(aim.floor.peak(), FRESH_MOVES * live.length, price)) {
             triedFresh = true;
-            open(Relabelling.matchRanks(aim.topology, aim.freshRow(), live, aim.weight.length), Temper.STEADY);
+            open(Relabelling.matchRanks(aim.domains, aim.freshRow(), live, aim.weight.length), SearchWeights.STEADY);
         }
     }
 
-    /** Tries other ways to the best offer, each from a row on the best way so far. */
+    /** Tries other ways to the best candidate, each from a row on the best way so far. */
     void retryAt(double commonPrice, int tries) {
         if (importance == 0 || outlook != null) {
             return;
@@ -73,9 +73,10 @@ final class Frontier {
         SplittableRandom random = new SplittableRandom(0);
         for (int tried = 0; tried < tries; tried++) {
             double along = random.nextDouble();
-            int[] start =
-                    offers.get((int) (along * along * offers.bestAt(price))).row();
-            open(start, Temper.erratic(random)).walkAt(price);
+            int[] start = candidates
+                    .get((int) (along * along * candidates.bestAt(price)))
+                    .row();
+            open(start, SearchWeights.erratic(random)).walkAt(price);
         }
     }
 
@@ -87,11 +88,11 @@ final class Frontier {
             exchanges += Math.max(1, exchanges / 2);
             if (route == routes.size()) {
                 int[] start = aim.mended(live, grouping);
-                int moves = Placements.rowMoves(live, start, aim.topology.size);
+                int moves = Placements.rowMoves(live, start, aim.domains.size);
                 if (!mayPay(aim.floor.peak(), moves, price)) {
                     return;
                 }
-                routes.add(open(start, Temper.STEADY));
+                routes.add(open(start, SearchWeights.STEADY));
                 routes.get(route).takeFreeSteps();
                 routes.get(route).walkAt(price);
             }
@@ -99,14 +100,14 @@ final class Frontier {
     }
 
     private boolean mayPay(double peak, double moves, double price) {
-        return PeakSearch.goodEnough(peak, aim.topology.size) + price * moves
-                < offers.get(offers.bestAt(price)).value(price);
+        return PeakSearch.goodEnough(peak, aim.domains.size) + price * moves
+                < candidates.get(candidates.bestAt(price)).value(price);
     }
 
-    private Route open(int[] start, Temper temper) {
-        Layout layout = new Layout(aim.topology, aim.weight, start, live);
-        double lowest = Math.max(aim.floor.peak(), layout.heaviestDomainMean());
-        Search search = outlook == null ? new PeakSearch(layout, lowest, temper) : new HedgedSearch(layout, outlook);
-        return new Route(search, lowest, offers);
+    private Route open(int[] start, SearchWeights temper) {
+        SearchState state = new SearchState(aim.domains, aim.weight, start, live);
+        double lowest = Math.max(aim.floor.peak(), state.heaviestDomainMean());
+        Search search = outlook == null ? new PeakSearch(state, lowest, temper) : new HedgedSearch(state, outlook);
+        return new Route(search, lowest, candidates);
     }
 }

@@ -15,7 +15,7 @@ final class Grouping {
     private static final long EXCHANGE_WORK = 4_000_000;
     private static final double ROUNDING = 1e-9;
 
-    private final Topology topology;
+    private final RankDomains rankDomains;
     private final Quotas quotas;
     private final double[] groupLoad;
     private final int[] domainOf;
@@ -28,14 +28,14 @@ final class Grouping {
     private double lowestPeak;
     private boolean optimal;
 
-    private Grouping(Topology topology, Quotas quotas, double[] groupLoad) {
-        this.topology = topology;
+    private Grouping(RankDomains rankDomains, Quotas quotas, double[] groupLoad) {
+        this.rankDomains = rankDomains;
         this.quotas = quotas;
         this.groupLoad = groupLoad;
         domainOf = new int[groupLoad.length];
         Arrays.fill(domainOf, UNASSIGNED);
-        count = new int[topology.domains()];
-        load = new double[topology.domains()];
+        count = new int[rankDomains.domains()];
+        load = new double[rankDomains.domains()];
         surplus = quotas.surplus();
     }
 
@@ -49,14 +49,14 @@ final class Grouping {
     }
 
     /** The lowest peak that it can find: with few groups, the lowest there is. */
-    static Grouping best(Topology topology, Quotas quotas, double[] groupLoad) {
-        Grouping greedy = new Grouping(topology, quotas, groupLoad);
+    static Grouping best(RankDomains rankDomains, Quotas quotas, double[] groupLoad) {
+        Grouping greedy = new Grouping(rankDomains, quotas, groupLoad);
         greedy.assignTheRest();
         greedy.improve(Integer.MAX_VALUE);
         if (groupLoad.length > MOST_FOR_EXACT) {
             return greedy;
         }
-        Grouping exact = new Grouping(topology, quotas, groupLoad);
+        Grouping exact = new Grouping(rankDomains, quotas, groupLoad);
         int[] best = greedy.domainOf.clone();
         exact.lowestPeak = greedy.peak();
         exact.branch(Packing.heaviestFirst(groupLoad), 0, best);
@@ -68,18 +68,18 @@ final class Grouping {
     }
 
     /** Leaves each group where most of its copies are, as far as the quotas allow. */
-    static Grouping nearest(Topology topology, Quotas quotas, double[] groupLoad, int[] live, int groupSize) {
+    static Grouping nearest(RankDomains rankDomains, Quotas quotas, double[] groupLoad, int[] live, int groupSize) {
         Map<Integer, Integer> copies = new TreeMap<>();
-        int domains = topology.domains();
+        int domains = rankDomains.domains();
         for (int slot = 0; slot < live.length; slot++) {
             if (live[slot] != Placements.EMPTY) {
-                int domain = topology.domainOf[topology.rankOfSlot[slot]];
+                int domain = rankDomains.domainOf[rankDomains.rankOfSlot[slot]];
                 copies.merge(live[slot] / groupSize * domains + domain, 1, Integer::sum);
             }
         }
         List<Map.Entry<Integer, Integer>> mostFirst = new ArrayList<>(copies.entrySet());
         mostFirst.sort(Map.Entry.comparingByValue(Comparator.reverseOrder()));
-        Grouping grouping = new Grouping(topology, quotas, groupLoad);
+        Grouping grouping = new Grouping(rankDomains, quotas, groupLoad);
         for (Map.Entry<Integer, Integer> entry : mostFirst) {
             int group = entry.getKey() / domains;
             int domain = entry.getKey() % domains;
@@ -96,7 +96,7 @@ final class Grouping {
         List<Grouping> neighbours = new ArrayList<>();
         for (int group = 0; group < domainOf.length && domainOf.length <= MOST_FOR_EXACT; group++) {
             for (int other = 0; domainOf[group] == domain && other < domainOf.length; other++) {
-                Grouping exchanged = new Grouping(topology, quotas, groupLoad);
+                Grouping exchanged = new Grouping(rankDomains, quotas, groupLoad);
                 for (int each = 0; each < domainOf.length; each++) {
                     exchanged.assign(each, domainOf[each == group ? other : each == other ? group : each]);
                 }
@@ -174,7 +174,7 @@ final class Grouping {
         for (int domain = 0; domain < load.length && branches < BRANCHES; domain++) {
             boolean likeThePrevious = domain > 0
                     && count[domain] + count[domain - 1] == 0
-                    && topology.ranksIn(domain) == topology.ranksIn(domain - 1);
+                    && rankDomains.ranksIn(domain) == rankDomains.ranksIn(domain - 1);
             double reached = Math.max(peak(), meanWith(domain, groupLoad[group]));
             if (!likeThePrevious && hasRoom(domain) && reached < lowestPeak - ROUNDING) {
                 branches++;
@@ -211,7 +211,7 @@ final class Grouping {
     }
 
     private double meanWith(int domain, double added) {
-        return (load[domain] + added) * topology.fraction[topology.ranksIn(domain)];
+        return (load[domain] + added) * rankDomains.fraction[rankDomains.ranksIn(domain)];
     }
 
     private boolean hasRoom(int domain) {

@@ -29,17 +29,17 @@ final class HedgedSearch extends Search {
     private final double[] outward;
     private int[] highestFirst = new int[0];
 
-    HedgedSearch(Layout layout, Outlook outlook) {
-        super(layout, new double[layout.topology.ranks], Temper.HEDGING);
+    HedgedSearch(SearchState state, Outlook outlook) {
+        super(state, new double[state.domains.ranks], SearchWeights.HEDGING);
         sharpness = outlook.sharpness;
         factors = outlook.factors;
         variance = outlook.variance;
         swing = outlook.swing;
-        rankSwing = new double[topology.ranks * factors];
-        slotSwing = new double[topology.slots * factors];
-        slotLevel = new double[topology.slots];
-        inward = new double[topology.size];
-        outward = new double[topology.size];
+        rankSwing = new double[domains.ranks * factors];
+        slotSwing = new double[domains.slots * factors];
+        slotLevel = new double[domains.slots];
+        inward = new double[domains.size];
+        outward = new double[domains.size];
         measure();
     }
 
@@ -68,8 +68,8 @@ final class HedgedSearch extends Search {
         double change = to - from;
         double otherChange = otherTo - otherFrom;
         double sum = level[rank]
-                + change * (layout.weight[expert] + variance[expert] * (to + from))
-                + otherChange * (layout.weight[other] + variance[other] * (otherTo + otherFrom));
+                + change * (state.weight[expert] + variance[expert] * (to + from))
+                + otherChange * (state.weight[other] + variance[other] * (otherTo + otherFrom));
         for (int factor = 0; factor < factors; factor++) {
             double shift = change * swing[expert * factors + factor] + otherChange * swing[other * factors + factor];
             sum += shift * (shift + 2 * rankSwing[rank * factors + factor]);
@@ -79,9 +79,9 @@ final class HedgedSearch extends Search {
 
     @Override
     void offerSwaps(int focus, double gap, int stride) {
-        int domain = topology.domainOf[focus];
-        int end = topology.domainStart[domain + 1];
-        for (int partner = topology.domainStart[domain] + offset(stride); partner < end; partner += stride) {
+        int domain = domains.domainOf[focus];
+        int end = domains.domainStart[domain + 1];
+        for (int partner = domains.domainStart[domain] + offset(stride); partner < end; partner += stride) {
             if (partner != focus) {
                 offerSwapsWith(focus, partner);
             }
@@ -89,7 +89,7 @@ final class HedgedSearch extends Search {
     }
 
     private void offerSwapsWith(int focus, int partner) {
-        int size = topology.size;
+        int size = domains.size;
         int first = partner * size;
         double before = strain(level[focus]) + strain(level[partner]);
         boolean across = acrossNodes(focus, partner);
@@ -104,7 +104,7 @@ final class HedgedSearch extends Search {
                 int other = first + index;
                 double high = focusWithout + inward[index];
                 double low = partnerWith - outward[index];
-                double cost = cost(layout.refillCost[slot] + layout.refillCost[other], across);
+                double cost = cost(state.refillCost[slot] + state.refillCost[other], across);
                 // The distance between the two swings only adds, so most swaps fail before it is known.
                 if (before - strain(high) - strain(low) > bestRate * cost) {
                     double apart = squaredDistance(slot, other);
@@ -134,11 +134,11 @@ final class HedgedSearch extends Search {
     }
 
     private boolean relieveHighest(boolean withoutMoves) {
-        if (work > WORK_PER_SLOT * topology.slots) {
+        if (work > WORK_PER_SLOT * domains.slots) {
             return false;
         }
         measureFrom(highestFirst[0]);
-        for (int index = 0; index < Math.min(FOCI, topology.ranks); index++) {
+        for (int index = 0; index < Math.min(FOCI, domains.ranks); index++) {
             if (relieve(highestFirst[index], withoutMoves)) {
                 measure();
                 return true;
@@ -150,23 +150,23 @@ final class HedgedSearch extends Search {
     private void measure() {
         Arrays.fill(rankSwing, 0);
         Arrays.fill(level, 0);
-        for (int slot = 0; slot < topology.slots; slot++) {
-            int expert = layout.expertAt[slot];
-            int rank = topology.rankOfSlot[slot];
-            double fraction = topology.fraction[layout.copies[expert]];
-            slotLevel[slot] = layout.share[slot] + variance[expert] * fraction * fraction;
+        for (int slot = 0; slot < domains.slots; slot++) {
+            int expert = state.expertAt[slot];
+            int rank = domains.rankOfSlot[slot];
+            double fraction = domains.fraction[state.copies[expert]];
+            slotLevel[slot] = state.share[slot] + variance[expert] * fraction * fraction;
             level[rank] += slotLevel[slot];
             for (int factor = 0; factor < factors; factor++) {
                 slotSwing[slot * factors + factor] = swing[expert * factors + factor] * fraction;
                 rankSwing[rank * factors + factor] += slotSwing[slot * factors + factor];
             }
         }
-        for (int rank = 0; rank < topology.ranks; rank++) {
+        for (int rank = 0; rank < domains.ranks; rank++) {
             for (int factor = 0; factor < factors; factor++) {
                 level[rank] += rankSwing[rank * factors + factor] * rankSwing[rank * factors + factor];
             }
         }
         highestFirst = Packing.heaviestFirst(level);
-        work += 256 + topology.slots;
+        work += 256 + domains.slots;
     }
 }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class Layer {
     private static final int OTHER_GROUPINGS = 4;
 
-    final Topology topology;
+    final RankDomains domains;
     final double[] weight;
     final Floor floor;
 
@@ -17,14 +17,14 @@ final class Layer {
     private final Replication replication;
 
     /** With one domain the groups do not matter. */
-    Layer(Topology topology, double[] weight, int groups) {
-        this.topology = topology;
+    Layer(RankDomains domains, double[] weight, int groups) {
+        this.domains = domains;
         this.weight = weight;
         this.groups = groups;
-        replication = new Replication(weight, topology.ranks, topology.slots);
-        Floor ofCopies = Floor.ofCopies(weight, replication, topology);
+        replication = new Replication(weight, domains.ranks, domains.slots);
+        Floor ofCopies = Floor.ofCopies(weight, replication, domains);
         floor = isTied()
-                ? ofCopies.orHigher(Floor.ofGroups(groupLoads(), bestGrouping(quotas()), quotas(), topology))
+                ? ofCopies.orHigher(Floor.ofGroups(groupLoads(), bestGrouping(quotas()), quotas(), domains))
                 : ofCopies;
     }
 
@@ -53,20 +53,20 @@ final class Layer {
 
     /** This layer with the loads that are expected next, if anything is known of them. */
     Layer facing(@Nullable Outlook outlook) {
-        return outlook == null ? this : new Layer(topology, outlook.mean, groups);
+        return outlook == null ? this : new Layer(domains, outlook.mean, groups);
     }
 
     boolean isTied() {
-        return topology.domains() > 1;
+        return domains.domains() > 1;
     }
 
     double peakOf(int[] row) {
         int[] copies = Placements.copies(row, weight.length);
         double peak = 0;
-        for (int first = 0; first < row.length; first += topology.size) {
+        for (int first = 0; first < row.length; first += domains.size) {
             double load = 0;
-            for (int slot = first; slot < first + topology.size; slot++) {
-                load += weight[row[slot]] * topology.fraction[copies[row[slot]]];
+            for (int slot = first; slot < first + domains.size; slot++) {
+                load += weight[row[slot]] * domains.fraction[copies[row[slot]]];
             }
             peak = Math.max(peak, load);
         }
@@ -76,11 +76,11 @@ final class Layer {
     /** The best row that it can find, whatever is live. */
     int[] freshRow() {
         if (!isTied()) {
-            return polished(topology, weight, replication, floor.peak());
+            return polished(domains, weight, replication, floor.peak());
         }
-        Grouping even = bestGrouping(quotas().even(topology));
+        Grouping even = bestGrouping(quotas().even(domains));
         int[] row = freshRow(even);
-        Layout packed = new Layout(topology, weight, row, null);
+        SearchState packed = new SearchState(domains, weight, row, null);
         double lowest = packed.peak();
         // Level nodes need not pack best. Uneven counts can level them better, but leave some few spare slots.
         List<Grouping> others = new ArrayList<>();
@@ -88,9 +88,9 @@ final class Layer {
         if (uneven.peak() < even.peak() - 1e-9) {
             others.add(uneven);
         }
-        others.addAll(even.neighbours(topology.domainOf[packed.heaviest()], lowest));
+        others.addAll(even.neighbours(domains.domainOf[packed.heaviest()], lowest));
         for (Grouping other : others.subList(0, Math.min(OTHER_GROUPINGS, others.size()))) {
-            if (PeakSearch.goodEnough(other.peak(), topology.size) < lowest) {
+            if (PeakSearch.goodEnough(other.peak(), domains.size) < lowest) {
                 int[] otherRow = freshRow(other);
                 row = peakOf(otherRow) < lowest ? otherRow : row;
                 lowest = peakOf(row);
@@ -103,23 +103,23 @@ final class Layer {
     int[] mended(int[] live) {
         return isTied()
                 ? mended(live, nearestGrouping(live))
-                : Mending.mend(topology, weight, live, new int[weight.length]);
+                : Repair.mend(domains, weight, live, new int[weight.length]);
     }
 
     int[] mended(int[] live, Grouping grouping) {
-        return Mending.mend(topology, weight, live, grouping.domainOfExpert(weight.length));
+        return Repair.mend(domains, weight, live, grouping.domainOfExpert(weight.length));
     }
 
     Grouping nearestGrouping(int[] live) {
-        return Grouping.nearest(topology, quotas(), groupLoads(), live, weight.length / groups);
+        return Grouping.nearest(domains, quotas(), groupLoads(), live, weight.length / groups);
     }
 
     private int[] freshRow(Grouping grouping) {
-        int[] row = new int[topology.slots];
-        int[][] members = Placements.slotsByExpert(grouping.domainOfExpert(weight.length), topology.domains());
+        int[] row = new int[domains.slots];
+        int[][] members = Placements.slotsByExpert(grouping.domainOfExpert(weight.length), domains.domains());
         for (int domain = 0; domain < members.length; domain++) {
             int[] experts = members[domain];
-            Topology alone = topology.only(domain);
+            RankDomains alone = domains.only(domain);
             double[] part = new double[experts.length];
             Arrays.setAll(part, index -> weight[experts[index]]);
             double mean = Arrays.stream(part).sum() / alone.ranks;
@@ -128,34 +128,34 @@ final class Layer {
             int[] packed = polished(
                     alone, part, copies, Floor.ofCopies(part, copies, alone).peak());
             for (int slot = 0; slot < packed.length; slot++) {
-                row[topology.domainStart[domain] * topology.size + slot] = experts[packed[slot]];
+                row[domains.domainStart[domain] * domains.size + slot] = experts[packed[slot]];
             }
         }
         return row;
     }
 
-    private static int[] polished(Topology topology, double[] weight, Replication replication, double floor) {
-        Layout layout = new Layout(topology, weight, Packing.pack(topology, replication), null);
-        Search search = new PeakSearch(layout, floor, Temper.STEADY);
-        int best = layout.mark();
-        double lowest = layout.peak();
+    private static int[] polished(RankDomains domains, double[] weight, Replication replication, double floor) {
+        SearchState state = new SearchState(domains, weight, Packing.pack(domains, replication), null);
+        Search search = new PeakSearch(state, floor, SearchWeights.STEADY);
+        int best = state.mark();
+        double lowest = state.peak();
         int fruitless = 0;
-        while (fruitless++ < Route.patience(topology) && search.advance()) {
-            if (layout.peak() < lowest) {
-                lowest = layout.peak();
-                best = layout.mark();
+        while (fruitless++ < Route.patience(domains) && search.advance()) {
+            if (state.peak() < lowest) {
+                lowest = state.peak();
+                best = state.mark();
                 fruitless = 0;
             }
         }
-        return layout.rowAt(best);
+        return state.rowAt(best);
     }
 
     private Grouping bestGrouping(Quotas quotas) {
-        return Grouping.best(topology, quotas, groupLoads());
+        return Grouping.best(domains, quotas, groupLoads());
     }
 
     private Quotas quotas() {
-        return Quotas.possible(topology, groups, weight.length / groups);
+        return Quotas.possible(domains, groups, weight.length / groups);
     }
 
     private double[] groupLoads() {

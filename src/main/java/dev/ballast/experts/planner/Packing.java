@@ -6,28 +6,28 @@ import java.util.Arrays;
 final class Packing {
     private static final int RADIX = 256;
 
-    private final Topology topology;
+    private final RankDomains domains;
     private final double[] share;
     private final int[] row;
     private final int[] filled;
     private final double[] load;
     private final MinHeap open;
 
-    private Packing(Topology topology, double[] share) {
-        this.topology = topology;
+    private Packing(RankDomains domains, double[] share) {
+        this.domains = domains;
         this.share = share;
-        row = new int[topology.slots];
+        row = new int[domains.slots];
         Arrays.fill(row, Placements.EMPTY);
-        filled = new int[topology.ranks];
-        load = new double[topology.ranks];
-        open = new MinHeap(topology.ranks);
-        for (int rank = 0; rank < topology.ranks; rank++) {
+        filled = new int[domains.ranks];
+        load = new double[domains.ranks];
+        open = new MinHeap(domains.ranks);
+        for (int rank = 0; rank < domains.ranks; rank++) {
             open.add(rank, 0);
         }
     }
 
-    static int[] pack(Topology topology, Replication replication) {
-        Packing packing = new Packing(topology, replication.share);
+    static int[] pack(RankDomains domains, Replication replication) {
+        Packing packing = new Packing(domains, replication.share);
         for (int expert : heaviestFirst(replication.share)) {
             if (replication.copies[expert] == 1) {
                 packing.placeOne(expert);
@@ -72,7 +72,7 @@ final class Packing {
     private void placeOne(int expert) {
         int rank = open.top();
         append(rank, expert);
-        if (filled[rank] == topology.size) {
+        if (filled[rank] == domains.size) {
             open.removeTop();
         } else {
             open.rekeyTop(load[rank]);
@@ -88,13 +88,13 @@ final class Packing {
         }
         int roomy = 0;
         for (int left = copies - taken; left > 0; left--) {
-            while (filled[takers[roomy]] == topology.size) {
+            while (filled[takers[roomy]] == domains.size) {
                 roomy++;
             }
             displaceInto(takers[roomy], expert);
         }
         for (int index = 0; index < taken; index++) {
-            if (filled[takers[index]] < topology.size) {
+            if (filled[takers[index]] < domains.size) {
                 open.add(takers[index], load[takers[index]]);
             }
         }
@@ -103,11 +103,11 @@ final class Packing {
     /** Every rank with room holds the expert already, so a full one takes it and hands over one of its own. */
     private void displaceInto(int roomy, int expert) {
         int full = 0;
-        while (topology.holds(row, full, expert)) {
+        while (domains.holds(row, full, expert)) {
             full++;
         }
-        int slot = (full + 1) * topology.size - 1;
-        while (topology.holds(row, roomy, row[slot])) {
+        int slot = (full + 1) * domains.size - 1;
+        while (domains.holds(row, roomy, row[slot])) {
             slot--;
         }
         append(roomy, row[slot]);
@@ -115,7 +115,7 @@ final class Packing {
     }
 
     private void append(int rank, int expert) {
-        row[rank * topology.size + filled[rank]++] = expert;
+        row[rank * domains.size + filled[rank]++] = expert;
         load[rank] += share[expert];
     }
 }

@@ -16,10 +16,10 @@ final class PeakSearch extends Search {
     private long kickWork;
 
     /** No placement has a peak below {@code floor}. */
-    PeakSearch(Layout layout, double floor, Temper temper) {
-        super(layout, layout.load, temper);
-        goodEnough = goodEnough(floor, topology.size);
-        workLimit = Math.max(LEAST_WORK, WORK_PER_SLOT * topology.slots);
+    PeakSearch(SearchState state, double floor, SearchWeights temper) {
+        super(state, state.load, temper);
+        goodEnough = goodEnough(floor, domains.size);
+        workLimit = Math.max(LEAST_WORK, WORK_PER_SLOT * domains.slots);
     }
 
     /** Near enough to the floor to stop. Larger ranks come closer for the same effort. */
@@ -29,14 +29,14 @@ final class PeakSearch extends Search {
 
     @Override
     boolean advance() {
-        if (layout.peak() <= goodEnough || work > 30 * workLimit) {
+        if (state.peak() <= goodEnough || work > 30 * workLimit) {
             return false;
         }
         if (relieveHeaviest(false)) {
             return true;
         }
         // An erratic search is one of many tries, which share the time of one.
-        while (kickWork < (temper.whim() == 0 ? workLimit : workLimit / 32)) {
+        while (kickWork < (temper.jitter() == 0 ? workLimit : workLimit / 32)) {
             long before = work;
             boolean lowered = kickAndRepair();
             kickWork += work - before;
@@ -49,17 +49,17 @@ final class PeakSearch extends Search {
 
     @Override
     boolean advanceForFree() {
-        return layout.peak() > goodEnough && work < 10 * workLimit && relieveHeaviest(true);
+        return state.peak() > goodEnough && work < 10 * workLimit && relieveHeaviest(true);
     }
 
     @Override
     double score() {
-        return layout.peak();
+        return state.peak();
     }
 
     @Override
     double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo) {
-        return level[rank] + layout.weight[expert] * (to - from) + layout.weight[other] * (otherTo - otherFrom);
+        return level[rank] + state.weight[expert] * (to - from) + state.weight[other] * (otherTo - otherFrom);
     }
 
     @Override
@@ -68,23 +68,23 @@ final class PeakSearch extends Search {
     }
 
     private boolean relieveHeaviest(boolean withoutMoves) {
-        work += 32 + topology.ranks;
-        measureFrom(layout.heaviest());
-        return relieve(layout.heaviest(), withoutMoves);
+        work += 32 + domains.ranks;
+        measureFrom(state.heaviest());
+        return relieve(state.heaviest(), withoutMoves);
     }
 
     private boolean kickAndRepair() {
-        int mark = layout.mark();
-        double goal = layout.peak() - ROUNDING;
+        int mark = state.mark();
+        double goal = state.peak() - ROUNDING;
         work += 32;
         frozen = random.nextBoolean() ? kickCopies() : kickSwap();
         int steps = 0;
-        while (frozen != NONE && layout.peak() > goal && steps < REPAIR_STEPS && relieveHeaviest(false)) {
+        while (frozen != NONE && state.peak() > goal && steps < REPAIR_STEPS && relieveHeaviest(false)) {
             steps++;
         }
         frozen = NONE;
-        if (layout.peak() > goal) {
-            layout.undoTo(mark);
+        if (state.peak() > goal) {
+            state.undoTo(mark);
             return false;
         }
         return true;
@@ -92,57 +92,55 @@ final class PeakSearch extends Search {
 
     /** Passes the heaviest rank's excess to another, which may have a way out that it lacks. */
     private int kickSwap() {
-        int top = layout.heaviest();
+        int top = state.heaviest();
         int bestSlot = NONE;
         int bestOther = NONE;
         double lowest = Double.POSITIVE_INFINITY;
         for (int sample = 0; sample < KICK_SAMPLES; sample++) {
             int slot = slotOf(top);
             int other = slotAround(top);
-            double passed = layout.share[slot] - layout.share[other];
-            double reached = level[topology.rankOfSlot[other]] + passed;
-            if (passed > 0 && reached < lowest && layout.canSwap(slot, other)) {
+            double passed = state.share[slot] - state.share[other];
+            double reached = level[domains.rankOfSlot[other]] + passed;
+            if (passed > 0 && reached < lowest && state.canSwap(slot, other)) {
                 lowest = reached;
                 bestSlot = slot;
                 bestOther = other;
             }
         }
         if (bestSlot != NONE) {
-            layout.swap(bestSlot, bestOther);
+            state.swap(bestSlot, bestOther);
         }
         return bestSlot;
     }
 
     /** Changes which experts have spare copies. The greedy choice is often not the one that packs best. */
     private int kickCopies() {
-        int top = layout.heaviest();
-        int expert = layout.expertAt[random.nextBoolean() ? slotOf(top) : slotAround(top)];
+        int top = state.heaviest();
+        int expert = state.expertAt[random.nextBoolean() ? slotOf(top) : slotAround(top)];
         int bestSlot = NONE;
         double lightest = Double.POSITIVE_INFINITY;
         for (int sample = 0; sample < KICK_SAMPLES; sample++) {
             int slot = slotAround(top);
-            int evicted = layout.expertAt[slot];
-            double remaining = layout.weight[evicted] * topology.fraction[layout.copies[evicted] - 1];
-            if (layout.copies[evicted] > 1
-                    && remaining < lightest
-                    && !layout.holds(topology.rankOfSlot[slot], expert)) {
+            int evicted = state.expertAt[slot];
+            double remaining = state.weight[evicted] * domains.fraction[state.copies[evicted] - 1];
+            if (state.copies[evicted] > 1 && remaining < lightest && !state.holds(domains.rankOfSlot[slot], expert)) {
                 lightest = remaining;
                 bestSlot = slot;
             }
         }
-        if (lightest >= layout.peak()) {
+        if (lightest >= state.peak()) {
             return NONE;
         }
-        layout.reassign(bestSlot, expert);
+        state.reassign(bestSlot, expert);
         return bestSlot;
     }
 
     private int slotOf(int rank) {
-        return rank * topology.size + random.nextInt(topology.size);
+        return rank * domains.size + random.nextInt(domains.size);
     }
 
     private int slotAround(int rank) {
-        int domain = topology.domainOf[rank];
-        return topology.domainStart[domain] * topology.size + random.nextInt(topology.ranksIn(domain) * topology.size);
+        int domain = domains.domainOf[rank];
+        return domains.domainStart[domain] * domains.size + random.nextInt(domains.ranksIn(domain) * domains.size);
     }
 }

@@ -19,8 +19,8 @@ final class Planning {
     private final PlanRequest request;
     private final Shape shape;
     private final Workers workers;
-    private final Topology untied;
-    private final Topology topology;
+    private final RankDomains untied;
+    private final RankDomains domains;
     private final double[] totals;
     private final Floor[] floors;
     private final int[][] placement;
@@ -30,8 +30,8 @@ final class Planning {
         this.request = request;
         shape = request.shape();
         workers = new Workers(threads, shape.layers(), request.progress());
-        untied = Topology.of(shape, request.deadRanks(), false);
-        topology = shape.tied() ? tiedIfPossible() : untied;
+        untied = RankDomains.of(shape, request.deadRanks(), false);
+        domains = shape.tied() ? tiedIfPossible() : untied;
         totals = new double[shape.layers()];
         Arrays.setAll(totals, layer -> Layer.total(request.loads()[layer]));
         floors = new Floor[shape.layers()];
@@ -47,12 +47,12 @@ final class Planning {
             curve = replan(live);
         }
         Placements.validate(shape, placement);
-        Bound bound = Bounds.of(request, floors, totals, topology);
+        Bound bound = Bounds.of(request, floors, totals, domains);
         return new Assessment(request, placement).toPlan(bound, curve, notes);
     }
 
-    private Topology tiedIfPossible() {
-        Topology tied = Topology.of(shape, request.deadRanks(), true);
+    private RankDomains tiedIfPossible() {
+        RankDomains tied = RankDomains.of(shape, request.deadRanks(), true);
         if (Quotas.possible(tied, shape.groups(), shape.experts() / shape.groups())
                 .canBeMet()) {
             return tied;
@@ -63,21 +63,21 @@ final class Planning {
 
     private void planAfresh(int index) {
         int[][] allLive = request.live();
-        Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : topology);
+        Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : domains);
         Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
         Layer aim = newest.facing(outlook);
         if (allLive == null) {
             boolean keepsInitial = totals[index] == 0 && !aim.isTied();
-            int[] row = keepsInitial ? Placements.initialRow(topology.slots, shape.experts()) : fresh(aim, outlook);
-            placement[index] = topology.widen(row, shape.slots());
+            int[] row = keepsInitial ? Placements.initialRow(domains.slots, shape.experts()) : fresh(aim, outlook);
+            placement[index] = domains.widen(row, shape.slots());
             return;
         }
-        int[] live = topology.narrow(allLive[index]);
+        int[] live = domains.narrow(allLive[index]);
         int[] row = aim.mended(live);
         if (totals[index] > 0) {
             int[] fresh = fresh(aim, outlook);
             if (outlook != null || aim.peakOf(fresh) < aim.peakOf(row) - 1e-9) {
-                row = Relabelling.matchRanks(topology, fresh, live, shape.experts());
+                row = Relabelling.matchRanks(domains, fresh, live, shape.experts());
             }
         }
         finish(index, row, live);
@@ -90,26 +90,26 @@ final class Planning {
             return row;
         }
         Frontier frontier = new Frontier(aim, outlook, row, 1);
-        frontier.exploreAt(FRESH_PRICE / topology.slots);
-        return frontier.offers.get(frontier.offers.size() - 1).row();
+        frontier.exploreAt(FRESH_PRICE / domains.slots);
+        return frontier.candidates.get(frontier.candidates.size() - 1).row();
     }
 
     private List<CurvePoint> replan(int[][] allLive) {
         int[][] live = new int[shape.layers()][];
-        Arrays.setAll(live, index -> topology.narrow(allLive[index]));
+        Arrays.setAll(live, index -> domains.narrow(allLive[index]));
         Frontier[] frontiers = new Frontier[shape.layers()];
         workers.forEachLayer(
-                index -> frontiers[index] = frontier(index, live[index], totals[index] > 0 ? topology : untied));
-        if (topology.domains() > 1 && Shopping.forcedMoves(frontiers) > request.maxMoves()) {
+                index -> frontiers[index] = frontier(index, live[index], totals[index] > 0 ? domains : untied));
+        if (domains.domains() > 1 && SearchDepth.forcedMoves(frontiers) > request.maxMoves()) {
             postponeTies(frontiers, live);
         }
-        int forced = Shopping.forcedMoves(frontiers);
+        int forced = SearchDepth.forcedMoves(frontiers);
         if (forced > request.maxMoves()) {
             notes.add("A valid placement needs " + Words.count(forced, "move") + ", more than the budget of "
                     + request.maxMoves() + ".");
         }
-        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / topology.slots;
-        Spending spending = Shopping.spend(frontiers, request.maxMoves(), price, topology.slots, workers);
+        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / domains.slots;
+        BudgetAllocation spending = SearchDepth.spend(frontiers, request.maxMoves(), price, domains.slots, workers);
         workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
         return spending.curve();
     }
@@ -118,7 +118,7 @@ final class Planning {
     private void postponeTies(Frontier[] frontiers, int[][] live) {
         Frontier[] loose = new Frontier[frontiers.length];
         workers.forEachLayer(index -> loose[index] = frontier(index, live[index], untied));
-        int spare = Math.max(0, request.maxMoves() - Shopping.forcedMoves(loose));
+        int spare = Math.max(0, request.maxMoves() - SearchDepth.forcedMoves(loose));
         int postponed = 0;
         int needed = 0;
         for (int index = 0; index < frontiers.length; index++) {
@@ -138,7 +138,7 @@ final class Planning {
         Arrays.setAll(floors, index -> frontiers[index].floor);
     }
 
-    private Frontier frontier(int index, int[] live, Topology ranks) {
+    private Frontier frontier(int index, int[] live, RankDomains ranks) {
         Layer newest = layer(index, ranks);
         Outlook outlook = request.mode() == Mode.PRICED || !request.earlier().isEmpty() ? outlook(index) : null;
         double importance = totals[index] == 0 ? 0 : totals[index] / meanTotal();
@@ -155,7 +155,7 @@ final class Planning {
         return sum / loaded;
     }
 
-    private Layer layer(int index, Topology ranks) {
+    private Layer layer(int index, RankDomains ranks) {
         Layer layer = new Layer(ranks, Layer.weights(request.loads()[index], ranks.ranks), shape.groups());
         floors[index] = layer.floor;
         return layer;
@@ -170,11 +170,11 @@ final class Planning {
         for (int window = request.earlier().size() - 1; window >= 0 && newestFirst.size() < Policy.WINDOWS; window--) {
             newestFirst.add(request.earlier().get(window)[index]);
         }
-        return Forecast.of(newestFirst, topology.ranks);
+        return Forecast.of(newestFirst, domains.ranks);
     }
 
     private void finish(int index, int[] row, int[] live) {
-        Relabelling.keepSlots(row, live, topology.size);
-        placement[index] = topology.widen(row, shape.slots());
+        Relabelling.keepSlots(row, live, domains.size);
+        placement[index] = domains.widen(row, shape.slots());
     }
 }

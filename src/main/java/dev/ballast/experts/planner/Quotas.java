@@ -15,22 +15,22 @@ final class Quotas {
     }
 
     /** Enough experts to fill a rank without a second copy, and no more than there are slots. */
-    static Quotas possible(Topology topology, int groups, int groupSize) {
-        Quotas quotas = new Quotas(topology.domains(), groups);
-        for (int domain = 0; domain < topology.domains(); domain++) {
-            quotas.least[domain] = (topology.size + groupSize - 1) / groupSize;
-            quotas.most[domain] = topology.ranksIn(domain) * topology.size / groupSize;
+    static Quotas possible(RankDomains domains, int groups, int groupSize) {
+        Quotas quotas = new Quotas(domains.domains(), groups);
+        for (int domain = 0; domain < domains.domains(); domain++) {
+            quotas.least[domain] = (domains.size + groupSize - 1) / groupSize;
+            quotas.most[domain] = domains.ranksIn(domain) * domains.size / groupSize;
         }
         return quotas;
     }
 
     /** In proportion to the domains' ranks, which leaves each its part of the spare slots; or these if that fails. */
-    Quotas even(Topology topology) {
+    Quotas even(RankDomains domains) {
         Quotas even = new Quotas(least.length, groups);
         for (int domain = 0; domain < least.length; domain++) {
-            int part = groups * topology.ranksIn(domain);
-            even.least[domain] = Math.max(least[domain], part / topology.ranks);
-            even.most[domain] = Math.min(most[domain], (part + topology.ranks - 1) / topology.ranks);
+            int part = groups * domains.ranksIn(domain);
+            even.least[domain] = Math.max(least[domain], part / domains.ranks);
+            even.most[domain] = Math.min(most[domain], (part + domains.ranks - 1) / domains.ranks);
         }
         return even.canBeMet() ? even : this;
     }

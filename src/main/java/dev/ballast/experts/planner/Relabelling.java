@@ -10,17 +10,17 @@ final class Relabelling {
     private Relabelling() {}
 
     /** Exchanges whole domains of one size, and then whole ranks within a domain. */
-    static int[] matchRanks(Topology topology, int[] row, int[] live, int experts) {
+    static int[] matchRanks(RankDomains domains, int[] row, int[] live, int experts) {
         int[][] liveSlots = Placements.slotsByExpert(live, experts);
         int[] matched = row;
-        if (topology.domains() > 1) {
-            int[] sizes = new int[topology.domains()];
-            Arrays.setAll(sizes, topology::ranksIn);
-            matched = match(topology, row, liveSlots, topology.domainStart, sizes);
+        if (domains.domains() > 1) {
+            int[] sizes = new int[domains.domains()];
+            Arrays.setAll(sizes, domains::ranksIn);
+            matched = match(domains, row, liveSlots, domains.domainStart, sizes);
         }
-        int[] everyRank = new int[topology.ranks + 1];
+        int[] everyRank = new int[domains.ranks + 1];
         Arrays.setAll(everyRank, rank -> rank);
-        return match(topology, matched, liveSlots, everyRank, topology.domainOf);
+        return match(domains, matched, liveSlots, everyRank, domains.domainOf);
     }
 
     /** Puts each expert that stays on its rank back in its slot. It changes {@code row}. */
@@ -42,11 +42,11 @@ final class Relabelling {
     }
 
     /** Pairs blocks of ranks with live blocks of the same kind, those with the most experts in common first. */
-    private static int[] match(Topology topology, int[] row, int[][] liveSlots, int[] blockStart, int[] kind) {
+    private static int[] match(RankDomains domains, int[] row, int[][] liveSlots, int[] blockStart, int[] kind) {
         int[] target = new int[kind.length];
         Arrays.fill(target, -1);
         boolean[] taken = new boolean[kind.length];
-        for (long pair : pairsByOverlap(topology, row, liveSlots, blockStart)) {
+        for (long pair : pairsByOverlap(domains, row, liveSlots, blockStart)) {
             int block = (int) (pair >> BLOCK_BITS) & BLOCK_MASK;
             int liveBlock = (int) pair & BLOCK_MASK;
             if (target[block] < 0 && !taken[liveBlock] && kind[block] == kind[liveBlock]) {
@@ -62,7 +62,7 @@ final class Relabelling {
                     taken[liveBlock] = true;
                 }
             }
-            int size = topology.size;
+            int size = domains.size;
             int length = (blockStart[block + 1] - blockStart[block]) * size;
             System.arraycopy(row, blockStart[block] * size, matched, blockStart[target[block]] * size, length);
         }
@@ -70,9 +70,9 @@ final class Relabelling {
     }
 
     /** Each is minus the overlap, the block and the live block, packed so that they sort in that order. */
-    private static long[] pairsByOverlap(Topology topology, int[] row, int[][] liveSlots, int[] blockStart) {
+    private static long[] pairsByOverlap(RankDomains domains, int[] row, int[][] liveSlots, int[] blockStart) {
         int blocks = blockStart.length - 1;
-        int[] blockOfRank = new int[topology.ranks];
+        int[] blockOfRank = new int[domains.ranks];
         for (int block = 0; block < blocks; block++) {
             Arrays.fill(blockOfRank, blockStart[block], blockStart[block + 1], block);
         }
@@ -82,9 +82,9 @@ final class Relabelling {
         int[] met = new int[blocks];
         for (int block = 0; block < blocks; block++) {
             int metCount = 0;
-            for (int slot = blockStart[block] * topology.size; slot < blockStart[block + 1] * topology.size; slot++) {
+            for (int slot = blockStart[block] * domains.size; slot < blockStart[block + 1] * domains.size; slot++) {
                 for (int liveSlot : liveSlots[row[slot]]) {
-                    int liveBlock = blockOfRank[topology.rankOfSlot[liveSlot]];
+                    int liveBlock = blockOfRank[domains.rankOfSlot[liveSlot]];
                     if (overlap[liveBlock]++ == 0) {
                         met[metCount++] = liveBlock;
                     }

@@ -10,9 +10,9 @@ final class Route {
     private static final int LOOKAHEAD = 8;
 
     private final Search search;
-    private final Layout layout;
+    private final SearchState state;
     private final double floor;
-    private final Offers offers;
+    private final Candidates candidates;
     /** The lowest score that this route has reached with each number of moves. */
     private double[] scoreAt = new double[0];
 
@@ -20,54 +20,54 @@ final class Route {
     private int fruitless;
     private boolean ended;
 
-    /** No row on the route can score below {@code floor}. Those that it passes are added to {@code offers}. */
-    Route(Search search, double floor, Offers offers) {
+    /** No row on the route can score below {@code floor}. Those that it passes are added to {@code candidates}. */
+    Route(Search search, double floor, Candidates candidates) {
         this.search = search;
-        this.layout = search.layout;
+        this.state = search.state;
         this.floor = floor;
-        this.offers = offers;
+        this.candidates = candidates;
         note();
     }
 
     /** How many steps in a row may fail to lower the peak. Many ranks can share it, and each needs its own step. */
-    static int patience(Topology topology) {
-        return 16 + topology.ranks;
+    static int patience(RankDomains domains) {
+        return 16 + domains.ranks;
     }
 
     /** Slots that had to be refilled can be refilled otherwise for nothing. */
     void takeFreeSteps() {
-        while (layout.moves() > 0 && fruitless < patience(layout.topology) && search.advanceForFree()) {
+        while (state.moves() > 0 && fruitless < patience(state.domains) && search.advanceForFree()) {
             note();
         }
         fruitless = 0;
     }
 
     void walkTo(int moves) {
-        while (!ended && layout.moves() < moves) {
+        while (!ended && state.moves() < moves) {
             step();
         }
     }
 
-    /** Goes on while it may find a row whose score, with {@code price} for each move, is the lowest of all offers. */
+    /** Goes on while it may find a row whose score, with {@code price} for each move, is the lowest of all candidates. */
     void walkAt(double price) {
-        double overall = offers.get(offers.bestAt(price)).value(price);
+        double overall = candidates.get(candidates.bestAt(price)).value(price);
         double own = Double.POSITIVE_INFINITY;
         for (int moves = 0; moves < scoreAt.length; moves++) {
             own = Math.min(own, scoreAt[moves] + price * moves);
         }
-        int lookahead = LOOKAHEAD + layout.topology.ranks / 4;
+        int lookahead = LOOKAHEAD + state.domains.ranks / 4;
         while (!ended
-                && floor + price * (layout.moves() + 1) < overall
-                && lowest - HOPE * (lowest - floor) + price * (layout.moves() + 1) < own
-                && lowest + price * (layout.moves() - lookahead) < own) {
+                && floor + price * (state.moves() + 1) < overall
+                && lowest - HOPE * (lowest - floor) + price * (state.moves() + 1) < own
+                && lowest + price * (state.moves() - lookahead) < own) {
             step();
-            own = Math.min(own, scoreAt[layout.moves()] + price * layout.moves());
+            own = Math.min(own, scoreAt[state.moves()] + price * state.moves());
             overall = Math.min(overall, own);
         }
     }
 
     private void step() {
-        ended = fruitless >= patience(layout.topology) || !search.advance();
+        ended = fruitless >= patience(state.domains) || !search.advance();
         if (!ended) {
             note();
         }
@@ -75,7 +75,7 @@ final class Route {
 
     private void note() {
         double score = search.score();
-        int moves = layout.moves();
+        int moves = state.moves();
         if (moves >= scoreAt.length) {
             int known = scoreAt.length;
             scoreAt = Arrays.copyOf(scoreAt, 2 * moves + 32);
@@ -85,7 +85,7 @@ final class Route {
         lowest = Math.min(lowest, score);
         if (score < scoreAt[moves]) {
             scoreAt[moves] = score;
-            offers.add(layout, score);
+            candidates.add(state, score);
         }
     }
 }

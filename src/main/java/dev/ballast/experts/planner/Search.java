@@ -20,9 +20,9 @@ abstract class Search {
 
     private static final double ROUNDING = 1e-7;
 
-    final Layout layout;
-    final Topology topology;
-    final Temper temper;
+    final SearchState state;
+    final RankDomains domains;
+    final SearchWeights temper;
     final SplittableRandom random;
     /** What the search evens out, for each rank. */
     final double[] level;
@@ -42,17 +42,17 @@ abstract class Search {
     private int bestOtherSlot;
     private int bestExpert;
 
-    Search(Layout layout, double[] level, Temper temper) {
-        this.layout = layout;
+    Search(SearchState state, double[] level, SearchWeights temper) {
+        this.state = state;
         this.temper = temper;
         random = new SplittableRandom(temper.seed());
-        this.topology = layout.topology;
+        this.domains = state.domains;
         this.level = level;
-        relief = new double[topology.size];
+        relief = new double[domains.size];
 
-        domainMean = new double[topology.domains()];
+        domainMean = new double[domains.domains()];
         for (int domain = 0; domain < domainMean.length; domain++) {
-            domainMean[domain] = layout.domainMean(domain);
+            domainMean[domain] = state.domainMean(domain);
         }
     }
 
@@ -72,7 +72,7 @@ abstract class Search {
     abstract void offerSwaps(int focus, double gap, int stride);
 
     final double meanAround(int rank) {
-        return domainMean[topology.domainOf[rank]];
+        return domainMean[domains.domainOf[rank]];
     }
 
     final void measureFrom(int top) {
@@ -91,15 +91,15 @@ abstract class Search {
             return Double.POSITIVE_INFINITY;
         }
         double cost = (moves == 0 ? FREE_STEP : moves) * (acrossNodes ? CROSS_NODE : 1);
-        return temper.whim() == 0 ? cost : cost * (1 + temper.whim() * random.nextDouble());
+        return temper.jitter() == 0 ? cost : cost * (1 + temper.jitter() * random.nextDouble());
     }
 
     final boolean acrossNodes(int rank, int other) {
-        return topology.nodeOf[rank] != topology.nodeOf[other] && layout.countsMoves();
+        return domains.nodeOf[rank] != domains.nodeOf[other] && state.countsMoves();
     }
 
     final boolean allowsSwap(int slot, int other) {
-        return slot != frozen && other != frozen && layout.canSwap(slot, other);
+        return slot != frozen && other != frozen && state.canSwap(slot, other);
     }
 
     final void offerSwap(int slot, int other, double rate) {
@@ -115,14 +115,14 @@ abstract class Search {
         freeOnly = withoutMoves;
         bestRate = ROUNDING * strain(level[focus]) + Double.MIN_NORMAL;
         bestSlot = NONE;
-        int domain = topology.domainOf[focus];
+        int domain = domains.domainOf[focus];
         double lowest = level[focus];
-        for (int rank = topology.domainStart[domain]; rank < topology.domainStart[domain + 1]; rank++) {
+        for (int rank = domains.domainStart[domain]; rank < domains.domainStart[domain + 1]; rank++) {
             if (level[rank] < lowest) {
                 lowest = level[rank];
             }
         }
-        int stride = 1 + topology.ranksIn(domain) * topology.size / SLOTS_PER_STEP;
+        int stride = 1 + domains.ranksIn(domain) * domains.size / SLOTS_PER_STEP;
         offerSteps(focus, level[focus] - lowest, stride);
         if (bestSlot == NONE && stride > 1) {
             offerSteps(focus, level[focus] - lowest, 1);
@@ -131,9 +131,9 @@ abstract class Search {
             return false;
         }
         if (bestOtherSlot == NONE) {
-            layout.reassign(bestSlot, bestExpert);
+            state.reassign(bestSlot, bestExpert);
         } else {
-            layout.swap(bestSlot, bestOtherSlot);
+            state.swap(bestSlot, bestOtherSlot);
         }
         return true;
     }
@@ -146,7 +146,7 @@ abstract class Search {
     private void offerSteps(int focus, double gap, int stride) {
         offerSwaps(focus, gap, stride);
         // Where moves are free a swap will do, and it is much cheaper to find.
-        if (topology.slots > layout.weight.length && (layout.countsMoves() || bestSlot == NONE)) {
+        if (domains.slots > state.weight.length && (state.countsMoves() || bestSlot == NONE)) {
             offerSplits(focus, gap, stride);
             offerEvictions(focus, gap, stride);
         }
@@ -157,10 +157,10 @@ abstract class Search {
      * gap onto its siblings cannot go: they would end above the focus.
      */
     private void offerSplits(int focus, double gap, int stride) {
-        int first = focus * topology.size;
-        int start = topology.firstSlotOf(topology.domainOf[focus]);
-        int end = topology.firstSlotOf(topology.domainOf[focus] + 1);
-        double[] spill = layout.spill;
+        int first = focus * domains.size;
+        int start = domains.firstSlotOf(domains.domainOf[focus]);
+        int end = domains.firstSlotOf(domains.domainOf[focus] + 1);
+        double[] spill = state.spill;
         double mostRelief = NONE;
         for (int slot = start + offset(stride); slot < end; slot += stride) {
             if (spill[slot] >= gap) {
@@ -169,12 +169,12 @@ abstract class Search {
             if (mostRelief == NONE) {
                 mostRelief = measureRelief(focus);
             }
-            int rank = topology.rankOfSlot[slot];
-            double spare = strain(level[rank]) - bestRate * cost(layout.refillCost[slot], false);
+            int rank = domains.rankOfSlot[slot];
+            double spare = strain(level[rank]) - bestRate * cost(state.refillCost[slot], false);
             double burden = burdenOfDropping(slot, mostRelief + spare);
-            for (int own = 0; own < topology.size && mostRelief + spare > burden; own++) {
+            for (int own = 0; own < domains.size && mostRelief + spare > burden; own++) {
                 if (relief[own] + spare > burden) {
-                    offerReassignment(slot, layout.expertAt[first + own], relief[own] - burden);
+                    offerReassignment(slot, state.expertAt[first + own], relief[own] - burden);
                 }
             }
         }
@@ -183,8 +183,8 @@ abstract class Search {
 
     private double measureRelief(int focus) {
         double most = 0;
-        for (int index = 0; index < topology.size; index++) {
-            relief[index] = reliefOfCopying(layout.expertAt[focus * topology.size + index]);
+        for (int index = 0; index < domains.size; index++) {
+            relief[index] = reliefOfCopying(state.expertAt[focus * domains.size + index]);
             most = relief[index] > most ? relief[index] : most;
         }
         return most;
@@ -192,20 +192,20 @@ abstract class Search {
 
     /** The focus gives up a spare copy, for a copy of a lighter expert. */
     private void offerEvictions(int focus, double gap, int stride) {
-        int size = topology.size;
-        int domain = topology.domainOf[focus];
+        int size = domains.size;
+        int domain = domains.domainOf[focus];
         double own = strain(level[focus]);
         for (int slot = focus * size; slot < (focus + 1) * size; slot++) {
-            if (layout.spill[slot] >= gap) {
+            if (state.spill[slot] >= gap) {
                 continue;
             }
             double burden = burdenOfDropping(slot, 2 * own);
-            double cost = cost(layout.refillCost[slot], false);
-            int end = topology.domainStart[domain + 1];
-            for (int partner = topology.domainStart[domain] + offset(stride); partner < end; partner += stride) {
+            double cost = cost(state.refillCost[slot], false);
+            int end = domains.domainStart[domain + 1];
+            for (int partner = domains.domainStart[domain] + offset(stride); partner < end; partner += stride) {
                 if (own + strain(level[partner]) - burden > bestRate * cost) {
                     for (int other = partner * size; other < (partner + 1) * size; other++) {
-                        int expert = layout.expertAt[other];
+                        int expert = state.expertAt[other];
                         offerReassignment(slot, expert, reliefOfCopying(expert) - burden);
                     }
                 }
@@ -215,48 +215,50 @@ abstract class Search {
 
     /** The strain taken off an expert's holders by one more copy. */
     private double reliefOfCopying(int expert) {
-        double from = topology.fraction[layout.copies[expert]];
-        double to = topology.fraction[layout.copies[expert] + 1];
+        double from = domains.fraction[state.copies[expert]];
+        double to = domains.fraction[state.copies[expert] + 1];
         double sum = 0;
-        for (int slot = layout.firstSlot[expert]; slot != Layout.END; slot = layout.nextSlot[slot]) {
-            int rank = topology.rankOfSlot[slot];
+        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
+            int rank = domains.rankOfSlot[slot];
             sum += strain(level[rank]) - strain(levelIf(rank, expert, from, to, expert, 0, 0));
         }
-        work += 4L * layout.copies[expert];
+        work += 4L * state.copies[expert];
         return sum;
     }
 
     /** The strain put on an expert's other holders by dropping this copy, counted until it is too much. */
     private double burdenOfDropping(int dropped, double tooMuch) {
-        int expert = layout.expertAt[dropped];
-        double from = topology.fraction[layout.copies[expert]];
-        double to = topology.fraction[layout.copies[expert] - 1];
+        int expert = state.expertAt[dropped];
+        double from = domains.fraction[state.copies[expert]];
+        double to = domains.fraction[state.copies[expert] - 1];
         double sum = 0;
-        for (int slot = layout.firstSlot[expert]; slot != Layout.END && sum <= tooMuch; slot = layout.nextSlot[slot]) {
+        for (int slot = state.firstSlot[expert];
+                slot != SearchState.END && sum <= tooMuch;
+                slot = state.nextSlot[slot]) {
             if (slot != dropped) {
-                int rank = topology.rankOfSlot[slot];
+                int rank = domains.rankOfSlot[slot];
                 sum += strain(levelIf(rank, expert, from, to, expert, 0, 0)) - strain(level[rank]);
             }
         }
-        work += 2L * layout.copies[expert];
+        work += 2L * state.copies[expert];
         return sum;
     }
 
     /** The gain elsewhere is an estimate: it is wrong for a rank that holds both experts. */
     private void offerReassignment(int slot, int expert, double gainElsewhere) {
-        int rank = topology.rankOfSlot[slot];
-        int evicted = layout.expertAt[slot];
-        double lost = topology.fraction[layout.copies[evicted]];
-        double gained = topology.fraction[layout.copies[expert] + 1];
+        int rank = domains.rankOfSlot[slot];
+        int evicted = state.expertAt[slot];
+        double lost = domains.fraction[state.copies[evicted]];
+        double gained = domains.fraction[state.copies[expert] + 1];
         work += 4;
         double gainHere = strain(level[rank]) - strain(levelIf(rank, evicted, lost, 0, expert, 0, gained));
-        if (gainHere + gainElsewhere <= bestRate * cost(layout.refillCost[slot], false)
+        if (gainHere + gainElsewhere <= bestRate * cost(state.refillCost[slot], false)
                 || slot == frozen
-                || layout.holds(rank, expert)) {
+                || state.holds(rank, expert)) {
             return;
         }
         double rate = (gainHere + exactGainElsewhere(slot, expert))
-                / cost(layout.refillCost[slot], onlyOnOtherNodes(expert, rank));
+                / cost(state.refillCost[slot], onlyOnOtherNodes(expert, rank));
         if (rate > bestRate) {
             bestRate = rate;
             bestSlot = slot;
@@ -266,33 +268,33 @@ abstract class Search {
     }
 
     private double exactGainElsewhere(int reassigned, int expert) {
-        int evicted = layout.expertAt[reassigned];
-        double evictedFrom = topology.fraction[layout.copies[evicted]];
-        double evictedTo = topology.fraction[layout.copies[evicted] - 1];
-        double from = topology.fraction[layout.copies[expert]];
-        double to = topology.fraction[layout.copies[expert] + 1];
+        int evicted = state.expertAt[reassigned];
+        double evictedFrom = domains.fraction[state.copies[evicted]];
+        double evictedTo = domains.fraction[state.copies[evicted] - 1];
+        double from = domains.fraction[state.copies[expert]];
+        double to = domains.fraction[state.copies[expert] + 1];
         double gain = 0;
-        for (int slot = layout.firstSlot[evicted]; slot != Layout.END; slot = layout.nextSlot[slot]) {
-            int rank = topology.rankOfSlot[slot];
+        for (int slot = state.firstSlot[evicted]; slot != SearchState.END; slot = state.nextSlot[slot]) {
+            int rank = domains.rankOfSlot[slot];
             if (slot != reassigned) {
-                double newTo = layout.holds(rank, expert) ? to : from;
+                double newTo = state.holds(rank, expert) ? to : from;
                 gain += strain(level[rank])
                         - strain(levelIf(rank, evicted, evictedFrom, evictedTo, expert, from, newTo));
             }
         }
-        for (int slot = layout.firstSlot[expert]; slot != Layout.END; slot = layout.nextSlot[slot]) {
-            int rank = topology.rankOfSlot[slot];
-            if (!layout.holds(rank, evicted)) {
+        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
+            int rank = domains.rankOfSlot[slot];
+            if (!state.holds(rank, evicted)) {
                 gain += strain(level[rank]) - strain(levelIf(rank, expert, from, to, expert, 0, 0));
             }
         }
-        work += (long) topology.size * (layout.copies[evicted] + layout.copies[expert]);
+        work += (long) domains.size * (state.copies[evicted] + state.copies[expert]);
         return gain;
     }
 
     private boolean onlyOnOtherNodes(int expert, int rank) {
-        for (int slot = layout.firstSlot[expert]; slot != Layout.END; slot = layout.nextSlot[slot]) {
-            if (!acrossNodes(rank, topology.rankOfSlot[slot])) {
+        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
+            if (!acrossNodes(rank, domains.rankOfSlot[slot])) {
                 return false;
             }
         }

@@ -8,19 +8,19 @@ final class ShareOrder {
     final int[] slotAt;
     final double[] shareAt;
     final int[] positionOf;
-    private final Topology topology;
+    private final RankDomains domains;
 
-    ShareOrder(Topology topology, double[] share) {
-        this.topology = topology;
+    ShareOrder(RankDomains domains, double[] share) {
+        this.domains = domains;
         slotAt = new int[share.length];
         shareAt = new double[share.length];
         positionOf = new int[share.length];
-        int[] end = new int[topology.domains()];
+        int[] end = new int[domains.domains()];
         for (int domain = 0; domain < end.length; domain++) {
-            end[domain] = topology.firstSlotOf(domain + 1);
+            end[domain] = domains.firstSlotOf(domain + 1);
         }
         for (int slot : Packing.heaviestFirst(share)) {
-            seat(slot, share[slot], --end[topology.domainOf[topology.rankOfSlot[slot]]]);
+            seat(slot, share[slot], --end[domains.domainOf[domains.rankOfSlot[slot]]]);
         }
     }
 
@@ -32,9 +32,9 @@ final class ShareOrder {
     }
 
     void update(int slot, double share) {
-        int domain = topology.domainOf[topology.rankOfSlot[slot]];
-        int first = topology.firstSlotOf(domain);
-        int last = topology.firstSlotOf(domain + 1) - 1;
+        int domain = domains.domainOf[domains.rankOfSlot[slot]];
+        int first = domains.firstSlotOf(domain);
+        int last = domains.firstSlotOf(domain + 1) - 1;
         int at = positionOf[slot];
         for (; at < last && shareAt[at + 1] < share; at++) {
             seat(slotAt[at + 1], shareAt[at + 1], at);

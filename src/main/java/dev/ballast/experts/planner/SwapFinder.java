@@ -10,8 +10,8 @@ package dev.ballast.experts.planner;
 final class SwapFinder {
 
     private final Search search;
-    private final Layout layout;
-    private final Topology topology;
+    private final SearchState state;
+    private final RankDomains domains;
     /** By the moves that a swap adds, the gain that it needs to be worth a closer look. */
     private final double[] toBeat = new double[3];
 
@@ -25,36 +25,36 @@ final class SwapFinder {
 
     SwapFinder(Search search) {
         this.search = search;
-        layout = search.layout;
-        topology = search.topology;
+        state = search.state;
+        domains = search.domains;
     }
 
     void offerBest(int heaviest, double widestGap, int stride) {
         focus = heaviest;
-        high = layout.load[focus];
+        high = state.load[focus];
         gap = widestGap;
         width = 2 * Math.max(gap, search.temper.reach() * (high - search.meanAround(focus)));
         bestSlot = Search.NONE;
         raiseBar(Double.MIN_NORMAL);
-        int first = focus * topology.size;
+        int first = focus * domains.size;
         int offset = search.offset(stride);
-        if (layout.moves() > 0) {
-            for (int slot = first; slot < first + topology.size; slot++) {
-                if (layout.refillCost[slot] == 0) {
+        if (state.moves() > 0) {
+            for (int slot = first; slot < first + domains.size; slot++) {
+                if (state.refillCost[slot] == 0) {
                     tryNeighbours(slot, 0, offset, stride);
                 }
             }
             tryRefilledPartners();
         }
-        for (int slot = first; slot < first + topology.size; slot++) {
-            if (layout.refillCost[slot] == 1) {
+        for (int slot = first; slot < first + domains.size; slot++) {
+            if (state.refillCost[slot] == 1) {
                 tryNeighbours(slot, 2, offset, stride);
             }
         }
         if (bestSlot != Search.NONE) {
-            int partner = topology.rankOfSlot[bestOther];
-            double low = layout.load[partner];
-            double passed = layout.share[bestSlot] - layout.share[bestOther];
+            int partner = domains.rankOfSlot[bestOther];
+            double low = state.load[partner];
+            double passed = state.share[bestSlot] - state.share[bestOther];
             double gain = search.strain(high)
                     - search.strain(high - passed)
                     + search.strain(low)
@@ -69,24 +69,24 @@ final class SwapFinder {
         if (!(room > 0)) {
             return;
         }
-        double own = layout.share[slot];
+        double own = state.share[slot];
         double heaviest = own - gap / 2 + Math.sqrt(room);
         double lightest = own - gap / 2 - Math.sqrt(room);
-        int[] slotAt = layout.byShare.slotAt;
-        double[] shareAt = layout.byShare.shareAt;
-        int first = topology.firstSlotOf(topology.domainOf[focus]);
-        int start = layout.byShare.positionOf[slot] - 1 - offset;
+        int[] slotAt = state.byShare.slotAt;
+        double[] shareAt = state.byShare.shareAt;
+        int first = domains.firstSlotOf(domains.domainOf[focus]);
+        int start = state.byShare.positionOf[slot] - 1 - offset;
         int at = start;
         while (at >= first && shareAt[at] > heaviest) {
             at -= stride;
         }
-        int ownCost = layout.refillCost[slot];
+        int ownCost = state.refillCost[slot];
         for (; at >= first && shareAt[at] > lightest; at -= stride) {
             int other = slotAt[at];
-            double apart = high - layout.load[topology.rankOfSlot[other]];
+            double apart = high - state.load[domains.rankOfSlot[other]];
             double passed = own - shareAt[at];
             double gain = passed * (apart - passed) * (width - apart);
-            if (gain > toBeat[ownCost + layout.refillCost[other]]) {
+            if (gain > toBeat[ownCost + state.refillCost[other]]) {
                 consider(slot, other, gain);
             }
         }
@@ -94,24 +94,24 @@ final class SwapFinder {
     }
 
     private void tryRefilledPartners() {
-        int first = focus * topology.size;
-        for (int index = 0; index < layout.moves(); index++) {
-            int other = layout.refilledSlots[index];
-            int partner = topology.rankOfSlot[other];
-            double apart = high - layout.load[partner];
+        int first = focus * domains.size;
+        for (int index = 0; index < state.moves(); index++) {
+            int other = state.refilledSlots[index];
+            int partner = domains.rankOfSlot[other];
+            double apart = high - state.load[partner];
             if (apart * apart / 4 * (width - apart) > toBeat[1]
-                    && topology.domainOf[partner] == topology.domainOf[focus]) {
-                for (int slot = first; slot < first + topology.size; slot++) {
-                    double passed = layout.share[slot] - layout.share[other];
+                    && domains.domainOf[partner] == domains.domainOf[focus]) {
+                for (int slot = first; slot < first + domains.size; slot++) {
+                    double passed = state.share[slot] - state.share[other];
                     double gain = passed * (apart - passed) * (width - apart);
                     if (gain > toBeat[1]) {
                         consider(slot, other, gain);
                     }
                 }
-                search.work += topology.size;
+                search.work += domains.size;
             }
         }
-        search.work += layout.moves();
+        search.work += state.moves();
     }
 
     private void consider(int slot, int other, double gain) {
@@ -131,7 +131,7 @@ final class SwapFinder {
     }
 
     private double cost(int slot, int other) {
-        int moves = layout.refillCost[slot] + layout.refillCost[other];
-        return search.cost(moves, search.acrossNodes(focus, topology.rankOfSlot[other]));
+        int moves = state.refillCost[slot] + state.refillCost[other];
+        return search.cost(moves, search.acrossNodes(focus, domains.rankOfSlot[other]));
     }
 }

@@ -9,7 +9,7 @@ import dev.ballast.experts.model.ExpertJob;
 import dev.ballast.experts.model.ExpertJobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;

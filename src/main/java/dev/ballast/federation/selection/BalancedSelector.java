@@ -25,7 +25,7 @@ final class BalancedSelector implements Selector {
         List<Candidate> waited = Ranking.top(
                 eligible,
                 fairPlaces(count, situation),
-                client -> -client.history().waitingSince());
+                client -> -client.statistics().waitingSince());
         List<Candidate> best = Ranking.top(Ranking.without(eligible, waited), count - waited.size(), score);
 
         List<Pick> picks = new ArrayList<>();
@@ -37,19 +37,19 @@ final class BalancedSelector implements Selector {
                     .forItsUtility());
         }
         double bar = best.stream().mapToDouble(score).min().orElse(0);
-        return new Selection(picks, new Yardstick(eligible.size(), count, bar, scale));
+        return new Selection(picks, new Cutoff(eligible.size(), count, bar, scale));
     }
 
     @Override
-    public String whyNot(Candidate client, Situation situation, Yardstick yardstick) {
-        if (fairPlaces(yardstick.places(), situation) == yardstick.places()) {
+    public String whyNot(Candidate client, Situation situation, Cutoff cutoff) {
+        if (fairPlaces(cutoff.places(), situation) == cutoff.places()) {
             return "all the places went to clients that had waited at least as long";
         }
         return String.format(
                 Locale.ROOT,
                 "%s did not beat the lowest chosen, %.3g",
-                describe(client, situation, requireNonNull(yardstick.scale())),
-                yardstick.bar());
+                describe(client, situation, requireNonNull(cutoff.scale())),
+                cutoff.bar());
     }
 
     /** Fractions of a place carry over from round to round, so that small rounds have a floor too. */
@@ -61,9 +61,9 @@ final class BalancedSelector implements Selector {
     private static UtilityScale scale(List<Candidate> eligible, Situation situation) {
         double hopefulLoss = Ranking.quantile(
                 eligible.stream()
-                        .map(Candidate::history)
-                        .filter(History::explored)
-                        .mapToDouble(History::lossRms),
+                        .map(Candidate::statistics)
+                        .filter(ClientStatistics::explored)
+                        .mapToDouble(ClientStatistics::lossRms),
                 CLIP_QUANTILE,
                 1);
         return UtilityScale.of(
@@ -75,19 +75,21 @@ final class BalancedSelector implements Selector {
 
     private static double score(Candidate client, Situation situation, UtilityScale scale) {
         double utility = utility(client, situation, scale.unexploredLoss());
-        int reportedRound = Math.max(1, client.history().reportedRound());
+        int reportedRound = Math.max(1, client.statistics().reportedRound());
         return scale.score(utility, situation.round(), reportedRound, situation.seconds(client))
                 * chanceToDeliver(client, situation);
     }
 
     private static double utility(Candidate client, Situation situation, double unexploredLoss) {
-        double loss = client.history().explored() ? client.history().lossRms() : unexploredLoss;
+        double loss = client.statistics().explored() ? client.statistics().lossRms() : unexploredLoss;
         return situation.timing().workload().utility(client, situation.iterations(client), loss);
     }
 
     private static double chanceToDeliver(Candidate client, Situation situation) {
         double stays = client.stayingSeconds() > 0 ? Math.exp(-situation.seconds(client) / client.stayingSeconds()) : 1;
-        return stays * (client.history().reports() + TRUST) / (client.history().chosen() + TRUST);
+        return stays
+                * (client.statistics().reports() + TRUST)
+                / (client.statistics().chosen() + TRUST);
     }
 
     private static String describe(Candidate client, Situation situation, UtilityScale scale) {

@@ -9,4 +9,9 @@ package dev.ballast.federation.selection;
  * @param stayingSeconds how long it is expected to stay online at a stretch
  */
 public record Candidate(
-        String id, int samples, double computeCapacity, double bandwidth, double stayingSeconds, History history) {}
+        String id,
+        int samples,
+        double computeCapacity,
+        double bandwidth,
+        double stayingSeconds,
+        ClientStatistics statistics) {}

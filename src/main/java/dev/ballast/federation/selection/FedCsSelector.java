@@ -34,15 +34,15 @@ final class FedCsSelector implements Selector {
                                 : "miss the deadline, but too few clients fit it"))
                 .toList();
         double slowest = chosen.stream().mapToDouble(situation::seconds).max().orElse(0);
-        return new Selection(picks, new Yardstick(eligible.size(), count, slowest, null));
+        return new Selection(picks, new Cutoff(eligible.size(), count, slowest, null));
     }
 
     @Override
-    public String whyNot(Candidate client, Situation situation, Yardstick yardstick) {
+    public String whyNot(Candidate client, Situation situation, Cutoff cutoff) {
         double seconds = situation.seconds(client);
-        return seconds > yardstick.bar()
+        return seconds > cutoff.bar()
                 ? String.format(
-                        Locale.ROOT, "it would take %.1f s, and the slowest chosen %.1f s", seconds, yardstick.bar())
+                        Locale.ROOT, "it would take %.1f s, and the slowest chosen %.1f s", seconds, cutoff.bar())
                 : "it was quick enough, but was not among those asked at random, or lost a tie";
     }
 }

@@ -24,8 +24,9 @@ final class OortSelector implements Selector {
     @Override
     public Selection select(List<Candidate> eligible, int count, Situation situation, RandomGenerator random) {
         UtilityScale scale = scale(eligible, situation);
-        List<Candidate> explored =
-                eligible.stream().filter(client -> client.history().explored()).toList();
+        List<Candidate> explored = eligible.stream()
+                .filter(client -> client.statistics().explored())
+                .toList();
         List<Candidate> unexplored = Ranking.without(eligible, explored);
         double exploration =
                 Math.max(FIRST_EXPLORATION * Math.pow(EXPLORATION_DECAY, situation.round()), LEAST_EXPLORATION);
@@ -46,15 +47,15 @@ final class OortSelector implements Selector {
             picks.add(Pick.because(client, "it was drawn for exploration, having reported no loss yet"));
         }
         double bar = pool.stream().mapToDouble(score).min().orElse(0);
-        return new Selection(picks, new Yardstick(eligible.size(), count, bar, scale));
+        return new Selection(picks, new Cutoff(eligible.size(), count, bar, scale));
     }
 
     @Override
-    public String whyNot(Candidate client, Situation situation, Yardstick yardstick) {
-        if (!client.history().explored()) {
+    public String whyNot(Candidate client, Situation situation, Cutoff cutoff) {
+        if (!client.statistics().explored()) {
             return "it has reported no loss yet, and missed the draw for exploration, which favours data and speed";
         }
-        UtilityScale scale = requireNonNull(yardstick.scale());
+        UtilityScale scale = requireNonNull(cutoff.scale());
         double score = score(client, situation, scale);
         return String.format(
                 Locale.ROOT,
@@ -63,8 +64,8 @@ final class OortSelector implements Selector {
                 utility(client, situation),
                 scale.penalty(situation.seconds(client)),
                 situation.seconds(client),
-                score < yardstick.bar() ? "is below the cut-off of" : "lost the draw among the scores from",
-                yardstick.bar());
+                score < cutoff.bar() ? "is below the cut-off of" : "lost the draw among the scores from",
+                cutoff.bar());
     }
 
     static UtilityScale scale(List<Candidate> eligible, Situation situation) {
@@ -78,12 +79,12 @@ final class OortSelector implements Selector {
         return scale.score(
                 utility(client, situation),
                 situation.round(),
-                client.history().reportedRound(),
+                client.statistics().reportedRound(),
                 situation.seconds(client));
     }
 
     private static double utility(Candidate client, Situation situation) {
-        double loss = client.history().explored() ? client.history().lossRms() : 1;
+        double loss = client.statistics().explored() ? client.statistics().lossRms() : 1;
         return situation.timing().workload().utility(client, situation.iterations(client), loss);
     }
 

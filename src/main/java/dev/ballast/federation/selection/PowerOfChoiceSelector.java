@@ -18,30 +18,27 @@ final class PowerOfChoiceSelector implements Selector {
         List<Candidate> chosen =
                 Ranking.top(eligible.stream().filter(pool::contains).toList(), count, PowerOfChoiceSelector::loss);
         List<Pick> picks = chosen.stream()
-                .map(client -> client.history().explored()
+                .map(client -> client.statistics().explored()
                         ? Pick.because(
                                 client, "its loss of %.4g was among the highest of %d drawn", loss(client), pool.size())
                         : Pick.because(client, "it was drawn, and had reported no loss yet"))
                 .toList();
         double bar = chosen.isEmpty() ? 0 : loss(chosen.get(count - 1));
-        return new Selection(picks, new Yardstick(eligible.size(), count, bar, null));
+        return new Selection(picks, new Cutoff(eligible.size(), count, bar, null));
     }
 
     @Override
-    public String whyNot(Candidate client, Situation situation, Yardstick yardstick) {
-        if (loss(client) >= yardstick.bar()) {
+    public String whyNot(Candidate client, Situation situation, Cutoff cutoff) {
+        if (loss(client) >= cutoff.bar()) {
             return "it missed the draw by data share, or lost a tie";
         }
-        return yardstick.bar() == Double.MAX_VALUE
+        return cutoff.bar() == Double.MAX_VALUE
                 ? "clients that had reported no loss yet took all the places"
                 : String.format(
-                        Locale.ROOT,
-                        "its loss of %.4g is below the lowest chosen, %.4g",
-                        loss(client),
-                        yardstick.bar());
+                        Locale.ROOT, "its loss of %.4g is below the lowest chosen, %.4g", loss(client), cutoff.bar());
     }
 
     private static double loss(Candidate client) {
-        return client.history().explored() ? client.history().loss() : Double.MAX_VALUE;
+        return client.statistics().explored() ? client.statistics().loss() : Double.MAX_VALUE;
     }
 }

@@ -5,6 +5,6 @@ import java.util.List;
 /**
  * A selector's choice.
  *
- * @param yardstick what it takes to explain later why another client was passed over
+ * @param cutoff what it takes to explain later why another client was passed over
  */
-public record Selection(List<Pick> picks, Yardstick yardstick) {}
+public record Selection(List<Pick> picks, Cutoff cutoff) {}

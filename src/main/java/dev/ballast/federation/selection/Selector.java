@@ -13,5 +13,5 @@ interface Selector {
     Selection select(List<Candidate> eligible, int count, Situation situation, RandomGenerator random);
 
     /** Why an eligible client was passed over. */
-    String whyNot(Candidate client, Situation situation, Yardstick yardstick);
+    String whyNot(Candidate client, Situation situation, Cutoff cutoff);
 }

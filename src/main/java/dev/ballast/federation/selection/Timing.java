@@ -19,8 +19,8 @@ public record Timing(Workload workload, double calibration, double typicalSecond
     public static Timing of(Workload workload, List<Candidate> clients) {
         double calibration = Ranking.quantile(
                 clients.stream()
-                        .filter(client -> client.history().secondsPerIteration() > 0 && client.computeCapacity() > 0)
-                        .mapToDouble(client -> client.history().secondsPerIteration()
+                        .filter(client -> client.statistics().secondsPerIteration() > 0 && client.computeCapacity() > 0)
+                        .mapToDouble(client -> client.statistics().secondsPerIteration()
                                 * client.computeCapacity()
                                 / workload.batchSize()),
                 0.5,
@@ -58,8 +58,8 @@ public record Timing(Workload workload, double calibration, double typicalSecond
     }
 
     private double secondsPerIteration(Candidate client) {
-        if (client.history().secondsPerIteration() > 0) {
-            return client.history().secondsPerIteration();
+        if (client.statistics().secondsPerIteration() > 0) {
+            return client.statistics().secondsPerIteration();
         }
         return client.computeCapacity() > 0
                 ? calibration * workload.batchSize() / client.computeCapacity()

@@ -14,11 +14,11 @@ final class UniformSelector implements Selector {
                 .limit(count)
                 .map(client -> new Pick(client, false, reason))
                 .toList();
-        return new Selection(picks, new Yardstick(eligible.size(), count, 0, null));
+        return new Selection(picks, new Cutoff(eligible.size(), count, 0, null));
     }
 
     @Override
-    public String whyNot(Candidate client, Situation situation, Yardstick yardstick) {
-        return "it was not among the " + yardstick.places() + " drawn at random from " + yardstick.eligible();
+    public String whyNot(Candidate client, Situation situation, Cutoff cutoff) {
+        return "it was not among the " + cutoff.places() + " drawn at random from " + cutoff.eligible();
     }
 }

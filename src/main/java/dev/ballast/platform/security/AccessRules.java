@@ -45,8 +45,8 @@ final class AccessRules {
             // A GET, but it speaks for the client: it renews its lease and gives up its late work.
             rules.requestMatchers(JOB + "/federation/clients/*/strategy").access(ownerOr());
             for (HttpMethod read : List.of(GET, HEAD)) {
-                rules.requestMatchers(read, JOB + "/tokens/**").access(operatorOr(Role.READ_ONLY));
-                rules.requestMatchers(read, JOB + "/**").access(ownerOr(Role.READ_ONLY));
+                rules.requestMatchers(read, JOB + "/tokens/**").access(operatorOr(Permission.READ_ONLY));
+                rules.requestMatchers(read, JOB + "/**").access(ownerOr(Permission.READ_ONLY));
             }
             rules.requestMatchers(JOB + "/tokens/**").access(operatorOr());
             rules.requestMatchers(PUT, JOB + "/experts/fastdeploy").access(operatorOr());
@@ -55,23 +55,23 @@ final class AccessRules {
             rules.requestMatchers(PUBLIC).permitAll();
             rules.requestMatchers(POST, "/api/v1/plans/**", "/api/v1/roles/resolve")
                     .authenticated();
-            rules.requestMatchers(POST, "/console/plan").access(operatorOr(Role.READ_ONLY));
-            rules.requestMatchers(PUT, HOSTS).access(operatorOr(Role.JOB));
-            rules.requestMatchers(POST, HOSTS).access(operatorOr(Role.JOB));
-            rules.requestMatchers(GET).access(operatorOr(Role.READ_ONLY));
-            rules.requestMatchers(HEAD).access(operatorOr(Role.READ_ONLY));
+            rules.requestMatchers(POST, "/console/plan").access(operatorOr(Permission.READ_ONLY));
+            rules.requestMatchers(PUT, HOSTS).access(operatorOr(Permission.JOB));
+            rules.requestMatchers(POST, HOSTS).access(operatorOr(Permission.JOB));
+            rules.requestMatchers(GET).access(operatorOr(Permission.READ_ONLY));
+            rules.requestMatchers(HEAD).access(operatorOr(Permission.READ_ONLY));
             rules.anyRequest().access(operatorOr());
         });
     }
 
-    private static AuthorizationManager<RequestAuthorizationContext> operatorOr(Role... others) {
-        Set<Role> roles = EnumSet.of(Role.OPERATOR, others);
+    private static AuthorizationManager<RequestAuthorizationContext> operatorOr(Permission... others) {
+        Set<Permission> roles = EnumSet.of(Permission.OPERATOR, others);
         return allow((caller, request) -> roles.contains(caller.role()));
     }
 
     /** The owners of a job are its own tokens and the operator. */
-    private static AuthorizationManager<RequestAuthorizationContext> ownerOr(Role... others) {
-        Set<Role> roles = Set.of(others);
+    private static AuthorizationManager<RequestAuthorizationContext> ownerOr(Permission... others) {
+        Set<Permission> roles = Set.of(others);
         return allow(
                 (caller, request) -> caller.owns(request.getVariables().get("job")) || roles.contains(caller.role()));
     }

@@ -28,10 +28,10 @@ class BrowserGuard extends OncePerRequestFilter {
     private static final Pattern LOOPBACK =
             Pattern.compile("(.+\\.)?localhost|127(\\.\\d{1,3}){3}|\\[(::|(0:){7})1]", Pattern.CASE_INSENSITIVE);
 
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final Problems problems;
 
-    BrowserGuard(SecuritySettings settings, Problems problems) {
+    BrowserGuard(SecurityProperties settings, Problems problems) {
         this.settings = settings;
         this.problems = problems;
     }

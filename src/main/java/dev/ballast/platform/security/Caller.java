@@ -11,27 +11,27 @@ import org.springframework.security.web.authentication.preauth.PreAuthenticatedA
 
 /** Whoever sent the request that this thread serves. On an open server, everyone is the operator. */
 public final class Caller {
-    static final Caller OPERATOR = new Caller(Role.OPERATOR, null);
-    static final Caller READ_ONLY = new Caller(Role.READ_ONLY, null);
+    static final Caller OPERATOR = new Caller(Permission.OPERATOR, null);
+    static final Caller READ_ONLY = new Caller(Permission.READ_ONLY, null);
 
-    private final Role role;
+    private final Permission role;
     private final @Nullable String job;
 
-    private Caller(Role role, @Nullable String job) {
+    private Caller(Permission role, @Nullable String job) {
         this.role = role;
         this.job = job;
     }
 
     /** Refuses with 403 unless the operator is calling. {@code what} completes "only the operator may ...". */
     public static void requireOperator(String what) {
-        if (current().filter(caller -> caller.role == Role.OPERATOR).isEmpty()) {
+        if (current().filter(caller -> caller.role == Permission.OPERATOR).isEmpty()) {
             throw new Refusal(Refusal.Kind.FORBIDDEN, "only the operator may %s; send the operator token", what);
         }
     }
 
     /** False for the read-only token, and for nobody at all. */
     public static boolean mayWrite() {
-        return current().filter(caller -> caller.role != Role.READ_ONLY).isPresent();
+        return current().filter(caller -> caller.role != Permission.READ_ONLY).isPresent();
     }
 
     static Optional<Caller> current() {
@@ -42,15 +42,15 @@ public final class Caller {
     }
 
     static Caller ofJob(String job) {
-        return new Caller(Role.JOB, job);
+        return new Caller(Permission.JOB, job);
     }
 
-    Role role() {
+    Permission role() {
         return role;
     }
 
     boolean owns(@Nullable String name) {
-        return role == Role.OPERATOR || (job != null && job.equals(name));
+        return role == Permission.OPERATOR || (job != null && job.equals(name));
     }
 
     Authentication authentication() {

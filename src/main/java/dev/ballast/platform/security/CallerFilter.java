@@ -17,12 +17,12 @@ import org.springframework.web.filter.OncePerRequestFilter;
 final class CallerFilter extends OncePerRequestFilter {
     private static final String BEARER = "Bearer ";
 
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final Tokens tokens;
     private final SignInCookie cookie;
     private final Problems problems;
 
-    CallerFilter(SecuritySettings settings, Tokens tokens, SignInCookie cookie, Problems problems) {
+    CallerFilter(SecurityProperties settings, Tokens tokens, SignInCookie cookie, Problems problems) {
         this.settings = settings;
         this.tokens = tokens;
         this.cookie = cookie;

@@ -7,10 +7,10 @@ import org.springframework.stereotype.Component;
 /** Checks a token that came some other way than in a header, as on the Paddle port. */
 @Component
 public class JobAccess {
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final Tokens tokens;
 
-    JobAccess(SecuritySettings settings, Tokens tokens) {
+    JobAccess(SecurityProperties settings, Tokens tokens) {
         this.settings = settings;
         this.tokens = tokens;
     }

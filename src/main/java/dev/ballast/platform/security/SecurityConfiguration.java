@@ -37,7 +37,7 @@ class SecurityConfiguration {
     static BeanFactoryPostProcessor refuseUnsafeStart(Environment environment) {
         return beans -> {
             Binder binder = Binder.get(environment);
-            SecuritySettings settings = binder.bindOrCreate("ballast.security", SecuritySettings.class);
+            SecurityProperties settings = binder.bindOrCreate("ballast.security", SecurityProperties.class);
             try {
                 settings.check(binder.bind("server.address", InetAddress.class).orElse(null));
             } catch (Refusal unsafe) {
@@ -52,7 +52,7 @@ class SecurityConfiguration {
     @Bean
     SecurityFilterChain tokensOnly(
             HttpSecurity http,
-            SecuritySettings settings,
+            SecurityProperties settings,
             Tokens tokens,
             SignInCookie cookie,
             Denials denials,

@@ -16,11 +16,11 @@ import org.springframework.web.bind.annotation.RestController;
 class SignInController {
     static final String PAGE = "/login";
 
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final Tokens tokens;
     private final SignInCookie cookie;
 
-    SignInController(SecuritySettings settings, Tokens tokens, SignInCookie cookie) {
+    SignInController(SecurityProperties settings, Tokens tokens, SignInCookie cookie) {
         this.settings = settings;
         this.tokens = tokens;
         this.cookie = cookie;

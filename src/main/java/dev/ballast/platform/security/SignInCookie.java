@@ -28,10 +28,10 @@ class SignInCookie {
     private static final String ALGORITHM = "HmacSHA256";
     private static final Pattern VALUE = Pattern.compile("(\\d{1,18})\\.[0-9a-f]{64}");
 
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final Clock clock;
 
-    SignInCookie(SecuritySettings settings, Clock clock) {
+    SignInCookie(SecurityProperties settings, Clock clock) {
         this.settings = settings;
         this.clock = clock;
     }

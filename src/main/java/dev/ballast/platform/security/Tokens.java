@@ -9,10 +9,10 @@ import org.springframework.stereotype.Component;
 /** Recognises the three kinds of token. */
 @Component
 class Tokens {
-    private final SecuritySettings settings;
+    private final SecurityProperties settings;
     private final JobTokenLookup jobTokens;
 
-    Tokens(SecuritySettings settings, JobTokenLookup jobTokens) {
+    Tokens(SecurityProperties settings, JobTokenLookup jobTokens) {
         this.settings = settings;
         this.jobTokens = jobTokens;
     }

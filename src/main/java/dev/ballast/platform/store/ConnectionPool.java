@@ -10,13 +10,13 @@ import java.time.Duration;
 import org.springframework.jdbc.datasource.AbstractDataSource;
 
 /** Refuses at once while the database is away, where a plain pool would make each caller wait out its timeout. */
-final class ConnectionPool extends HikariDataSource {
+public final class ConnectionPool extends HikariDataSource {
     /** For a burst to drain. The pool's own timeout only sets how often a caller checks for an outage. */
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
     private final Store store;
 
-    ConnectionPool(Store store) {
+    public ConnectionPool(Store store) {
         this.store = store;
         setDataSource(new AbstractDataSource() {
             @Override

@@ -4,7 +4,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What differs between the databases: how to connect to one, and how to tell that it is away. */
-interface Store extends AutoCloseable {
+public interface Store extends AutoCloseable {
     Database database();
 
     /** A new connection for the pool. */

@@ -2,6 +2,8 @@ package dev.ballast.platform.store;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.store.h2.H2Store;
+import dev.ballast.platform.store.postgres.PostgresStore;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
@@ -14,7 +16,7 @@ import org.springframework.util.StringUtils;
 @Configuration(proxyBeanMethods = false)
 class StoreConfiguration {
     @Bean
-    Store store(DataSourceProperties source, StoreSettings settings) {
+    Store store(DataSourceProperties source, StoreProperties settings) {
         String url = source.getUrl();
         if (!StringUtils.hasText(url)) {
             return new H2Store(settings.folder());

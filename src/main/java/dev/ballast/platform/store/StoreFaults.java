@@ -9,7 +9,6 @@ import java.sql.SQLTransientException;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.h2.mvstore.MVStoreException;
 import org.springframework.dao.DataAccessResourceFailureException;
 import org.springframework.dao.TransientDataAccessException;
 import org.springframework.transaction.CannotCreateTransactionException;
@@ -40,7 +39,8 @@ public final class StoreFaults {
                 .anyMatch(cause -> cause instanceof CannotCreateTransactionException
                         || cause instanceof TransientDataAccessException
                         || cause instanceof DataAccessResourceFailureException
-                        || cause instanceof MVStoreException
+                        // H2's storage engine has failed. It is named, as only store.h2 may use H2's classes.
+                        || cause.getClass().getName().equals("org.h2.mvstore.MVStoreException")
                         || (cause instanceof SQLException sql && isOutage(sql)));
     }
 

@@ -1,4 +1,4 @@
-/** The database: where it is, its time, and how changes to it are ordered and committed. */
+/** The database: where it is, whether it is away, and what time it has. */
 @NullMarked
 package dev.ballast.platform.store;
 

@@ -2,7 +2,7 @@ package dev.ballast.platform.waiting;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.store.Notifications;
+import dev.ballast.platform.store.postgres.Notifications;
 import jakarta.annotation.PostConstruct;
 import java.util.HashMap;
 import java.util.HashSet;

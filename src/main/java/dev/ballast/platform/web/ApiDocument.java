@@ -3,7 +3,7 @@ package dev.ballast.platform.web;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Durations;
-import dev.ballast.platform.store.IdempotencyKeys;
+import dev.ballast.platform.transactions.IdempotencyKeys;
 import io.swagger.v3.oas.models.OpenAPI;
 import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.info.Info;

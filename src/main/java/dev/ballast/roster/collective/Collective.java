@@ -4,8 +4,8 @@ import dev.ballast.platform.Names;
 import dev.ballast.platform.Words;
 import dev.ballast.platform.store.Documents;
 import dev.ballast.platform.waiting.Topic;
-import dev.ballast.roster.LiveGeneration;
-import dev.ballast.roster.Rosters;
+import dev.ballast.roster.rules.LiveGeneration;
+import dev.ballast.roster.store.RosterStore;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EnumType;
 import jakarta.persistence.Enumerated;
@@ -56,7 +56,7 @@ class Collective {
 
         /** No member's name holds a slash. */
         Topic topic() {
-            return new Topic(Rosters.scope(job), "collective/" + name);
+            return new Topic(RosterStore.scope(job), "collective/" + name);
         }
     }
 

@@ -6,17 +6,17 @@ import dev.ballast.job.Events;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
-import dev.ballast.platform.store.GroupCommit;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.GroupCommit;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Wakeups;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
-import dev.ballast.roster.LiveGeneration;
-import dev.ballast.roster.Rosters;
-import dev.ballast.roster.Waits;
+import dev.ballast.roster.rules.LiveGeneration;
+import dev.ballast.roster.store.RosterStore;
+import dev.ballast.roster.store.Waits;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
@@ -36,11 +36,11 @@ public class Collectives {
     private static final int MOST_WAITING = 64;
     private static final int KEPT = 256;
 
-    private final Rosters rosters;
+    private final RosterStore rosters;
     private final CollectiveRepository repository;
-    private final CollectiveValues values;
+    private final ContributionRows values;
     private final Transactions transactions;
-    private final Leases leases;
+    private final Timers timers;
     private final Wakeups wakeups;
     private final Events events;
     private final Clock clock;
@@ -54,11 +54,11 @@ public class Collectives {
             String document) {}
 
     Collectives(
-            Rosters rosters,
+            RosterStore rosters,
             CollectiveRepository repository,
-            CollectiveValues values,
+            ContributionRows values,
             Transactions transactions,
-            Leases leases,
+            Timers timers,
             Wakeups wakeups,
             Events events,
             Clock clock) {
@@ -66,7 +66,7 @@ public class Collectives {
         this.repository = repository;
         this.values = values;
         this.transactions = transactions;
-        this.leases = leases;
+        this.timers = timers;
         this.wakeups = wakeups;
         this.events = events;
         this.clock = clock;
@@ -76,7 +76,7 @@ public class Collectives {
     /** Newest first, without their results. */
     public Page<CollectiveView> list(String job, Paging paging) {
         return transactions.read(() -> {
-            LiveGeneration live = rosters.generation(job);
+            LiveGeneration live = rosters.get(job).generation();
             List<Collective> rows =
                     repository.findByJobAndIdLessThanOrderByIdDesc(job, paging.beforeId(), paging.fetch());
             return Page.of(rows, paging, Collective::id, collective -> collective.view(live, false));
@@ -85,7 +85,7 @@ public class Collectives {
 
     CollectiveView show(Collective.Key key) {
         return transactions.read(() -> {
-            LiveGeneration live = rosters.generation(key.job());
+            LiveGeneration live = rosters.get(key.job()).generation();
             return repository
                     .find(key)
                     .orElseThrow(() -> Refusal.notFound(
@@ -98,14 +98,14 @@ public class Collectives {
     CollectiveView contribute(String job, String name, String member, ContributionRequest request) {
         Collective.Key key = new Collective.Key(job, request.generation(), request.groupOrDefault(), name);
         return commits.submit(
-                        Rosters.scope(job),
+                        RosterStore.scope(job),
                         new Contribution(key, member, request, request.signature(), request.document()))
                 .get();
     }
 
     @Bean
-    LeaseHandler collectiveDeadlines() {
-        return LeaseHandler.of(DEADLINE, this::expire);
+    TimerHandler collectiveDeadlines() {
+        return new TimerHandler(DEADLINE, this::expire);
     }
 
     @Bean
@@ -119,7 +119,7 @@ public class Collectives {
     }
 
     private void expire(Scope scope, List<String> ids) {
-        LiveGeneration live = rosters.generation(scope.job());
+        LiveGeneration live = rosters.get(scope.job()).generation();
         for (Collective collective :
                 repository.findAllById(ids.stream().map(Long::valueOf).toList())) {
             if (live.runs(collective.key().generation())) {
@@ -143,7 +143,7 @@ public class Collectives {
 
         Batch(Scope scope) {
             this.scope = scope;
-            live = rosters.generation(scope.job());
+            live = rosters.get(scope.job()).generation();
         }
 
         @Override
@@ -191,7 +191,7 @@ public class Collectives {
             repository.deleteEndedButNewest(key.job(), KEPT);
             Collective collective = repository.saveAndFlush(
                     new Collective(key, contribution.signature(), key.group().size(live), clock.instant()));
-            leases.grant(
+            timers.start(
                     deadline(collective),
                     requireNonNullElse(contribution.request().timeout(), DEFAULT_TIMEOUT));
             return collective;
@@ -214,15 +214,15 @@ public class Collectives {
                 values.add(collective, rank, contribution.document());
                 if (collective.arrive(rank)) {
                     collective.complete(values.inRankOrder(collective));
-                    leases.revoke(deadline(collective));
+                    timers.cancel(deadline(collective));
                     wakeups.wake(contribution.key().topic());
                     transactions.syncOnCommit();
                 }
             }
         }
 
-        private Lease deadline(Collective collective) {
-            return new Lease(scope, DEADLINE, String.valueOf(collective.id()));
+        private Timer deadline(Collective collective) {
+            return new Timer(scope, DEADLINE, String.valueOf(collective.id()));
         }
     }
 }

@@ -1,8 +1,15 @@
 package dev.ballast.roster.paddle;
 
+import static dev.ballast.roster.paddle.RoleVariables.listVariable;
+import static dev.ballast.roster.paddle.RoleVariables.trainingRole;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Words;
+import dev.ballast.roster.rules.AddressWarnings;
+import dev.ballast.roster.rules.Claim;
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.Lineup;
+import dev.ballast.roster.rules.Role;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -24,8 +31,8 @@ public final class EnvReader {
     static final String PREVIOUS_STAGE = "PADDLE_PREVIOUS_HETER_TRAINER_IP_PORT_LIST";
     static final String NEXT_STAGE = "PADDLE_NEXT_HETER_TRAINER_IP_PORT_LIST";
 
-    private static final String WORKERS = Role.WORKER.listVariable();
-    private static final String SERVERS = Role.SERVER.listVariable();
+    private static final String WORKERS = listVariable(Role.WORKER);
+    private static final String SERVERS = listVariable(Role.SERVER);
     private static final String WORKER_ID = "PADDLE_TRAINER_ID";
     private static final String CURRENT = "PADDLE_CURRENT_ENDPOINT";
     private static final String DEVICE = "HETER_DEVICE_TYPE";
@@ -106,7 +113,7 @@ public final class EnvReader {
         Arrays.stream(Role.values()).forEach(this::readList);
         workerNum = env.requiredNumber(WORKER_NUM, "the number of workers");
         Optional<Role> named = Arrays.stream(Role.values())
-                .filter(each -> each.trainingRole().equals(env.text("TRAINING_ROLE")))
+                .filter(each -> trainingRole(each).equals(env.text("TRAINING_ROLE")))
                 .findAny();
         if (named.isPresent()) {
             role = named.get();
@@ -127,7 +134,7 @@ public final class EnvReader {
         }
         switch (role) {
             case WORKER -> checkPosition(workerNum, env.shown(WORKER_NUM));
-            case COORDINATOR -> checkPosition(Math.max(1, list(role).size()), env.shown(role.listVariable()));
+            case COORDINATOR -> checkPosition(Math.max(1, list(role).size()), env.shown(listVariable(role)));
             case SERVER, HETER_WORKER -> findOwnEndpoint();
         }
     }
@@ -178,11 +185,11 @@ public final class EnvReader {
     }
 
     private void readList(Role listed) {
-        List<Endpoint> endpoints = env.endpoints(listed.listVariable());
+        List<Endpoint> endpoints = env.endpoints(listVariable(listed));
         lists.put(listed, endpoints);
         if (!endpoints.isEmpty()) {
             String normalized = endpoints.stream().map(Endpoint::key).collect(Collectors.joining(","));
-            claims.add(Claim.of(listed.listVariable(), env.text(listed.listVariable()), normalized));
+            claims.add(Claim.of(listVariable(listed), env.text(listVariable(listed)), normalized));
         }
     }
 
@@ -202,7 +209,7 @@ public final class EnvReader {
         if (position < 0) {
             env.fault(
                     "%s with %s is not in %s; spell the host as the list does, for no name is looked up",
-                    env.shown("POD_IP"), env.shown("PADDLE_PORT"), env.shown(role.listVariable()));
+                    env.shown("POD_IP"), env.shown("PADDLE_PORT"), env.shown(listVariable(role)));
         }
     }
 
@@ -227,7 +234,7 @@ public final class EnvReader {
     private void warnOfAddresses() {
         List<Map.Entry<String, Endpoint>> all = new ArrayList<>();
         lists.forEach((listed, endpoints) ->
-                endpoints.forEach(endpoint -> all.add(Map.entry(listed.listVariable(), endpoint))));
+                endpoints.forEach(endpoint -> all.add(Map.entry(listVariable(listed), endpoint))));
         // Workers often borrow the servers' endpoints, which does no harm while they listen on none.
         Map<String, String> firstListedIn = new HashMap<>();
         for (Map.Entry<String, Endpoint> item : all) {
@@ -254,7 +261,7 @@ public final class EnvReader {
                 distributed,
                 position,
                 inList ? list(role).get(position) : own,
-                inList ? "item " + position + " of " + role.listVariable() : "POD_IP:PADDLE_PORT",
+                inList ? "item " + position + " of " + listVariable(role) : "POD_IP:PADDLE_PORT",
                 role == Role.HETER_WORKER ? env.text(DEVICE) : "cpu",
                 gloo,
                 List.copyOf(claims),

@@ -1,7 +1,12 @@
 package dev.ballast.roster.paddle;
 
+import static dev.ballast.roster.paddle.RoleVariables.listVariable;
+import static dev.ballast.roster.paddle.RoleVariables.trainingRole;
 import static java.util.Objects.requireNonNull;
 
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.Lineup;
+import dev.ballast.roster.rules.Role;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -16,14 +21,14 @@ public final class EnvWriter {
         Endpoint first = workers.endpoints().get(0);
         Endpoint own = workers.endpoints().get(position);
         Map<String, String> env = new LinkedHashMap<>();
-        set(env, Role.WORKER.trainingRole(), "TRAINING_ROLE", "PADDLE_TRAINING_ROLE");
+        set(env, trainingRole(Role.WORKER), "TRAINING_ROLE", "PADDLE_TRAINING_ROLE");
         set(env, position, "PADDLE_TRAINER_ID", "PADDLE_GLOBAL_RANK", "RANK");
         set(env, lineup.count(Role.WORKER), "PADDLE_TRAINERS_NUM", "PADDLE_GLOBAL_SIZE", "WORLD_SIZE");
         set(env, workers.localRanks().get(position), "PADDLE_RANK_IN_NODE", "PADDLE_LOCAL_RANK", "LOCAL_RANK");
         set(env, requireNonNull(workers.perHost().get(own.machine())), "PADDLE_LOCAL_SIZE", "LOCAL_WORLD_SIZE");
         set(env, workers.perHost().size(), "PADDLE_NNODES");
         set(env, own, "PADDLE_CURRENT_ENDPOINT");
-        set(env, workers.joined(), Role.WORKER.listVariable());
+        set(env, workers.joined(), listVariable(Role.WORKER));
         // To a worker the master is rank 0's own store, and never Ballast.
         set(env, first, "PADDLE_MASTER");
         set(env, first.bareHost(), "MASTER_ADDR");
@@ -36,7 +41,7 @@ public final class EnvWriter {
         Lineup.Column peers = lineup.column(role);
         Endpoint own = peers.endpoints().get(position);
         Map<String, String> env = new LinkedHashMap<>();
-        set(env, role.trainingRole(), "TRAINING_ROLE", "PADDLE_ROLE");
+        set(env, trainingRole(role), "TRAINING_ROLE", "PADDLE_ROLE");
         set(env, own.host(), "POD_IP");
         set(env, own.port(), "PADDLE_PORT");
         set(env, own, "PADDLE_CURRENT_ENDPOINT");
@@ -48,7 +53,7 @@ public final class EnvWriter {
         }
         // Empty lists too, so that none is inherited from another job.
         for (Role listed : Role.values()) {
-            set(env, lineup.column(listed).joined(), listed.listVariable());
+            set(env, lineup.column(listed).joined(), listVariable(listed));
         }
         if (lineup.count(Role.HETER_WORKER) > 0) {
             int stage = lineup.stageOf(role, position);

@@ -1,13 +1,16 @@
 package dev.ballast.roster.paddle;
 
+import static dev.ballast.roster.paddle.RoleVariables.listVariable;
+
+import dev.ballast.roster.rules.Role;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Variables that older Paddle releases read, and today's role maker passes over in silence. */
 final class ObsoleteNames {
-    private static final String SERVERS = Role.SERVER.listVariable();
-    private static final String WORKERS = Role.WORKER.listVariable();
+    private static final String SERVERS = listVariable(Role.SERVER);
+    private static final String WORKERS = listVariable(Role.WORKER);
 
     private static final SortedMap<String, String> SUCCESSORS = new TreeMap<>(Map.ofEntries(
             Map.entry("PADDLE_PSERVER_IPS", SERVERS),
@@ -19,7 +22,7 @@ final class ObsoleteNames {
             Map.entry("PADDLE_PSERVER_PORT", "PADDLE_PORT"),
             Map.entry("PADDLE_CURRENT_IP", "POD_IP"),
             Map.entry("PADDLE_TRAINER_IPS", WORKERS),
-            Map.entry("PADDLE_HETER_TRAINER_IP_PORT_LIST", Role.HETER_WORKER.listVariable()),
+            Map.entry("PADDLE_HETER_TRAINER_IP_PORT_LIST", listVariable(Role.HETER_WORKER)),
             Map.entry("PADDLE_HETER_TRAINER_DEVICE", "HETER_DEVICE_TYPE")));
 
     /** Launchers still set these beside their successors, so they are worth a word only when they stand alone. */

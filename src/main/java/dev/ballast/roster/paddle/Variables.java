@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.FormatMethod;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import dev.ballast.roster.rules.Endpoint;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -37,12 +39,7 @@ final class Variables {
 
     /** "NAME='value'", for a message. */
     String shown(String name) {
-        return has(name) ? name + "='" + excerpt(text(name)) + "'" : name + " (unset)";
-    }
-
-    static String excerpt(String value) {
-        int longest = 300;
-        return value.length() <= longest ? value : value.substring(0, longest) + "...";
+        return has(name) ? name + "='" + Words.excerpt(text(name)) + "'" : name + " (unset)";
     }
 
     /** Whether it is set. If not, that is a fault. */
@@ -101,7 +98,7 @@ final class Variables {
         if (has(name) && !tidy.equals(values.get(name))) {
             warn(
                     "%s has spaces or empty items, which Paddle itself takes for part of the list; set it to '%s'",
-                    shown(name), excerpt(tidy));
+                    shown(name), Words.excerpt(tidy));
         }
         return endpoints;
     }

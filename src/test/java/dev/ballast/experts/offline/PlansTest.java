@@ -18,7 +18,7 @@ class PlansTest {
     private final CompletableFuture<Void> mayFinish = new CompletableFuture<>();
 
     /** Room for one plan, which stays in the making until the test lets it go. */
-    private final Plans plans = new Plans(new PlansSettings(1)) {
+    private final Plans plans = new Plans(1) {
         @Override
         OfflinePlan make(LoadTrace loads, PlacementFile from, PlanOptions options) {
             started.release();

@@ -28,7 +28,7 @@ class SelectorsTest {
 
     @Property(seed = "6", tries = 600)
     void eachReturnsExactlyTheCountOfDistinctEligibleClients(
-            @ForAll Policy policy,
+            @ForAll SelectorKind policy,
             @ForAll @IntRange(max = 120) int size,
             @ForAll @IntRange(min = 1, max = 40) int count,
             @ForAll @IntRange(min = 1, max = 300) int round,
@@ -49,7 +49,7 @@ class SelectorsTest {
                 .isSubsetOf(clients);
         assertThat(clients).allSatisfy(client -> {
             assertThat(situation.iterations(client)).isBetween(1, 200);
-            assertThat(policy.whyNot(client, situation, selection.yardstick()))
+            assertThat(policy.whyNot(client, situation, selection.cutoff()))
                     .isNotBlank()
                     .doesNotContain("NaN");
         });
@@ -61,10 +61,10 @@ class SelectorsTest {
     /** Both public versions of Oort crash here within four rounds. */
     @ParameterizedTest
     @EnumSource
-    void eachCopesWithFifteenPercentOnline(Policy policy) {
+    void eachCopesWithFifteenPercentOnline(SelectorKind policy) {
         Random random = new Random(15);
-        History[] histories = new History[300];
-        Arrays.fill(histories, History.startingAt(0));
+        ClientStatistics[] histories = new ClientStatistics[300];
+        Arrays.fill(histories, ClientStatistics.startingAt(0));
         for (int round = 1; round <= 99; round++) {
             List<Candidate> online = IntStream.range(0, histories.length)
                     .filter(index -> random.nextDouble() < 0.15)
@@ -98,7 +98,7 @@ class SelectorsTest {
                 .toList();
         Situation situation = new Situation(10, Timing.of(WORKLOAD, clients), false, 0, percentile);
         UtilityScale scale =
-                Policy.OORT.select(clients, 3, situation, 1).yardstick().scale();
+                SelectorKind.OORT.select(clients, 3, situation, 1).cutoff().scale();
 
         assertThat(clients.stream()
                         .mapToDouble(client -> OortSelector.score(client, situation, scale))
@@ -117,7 +117,7 @@ class SelectorsTest {
                 .mapToObj(index -> index < 30 ? reported("old" + index, 1, 10, 1) : fresh("new" + index, 100, 10))
                 .toList();
 
-        assertThat(choose(Policy.OORT, clients, 10, round, 1))
+        assertThat(choose(SelectorKind.OORT, clients, 10, round, 1))
                 .filteredOn(id -> id.startsWith("old"))
                 .hasSize(exploited);
     }
@@ -152,7 +152,8 @@ class SelectorsTest {
         List<Candidate> clients = List.of(fresh("a", 1, 1), fresh("b", 1000, 1), fresh("c", 1, 1000), fresh("d", 1, 1));
 
         Map<String, Long> times = IntStream.range(0, 4000)
-                .mapToObj(seed -> choose(Policy.RANDOM, clients, 1, 1, seed).get(0))
+                .mapToObj(
+                        seed -> choose(SelectorKind.RANDOM, clients, 1, 1, seed).get(0))
                 .collect(Collectors.groupingBy(Function.identity(), Collectors.counting()));
 
         assertThat(times.values())
@@ -165,7 +166,7 @@ class SelectorsTest {
         List<Candidate> clients = List.of(
                 reported("low", 1, 1, 1), reported("high", 3, 99, 1), reported("mid", 2, 1, 1), fresh("unseen", 1, 1));
 
-        assertThat(choose(Policy.POWER_OF_CHOICE, clients, 2, 2, 1)).containsExactly("unseen", "high");
+        assertThat(choose(SelectorKind.POWER_OF_CHOICE, clients, 2, 2, 1)).containsExactly("unseen", "high");
     }
 
     @Test
@@ -174,20 +175,20 @@ class SelectorsTest {
                 .mapToObj(index -> reported("c" + index, 1, index < 2 ? 500 : 700 + index, 1))
                 .toList();
 
-        assertThat(choose(Policy.FEDCS, clients, 3, 2, 1)).containsExactlyInAnyOrder("c0", "c1", "c2");
+        assertThat(choose(SelectorKind.FEDCS, clients, 3, 2, 1)).containsExactlyInAnyOrder("c0", "c1", "c2");
     }
 
     @Test
     void balancedPrefersTheClientThatDelivers() {
-        History steady = new History(4, 4, 1, 1, 1, 1, 1);
+        ClientStatistics steady = new ClientStatistics(4, 4, 1, 1, 1, 1, 1);
         List<Candidate> clients = List.of(
                 new Candidate("steady", 100, 0, 0, 3600, steady),
                 new Candidate("flickers", 100, 0, 0, 30, steady),
-                new Candidate("fails", 100, 0, 0, 3600, new History(4, 1, 1, 1, 1, 1, 1)));
+                new Candidate("fails", 100, 0, 0, 3600, new ClientStatistics(4, 1, 1, 1, 1, 1, 1)));
 
         assertThat(IntStream.range(0, 10)
-                        .mapToObj(seed ->
-                                choose(Policy.BALANCED, clients, 1, 2, seed).get(0)))
+                        .mapToObj(seed -> choose(SelectorKind.BALANCED, clients, 1, 2, seed)
+                                .get(0)))
                 .containsOnly("steady");
     }
 
@@ -195,22 +196,23 @@ class SelectorsTest {
     @ParameterizedTest
     @CsvSource({"10, 20", "2, 100"})
     void theFairnessFloorBoundsTheWaitOfTheWorstClient(int places, int longestWait) {
-        Map<String, History> histories = new TreeMap<>();
+        Map<String, ClientStatistics> histories = new TreeMap<>();
         IntStream.range(0, 40)
-                .forEach(index -> histories.put("c" + index, new History(0, 0, 0, 1, index, index, 41 - index)));
+                .forEach(index ->
+                        histories.put("c" + index, new ClientStatistics(0, 0, 0, 1, index, index, 41 - index)));
         for (int round = 1; round <= 3 * longestWait; round++) {
             int now = round;
             List<Candidate> clients = histories.entrySet().stream()
                     .map(entry -> new Candidate(entry.getKey(), 100, 0, 0, 0, entry.getValue()))
                     .toList();
-            for (String id : choose(Policy.BALANCED, clients, places, round, round)) {
+            for (String id : choose(SelectorKind.BALANCED, clients, places, round, round)) {
                 histories.compute(
-                        id, (key, history) -> history.chosenIn(now).withReport(history.secondsPerIteration()));
+                        id, (key, statistics) -> statistics.chosenIn(now).withReport(statistics.secondsPerIteration()));
             }
 
             assertThat(histories.values())
-                    .allSatisfy(
-                            history -> assertThat(now - history.waitingSince()).isLessThan(longestWait));
+                    .allSatisfy(statistics ->
+                            assertThat(now - statistics.waitingSince()).isLessThan(longestWait));
         }
     }
 
@@ -231,36 +233,42 @@ class SelectorsTest {
 
     @Test
     void measuredTimesCorrectTheUnitOfDeclaredOnes() {
-        Candidate measured =
-                new Candidate("measured", 100, 10, 0, 0, History.startingAt(0).withReport(0.01));
+        Candidate measured = new Candidate(
+                "measured", 100, 10, 0, 0, ClientStatistics.startingAt(0).withReport(0.01));
         Candidate twiceAsFast = fresh("declared", 100, 20);
 
         assertThat(Timing.of(WORKLOAD, List.of(measured, twiceAsFast)).seconds(twiceAsFast))
                 .isCloseTo(0.1, within(1e-9));
     }
 
-    private static List<String> choose(Policy policy, List<Candidate> clients, int count, int round, long seed) {
-        Situation situation = new Situation(round, Timing.of(WORKLOAD, clients), policy == Policy.BALANCED, 0.2, 30);
+    private static List<String> choose(SelectorKind policy, List<Candidate> clients, int count, int round, long seed) {
+        Situation situation =
+                new Situation(round, Timing.of(WORKLOAD, clients), policy == SelectorKind.BALANCED, 0.2, 30);
         return policy.select(clients, count, situation, seed).picks().stream()
                 .map(pick -> pick.client().id())
                 .toList();
     }
 
     private static Candidate fresh(String id, int samples, double computeCapacity) {
-        return new Candidate(id, samples, computeCapacity, 0, 0, History.startingAt(0));
+        return new Candidate(id, samples, computeCapacity, 0, 0, ClientStatistics.startingAt(0));
     }
 
     private static Candidate reported(String id, double loss, double seconds, int round) {
         return new Candidate(
-                id, 100, 0, 0, 0, new History(1, 1, round, round, loss, loss, seconds / WORKLOAD.iterations()));
+                id,
+                100,
+                0,
+                0,
+                0,
+                new ClientStatistics(1, 1, round, round, loss, loss, seconds / WORKLOAD.iterations()));
     }
 
     /** Zeros, ties and the extremes that the API lets through. */
     private static Candidate odd(String id, boolean explored, int round, Random random) {
         double[] figures = {0, 1e-9, 1, 1, 50, 1e15};
         DoubleSupplier figure = () -> figures[random.nextInt(figures.length)];
-        History history = explored
-                ? new History(
+        ClientStatistics statistics = explored
+                ? new ClientStatistics(
                         2,
                         1,
                         1,
@@ -268,13 +276,13 @@ class SelectorsTest {
                         figure.getAsDouble(),
                         figure.getAsDouble(),
                         figure.getAsDouble())
-                : History.startingAt(0);
+                : ClientStatistics.startingAt(0);
         return new Candidate(
                 id,
                 (int) figure.getAsDouble(),
                 figure.getAsDouble(),
                 figure.getAsDouble(),
                 figure.getAsDouble(),
-                history);
+                statistics);
     }
 }

@@ -35,7 +35,7 @@ class SignInCookieTest {
 
     private static SignInCookie replica(String token, int hoursLater) {
         return new SignInCookie(
-                SecuritySettingsTest.settings(token, "", false),
+                SecurityPropertiesTest.settings(token, "", false),
                 Clock.fixed(Instant.EPOCH.plus(Duration.ofHours(hoursLater)), ZoneOffset.UTC));
     }
 

@@ -2,9 +2,9 @@ package dev.ballast.roster.collective;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.roster.RosterServerTest;
-import dev.ballast.roster.Rosters;
+import dev.ballast.roster.store.RosterStore;
 import dev.ballast.testing.Api;
 import java.time.Duration;
 import java.util.List;
@@ -126,7 +126,7 @@ class CollectivesTest extends RosterServerTest {
                             json("{'generation': 1, 'group': 'SERVER', 'operation': 'BARRIER'}"))
                     .ok();
         }
-        transactions.run(Rosters.scope(job), () -> repository.deleteEndedButNewest(job, 2));
+        transactions.run(RosterStore.scope(job), () -> repository.deleteEndedButNewest(job, 2));
         assertThat(api.get(roster + "/collectives").ok().findValuesAsString("name"))
                 .containsExactly("z", "y", "c");
     }

@@ -5,6 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.AddressWarnings;
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.RoleView;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;

@@ -28,8 +28,8 @@ public record MindiePlanner(MindieMode mode, int experts, int ranks, int maxSwap
         }
         Board live = new Board(demand, ranks, held);
         LayerPlan plan = switch (mode) {
-            case A2A -> new Locality(traffic).plan(live);
-            case AG -> Replication.plan(live);
+            case A2A -> new LocalitySearch(traffic).plan(live);
+            case AG -> PeakLoadSearch.plan(live);
             case EX -> new Exchange(maxSwaps).plan(live);
         };
         Placements.validate(live.shape(), new int[][] {plan.row()});

@@ -2,146 +2,122 @@ package dev.ballast.roster.paddle.wire;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.lease.Lease;
-import dev.ballast.platform.lease.LeaseHandler;
-import dev.ballast.platform.lease.Leases;
-import dev.ballast.platform.store.Transactions;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.TimerHandler;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.waiting.Wakeups;
-import dev.ballast.roster.Rosters;
-import dev.ballast.roster.Waits;
+import dev.ballast.roster.store.RosterStore;
+import dev.ballast.roster.store.RosterWriter;
+import dev.ballast.roster.store.Waits;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.springframework.context.annotation.Bean;
 import org.springframework.stereotype.Service;
 
 /** Where Gloo's ranks swap socket addresses. A scope is dropped a while after its last rank is done, and never before. */
 @Service
 class GlooStore {
+    static final int MOST_ADDRESSES = 4096;
+
+    private static final long MOST_BYTES = 256L << 20;
     private static final String EXPIRY = "gloo-scope";
 
     /** As long as Paddle waits for a missing rank. */
     private static final Duration WHILE_OPEN = Duration.ofHours(1);
 
     private static final Duration ONCE_DONE = Duration.ofMinutes(1);
-    private static final int MOST_ADDRESSES = 4096;
-    private static final long MOST_BYTES = 256L << 20;
 
-    private final GlooAddressRepository addresses;
-    private final Rosters rosters;
+    private final GlooRows rows;
+    private final RosterWriter writer;
     private final Transactions transactions;
-    private final Leases leases;
+    private final Timers timers;
     private final Wakeups wakeups;
 
-    GlooStore(
-            GlooAddressRepository addresses,
-            Rosters rosters,
-            Transactions transactions,
-            Leases leases,
-            Wakeups wakeups) {
-        this.addresses = addresses;
-        this.rosters = rosters;
+    GlooStore(GlooRows rows, RosterWriter writer, Transactions transactions, Timers timers, Wakeups wakeups) {
+        this.rows = rows;
+        this.writer = writer;
         this.transactions = transactions;
-        this.leases = leases;
+        this.timers = timers;
         this.wakeups = wakeups;
     }
 
-    static Topic topic(GlooAddress.Key key) {
-        return new Topic(Rosters.scope(key.job()), "gloo/" + key.scope() + "/" + key.memberRank());
+    static Topic topic(GlooKey key) {
+        return new Topic(RosterStore.scope(key.job()), "gloo/" + key.scope() + "/" + key.rank());
     }
 
-    Optional<byte[]> get(GlooAddress.Key key) {
-        return addresses.findById(key).map(GlooAddress::content);
+    Optional<byte[]> get(GlooKey key) {
+        return rows.find(key);
     }
 
-    void put(GlooAddress.Key key, byte[] content) {
-        rosters.ensure(key.job());
-        transactions.run(Rosters.scope(key.job()), () -> {
-            Optional<byte[]> before = get(key);
+    void put(GlooKey key, byte[] content) {
+        writer.ensure(key.job());
+        transactions.run(RosterStore.scope(key.job()), () -> {
+            Optional<byte[]> before = rows.find(key);
             if (before.isEmpty()) {
                 checkRoom(key.job(), content.length);
             } else if (Arrays.equals(before.get(), content)) {
                 return;
             } else {
                 // A rerun under the same scope, which must not be handed the last run's addresses.
-                addresses.deleteDone(key.job(), key.scope());
+                rows.removeLastRun(key);
             }
-            addresses.save(new GlooAddress(key, content));
-            leases.grant(expiry(key), WHILE_OPEN);
+            rows.add(key, content);
+            timers.start(expiry(key), WHILE_OPEN);
             wakeups.wake(topic(key));
         });
     }
 
     /** The address stays, as slower ranks still need it. */
-    void finish(GlooAddress.Key key) {
-        if (!addresses.existsById(key)) {
-            return;
-        }
-        transactions.run(Rosters.scope(key.job()), () -> {
-            addresses.findById(key).ifPresent(GlooAddress::finish);
-            addresses.flush();
-            List<GlooAddressRepository.Presence> ranks = byScope(key.job()).getOrDefault(key.scope(), List.of());
-            if (missing(ranks).isEmpty() && ranks.stream().allMatch(GlooAddressRepository.Presence::done)) {
-                leases.grant(expiry(key), ONCE_DONE);
-            }
-        });
+    void finish(GlooKey key) {
+        rows.find(key)
+                .ifPresent(address -> transactions.run(RosterStore.scope(key.job()), () -> {
+                    if (rows.markDone(key) && allAreDone(key, GlooRows.groupSize(address.length))) {
+                        timers.start(expiry(key), ONCE_DONE);
+                    }
+                }));
     }
 
     @Bean
-    LeaseHandler glooExpiry() {
-        return LeaseHandler.of(EXPIRY, (scope, names) -> addresses.deleteScopes(scope.job(), names));
+    TimerHandler glooExpiry() {
+        return new TimerHandler(EXPIRY, (scope, groups) -> groups.forEach(group -> rows.remove(scope.job(), group)));
     }
 
     @Bean
     Waits glooWaits() {
-        return (job, generation) -> byScope(job).entrySet().stream()
-                .filter(scope -> !missing(scope.getValue()).isEmpty())
-                .map(scope -> "Gloo group " + scope.getKey() + " waits for "
-                        + Words.naming("rank", missing(scope.getValue())))
+        return (job, generation) -> rows.groups(job).stream()
+                .flatMap(group -> {
+                    List<Integer> missing = rows.missingRanks(job, group.scope());
+                    return missing.isEmpty()
+                            ? Stream.empty()
+                            : Stream.of("Gloo group " + group.scope() + " waits for " + Words.naming("rank", missing));
+                })
                 .toList();
     }
 
+    /** The totals rule out all calls but the last, which alone reads the group's rows. */
+    private boolean allAreDone(GlooKey key, int size) {
+        return rows.groups(key.job()).stream()
+                        .anyMatch(group ->
+                                group.scope().equals(key.scope()) && group.done() >= Math.max(size, group.addresses()))
+                && rows.missingRanks(key.job(), key.scope()).isEmpty();
+    }
+
     private void checkRoom(String job, int bytes) {
-        List<GlooAddressRepository.Presence> held = addresses.presence(job);
-        if (held.size() >= MOST_ADDRESSES
-                || bytes
-                                + held.stream()
-                                        .mapToLong(GlooAddressRepository.Presence::bytes)
-                                        .sum()
-                        > MOST_BYTES) {
+        List<GlooRows.Group> groups = rows.groups(job);
+        if (groups.stream().mapToInt(GlooRows.Group::addresses).sum() >= MOST_ADDRESSES
+                || bytes + groups.stream().mapToLong(GlooRows.Group::bytes).sum() > MOST_BYTES) {
             throw Refusal.tooMany(
                     "the job's Gloo store holds its limit of %d addresses or %d MB; earlier groups expire within an hour",
                     MOST_ADDRESSES, MOST_BYTES >> 20);
         }
     }
 
-    private Map<String, List<GlooAddressRepository.Presence>> byScope(String job) {
-        return addresses.presence(job).stream()
-                .collect(Collectors.groupingBy(
-                        GlooAddressRepository.Presence::scope, TreeMap::new, Collectors.toList()));
-    }
-
-    private static List<Integer> missing(List<GlooAddressRepository.Presence> ranks) {
-        int size = ranks.stream()
-                .mapToInt(rank -> rank.bytes() / GlooAddress.BYTES_PER_PEER + 1)
-                .max()
-                .orElse(0);
-        Set<Integer> come =
-                ranks.stream().map(GlooAddressRepository.Presence::rank).collect(Collectors.toSet());
-        return IntStream.range(0, size)
-                .filter(rank -> !come.contains(rank))
-                .boxed()
-                .toList();
-    }
-
-    private static Lease expiry(GlooAddress.Key key) {
-        return new Lease(Rosters.scope(key.job()), EXPIRY, key.scope());
+    private static Timer expiry(GlooKey key) {
+        return new Timer(RosterStore.scope(key.job()), EXPIRY, key.scope());
     }
 }

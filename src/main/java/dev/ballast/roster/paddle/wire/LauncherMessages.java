@@ -2,9 +2,9 @@ package dev.ballast.roster.paddle.wire;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Documents;
-import dev.ballast.roster.LauncherCall;
-import dev.ballast.roster.RosterMode;
-import dev.ballast.roster.paddle.Endpoint;
+import dev.ballast.roster.paddle.LauncherCall;
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.RosterMode;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;

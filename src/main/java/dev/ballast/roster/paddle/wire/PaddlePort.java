@@ -18,12 +18,12 @@ import org.springframework.stereotype.Component;
 public class PaddlePort implements WebServerFactoryCustomizer<TomcatServletWebServerFactory> {
     private static final Logger LOG = LoggerFactory.getLogger(PaddlePort.class);
 
-    private final PaddleSettings settings;
+    private final PaddleProperties settings;
     private final ServerProperties server;
     private final TomcatServerProperties tomcat;
     private volatile @Nullable Connector connector;
 
-    PaddlePort(PaddleSettings settings, ServerProperties server, TomcatServerProperties tomcat) {
+    PaddlePort(PaddleProperties settings, ServerProperties server, TomcatServerProperties tomcat) {
         this.settings = settings;
         this.server = server;
         this.tomcat = tomcat;

@@ -6,7 +6,7 @@ import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.security.JobAccess;
 import dev.ballast.platform.waiting.LongPolls;
-import dev.ballast.roster.Launchers;
+import dev.ballast.roster.paddle.Launchers;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.time.Duration;
@@ -66,8 +66,7 @@ class PaddleRoutes {
         Matcher store = GLOO.matcher(path.rest());
         if (store.matches() && (writes || method.equals("GET") || method.equals("DELETE"))) {
             String job = authorized(store.group(1).isEmpty() ? "default" : store.group(1), path);
-            GlooAddress.Key key =
-                    new GlooAddress.Key(job, store.group(2).substring(1), Integer.parseInt(store.group(3)));
+            GlooKey key = new GlooKey(job, store.group(2).substring(1), Integer.parseInt(store.group(3)));
             if (method.equals("GET")) {
                 return polls.await(
                         GlooStore.topic(key),

@@ -87,11 +87,11 @@ class MindiePlannerTest {
     void eachModeIsNoWorseThanItsGreedyRule(@ForAll long seed) {
         Case c = Case.of(seed);
 
-        Locality locality = new Locality(c.traffic());
+        LocalitySearch locality = new LocalitySearch(c.traffic());
         assertThat(locality.local(c.plan(MindieMode.A2A, c.live())))
                 .isGreaterThanOrEqualTo(locality.local(locality.greedy(c.live())));
         assertThat(c.plan(MindieMode.AG, c.live()).peak())
-                .isLessThanOrEqualTo(Replication.greedy(c.live()).peak() * ROUNDING);
+                .isLessThanOrEqualTo(PeakLoadSearch.greedy(c.live()).peak() * ROUNDING);
 
         Board full = Exchange.filled(c.live());
         Board exchanged = c.plan(MindieMode.EX, full);

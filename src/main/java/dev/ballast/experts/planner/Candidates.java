@@ -1,0 +1,73 @@
+package dev.ballast.experts.planner;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What moves can buy in one layer: the best rows found so far, by rising moves and falling score. */
+final class Candidates {
+    /**
+     * A row that a search passed through.
+     *
+     * @param score what the search lowers: the peak, or the expected peak of the next window
+     * @param peak the peak on the newest loads
+     */
+    record Candidate(int moves, double score, double peak, SearchState state, int mark) {
+        double value(double price) {
+            return score + price * moves;
+        }
+
+        int[] row() {
+            return state.rowAt(mark);
+        }
+    }
+
+    private final List<Candidate> candidates = new ArrayList<>();
+    private final @Nullable Layer newest;
+
+    /** Give the newest loads if scores are not peaks on them. */
+    Candidates(@Nullable Layer newest) {
+        this.newest = newest;
+    }
+
+    int size() {
+        return candidates.size();
+    }
+
+    Candidate get(int index) {
+        return candidates.get(index);
+    }
+
+    /** The index of the candidate with the lowest score when each move adds {@code price}. */
+    int bestAt(double price) {
+        int best = 0;
+        double lowest = Double.POSITIVE_INFINITY;
+        for (int index = 0; index < candidates.size(); index++) {
+            double value = candidates.get(index).value(price);
+            if (value < lowest) {
+                lowest = value;
+                best = index;
+            }
+        }
+        return best;
+    }
+
+    /** Keeps the state's present row, unless another has no more moves and no higher score. */
+    void add(SearchState state, double score) {
+        int at = candidates.size();
+        while (at > 0 && candidates.get(at - 1).moves() > state.moves()) {
+            at--;
+        }
+        if (at > 0 && candidates.get(at - 1).score() <= score) {
+            return;
+        }
+        if (at > 0 && candidates.get(at - 1).moves() == state.moves()) {
+            candidates.remove(--at);
+        }
+        while (at < candidates.size() && candidates.get(at).score() >= score) {
+            candidates.remove(at);
+        }
+        double peak = newest == null ? score : newest.peakOf(state.expertAt);
+        candidates.add(at, new Candidate(state.moves(), score, peak, state, state.mark()));
+    }
+}

@@ -1,0 +1,56 @@
+package dev.ballast.experts.planner;
+
+/** Decides how far each layer is searched. To search all to their ends would mostly find what the budget cannot buy. */
+final class SearchDepth {
+    /** How far the price falls from one round to the next, at most. */
+    private static final double DISCOUNT = 0.6;
+    /** The slots times moves that further tries may cost in all. A few moves or a small model leave room for many. */
+    private static final long RETRY_WORK = 350_000;
+
+    private static final int MOST_RETRIES = 32;
+
+    private SearchDepth() {}
+
+    /** Each layer first gets an equal part of half the budget, which shows roughly what a move is worth. */
+    static BudgetAllocation spend(Frontier[] frontiers, int budget, double leastPrice, int slots, Workers workers) {
+        int forced = forcedMoves(frontiers);
+        int spare = budget - forced;
+        if (spare >= frontiers.length * slots) {
+            workers.forEachLayerWithProgress(layer -> frontiers[layer].exploreAt(leastPrice));
+            return new BudgetAllocation(frontiers, budget, leastPrice);
+        }
+        int part = (spare + frontiers.length - 1) / frontiers.length;
+        workers.forEachLayerWithProgress(layer -> frontiers[layer].explore((part + 1) / 2));
+        if (spare > 0) {
+            double guess = new BudgetAllocation(frontiers, forced + 1 + spare / 3, leastPrice).marginalPrice();
+            double price = lowerPriceUntilSpent(frontiers, budget, guess, leastPrice, workers);
+            int retries = (int) Math.min(MOST_RETRIES, RETRY_WORK / frontiers.length / (part + 3) / slots);
+            if (retries > 0) {
+                workers.forEachLayer(layer -> frontiers[layer].retryAt(price, retries));
+            }
+        }
+        return new BudgetAllocation(frontiers, budget, leastPrice);
+    }
+
+    static int forcedMoves(Frontier[] frontiers) {
+        int moves = 0;
+        for (Frontier frontier : frontiers) {
+            moves += frontier.forcedMoves();
+        }
+        return moves;
+    }
+
+    private static double lowerPriceUntilSpent(
+            Frontier[] frontiers, int budget, double guess, double leastPrice, Workers workers) {
+        double price = guess;
+        while (true) {
+            double asked = price;
+            workers.forEachLayer(layer -> frontiers[layer].exploreAt(asked));
+            double worth = new BudgetAllocation(frontiers, budget, leastPrice).marginalPrice();
+            if (worth >= asked) {
+                return worth;
+            }
+            price = Math.max(worth, asked * DISCOUNT);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+package dev.ballast.experts.planner;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** One layer's placement while a search changes it. It keeps loads and moves current, and can go back. */
+final class SearchState {
+    static final int END = -1;
+
+    final RankDomains domains;
+    final double[] weight;
+    final int[] expertAt;
+    final int[] copies;
+    /** An expert's slots are a linked list, from its first slot to {@link #END}. */
+    final int[] firstSlot;
+
+    final int[] nextSlot;
+    /** The load in each slot. */
+    final double[] share;
+    /** The load on each rank. */
+    final double[] load;
+
+    final ShareOrder byShare;
+    /** What each of an expert's other copies would gain if the one in this slot were dropped; infinite for the last. */
+    final double[] spill;
+    /** The moves that refilling a slot would add: 1, or 0 if it has been refilled already. */
+    final int[] refillCost;
+    /** The slots that have been refilled come first, one for each move. */
+    final int[] refilledSlots;
+
+    private final int @Nullable [] live;
+    private final int[] refilledIndex;
+    private int heaviest = END;
+    private int moves;
+    /** Pairs of a slot and the expert that it lost, oldest first. */
+    private int[] journal = new int[256];
+
+    private int journalSize;
+
+    /** Takes over a valid row. Moves are counted against {@code live}, if there is one. */
+    SearchState(RankDomains domains, double[] weight, int[] row, int @Nullable [] live) {
+        this.domains = domains;
+        this.weight = weight;
+        this.live = live;
+        expertAt = row;
+        copies = new int[weight.length];
+        firstSlot = new int[weight.length];
+        Arrays.fill(firstSlot, END);
+        nextSlot = new int[row.length];
+        share = new double[row.length];
+        refillCost = new int[row.length];
+        Arrays.fill(refillCost, 1);
+        refilledSlots = new int[row.length];
+        refilledIndex = new int[row.length];
+        spill = new double[row.length];
+        load = new double[domains.ranks];
+        for (int slot = 0; slot < row.length; slot++) {
+            link(slot, row[slot]);
+        }
+        for (int rank = 0; rank < domains.ranks; rank++) {
+            double sum = 0;
+            for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
+                share[slot] = weight[row[slot]] * domains.fraction[copies[row[slot]]];
+                spill[slot] = spillOf(row[slot]);
+                sum += share[slot];
+            }
+            load[rank] = sum;
+        }
+        byShare = new ShareOrder(domains, share);
+    }
+
+    boolean countsMoves() {
+        return live != null;
+    }
+
+    int moves() {
+        return moves;
+    }
+
+    int heaviest() {
+        if (heaviest == END) {
+            double peak = Double.NEGATIVE_INFINITY;
+            for (int rank = 0; rank < load.length; rank++) {
+                if (load[rank] > peak) {
+                    peak = load[rank];
+                    heaviest = rank;
+                }
+            }
+        }
+        return heaviest;
+    }
+
+    double peak() {
+        return load[heaviest()];
+    }
+
+    double heaviestDomainMean() {
+        double heaviest = 0;
+        for (int domain = 0; domain < domains.domains(); domain++) {
+            heaviest = Math.max(heaviest, domainMean(domain));
+        }
+        return heaviest;
+    }
+
+    double domainMean(int domain) {
+        double sum = 0;
+        for (int rank = domains.domainStart[domain]; rank < domains.domainStart[domain + 1]; rank++) {
+            sum += load[rank];
+        }
+        return sum / domains.ranksIn(domain);
+    }
+
+    boolean holds(int rank, int expert) {
+        return copies[expert] == 1
+                ? domains.rankOfSlot[firstSlot[expert]] == rank
+                : domains.holds(expertAt, rank, expert);
+    }
+
+    boolean canSwap(int slot, int other) {
+        return !holds(domains.rankOfSlot[slot], expertAt[other]) && !holds(domains.rankOfSlot[other], expertAt[slot]);
+    }
+
+    void swap(int slot, int other) {
+        int expert = expertAt[slot];
+        int otherExpert = expertAt[other];
+        record(slot);
+        record(other);
+        unlink(slot);
+        unlink(other);
+        link(slot, otherExpert);
+        link(other, expert);
+        double moved = share[slot];
+        reweigh(slot, share[other]);
+        reweigh(other, moved);
+        byShare.swap(slot, other);
+    }
+
+    /** Gives a spare copy's slot to another expert. */
+    void reassign(int slot, int expert) {
+        record(slot);
+        replace(slot, expert);
+    }
+
+    /** Names the present state, for {@link #undoTo} and {@link #rowAt}. */
+    int mark() {
+        return journalSize;
+    }
+
+    void undoTo(int mark) {
+        while (journalSize > mark) {
+            journalSize -= 2;
+            replace(journal[journalSize], journal[journalSize + 1]);
+        }
+    }
+
+    int[] rowAt(int mark) {
+        int[] row = expertAt.clone();
+        for (int entry = journalSize - 2; entry >= mark; entry -= 2) {
+            row[journal[entry]] = journal[entry + 1];
+        }
+        return row;
+    }
+
+    private void record(int slot) {
+        if (journalSize == journal.length) {
+            journal = Arrays.copyOf(journal, 2 * journalSize);
+        }
+        journal[journalSize++] = slot;
+        journal[journalSize++] = expertAt[slot];
+    }
+
+    private void replace(int slot, int expert) {
+        int evicted = expertAt[slot];
+        unlink(slot);
+        link(slot, expert);
+        reshare(evicted);
+        reshare(expert);
+    }
+
+    private void link(int slot, int expert) {
+        expertAt[slot] = expert;
+        copies[expert]++;
+        nextSlot[slot] = firstSlot[expert];
+        firstSlot[expert] = slot;
+        if (live != null) {
+            countMove(slot, live[slot] != expert && !domains.holds(live, domains.rankOfSlot[slot], expert));
+        }
+    }
+
+    private void countMove(int slot, boolean isMove) {
+        if (isMove && refillCost[slot] == 1) {
+            refillCost[slot] = 0;
+            refilledIndex[slot] = moves;
+            refilledSlots[moves++] = slot;
+        } else if (!isMove && refillCost[slot] == 0) {
+            refillCost[slot] = 1;
+            int last = refilledSlots[--moves];
+            refilledSlots[refilledIndex[slot]] = last;
+            refilledIndex[last] = refilledIndex[slot];
+        }
+    }
+
+    private void unlink(int slot) {
+        int expert = expertAt[slot];
+        copies[expert]--;
+        if (firstSlot[expert] == slot) {
+            firstSlot[expert] = nextSlot[slot];
+            return;
+        }
+        int previous = firstSlot[expert];
+        while (nextSlot[previous] != slot) {
+            previous = nextSlot[previous];
+        }
+        nextSlot[previous] = nextSlot[slot];
+    }
+
+    private void reshare(int expert) {
+        double each = weight[expert] * domains.fraction[copies[expert]];
+        for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
+            reweigh(slot, each);
+            byShare.update(slot, each);
+        }
+    }
+
+    private void reweigh(int slot, double newShare) {
+        load[domains.rankOfSlot[slot]] += newShare - share[slot];
+        share[slot] = newShare;
+        spill[slot] = spillOf(expertAt[slot]);
+        heaviest = END;
+    }
+
+    private double spillOf(int expert) {
+        int count = copies[expert];
+        return count == 1
+                ? Double.POSITIVE_INFINITY
+                : weight[expert] * (domains.fraction[count - 1] - domains.fraction[count]);
+    }
+}

@@ -1,0 +1,122 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.offline.OfflinePlan;
+import dev.ballast.experts.offline.PlanOptions;
+import dev.ballast.experts.offline.PlanReport;
+import dev.ballast.experts.offline.Plans;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import io.swagger.v3.oas.annotations.Operation;
+import io.swagger.v3.oas.annotations.Parameter;
+import io.swagger.v3.oas.annotations.media.Content;
+import io.swagger.v3.oas.annotations.media.Schema;
+import io.swagger.v3.oas.annotations.parameters.RequestBody;
+import io.swagger.v3.oas.annotations.responses.ApiResponse;
+import io.swagger.v3.oas.annotations.tags.Tag;
+import jakarta.servlet.http.HttpServletRequest;
+import java.io.IOException;
+import java.lang.reflect.RecordComponent;
+import java.time.Clock;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.springdoc.core.annotations.ParameterObject;
+import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
+import org.springframework.http.converter.HttpMessageNotReadableException;
+import org.springframework.http.server.ServletServerHttpRequest;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.json.JsonMapper;
+
+@Tag(name = "Plans", description = "Expert placements planned from loads alone, with no job")
+@RestController
+class PlansController {
+    private final Plans plans;
+    private final JsonMapper json;
+    private final Clock clock;
+
+    PlansController(Plans plans, JsonMapper json, Clock clock) {
+        this.plans = plans;
+        this.json = json;
+        this.clock = clock;
+    }
+
+    @Operation(
+            summary = "Plan a placement",
+            description =
+                    "Does what `ballast plan` does, and stores nothing. Send the whole question as JSON. Or give the"
+                            + " options in the query, and send a load file of any format as the body.")
+    @RequestBody(
+            required = true,
+            content = {
+                @Content(mediaType = "application/json", schema = @Schema(implementation = PlanDocument.class)),
+                @Content(mediaType = "application/octet-stream", schema = @Schema(type = "string", format = "binary"))
+            })
+    @ApiResponse(
+            responseCode = "200",
+            description = "The plan, or the file of the engine that `format` names",
+            content = {
+                @Content(mediaType = "application/json", schema = @Schema(anyOf = {PlanReport.class, Object.class})),
+                @Content(mediaType = "application/yaml", schema = @Schema(type = "string"))
+            })
+    @PostMapping("/api/v1/plans")
+    ResponseEntity<byte[]> plan(
+            @ParameterObject PlanOptions options,
+            @Parameter(schema = @Schema(allowableValues = {"json", "sglang", "vllm-ascend", "trtllm", "fastdeploy"}))
+                    @RequestParam(defaultValue = "json")
+                    String format,
+            HttpServletRequest request)
+            throws IOException {
+        PlacementFormat wanted = PlacementFormat.parse(format);
+        requireOnlyKnownParameters(request);
+        OfflinePlan plan = request.getParameterMap().keySet().stream().allMatch("format"::equals)
+                ? planDocument(request)
+                : plans.plan(request.getInputStream().readAllBytes(), null, options);
+        return ResponseEntity.ok()
+                .contentType(MediaType.parseMediaType(wanted.mediaType()))
+                .body(plan.write(wanted, clock.instant()));
+    }
+
+    /** A misspelt option that is ignored gives a wrong plan. A form's fields would pass for options, too. */
+    private static void requireOnlyKnownParameters(HttpServletRequest request) {
+        String type = String.valueOf(request.getContentType()).toLowerCase(Locale.ROOT);
+        if (type.contains("form-")) {
+            throw new Refusal(
+                    Refusal.Kind.UNSUPPORTED,
+                    "the body is a form; send it with Content-Type application/json or application/octet-stream");
+        }
+        List<String> known = Arrays.stream(PlanOptions.class.getRecordComponents())
+                .map(RecordComponent::getName)
+                .toList();
+        for (String name : request.getParameterMap().keySet()) {
+            if (!name.equals("format") && !known.contains(name)) {
+                throw Refusal.malformed(
+                        "'%.40s' is not a parameter here; there are format, %s", name, Words.list(known));
+            }
+        }
+    }
+
+    private OfflinePlan planDocument(HttpServletRequest request) throws IOException {
+        if (!String.valueOf(request.getContentType())
+                .toLowerCase(Locale.ROOT)
+                .startsWith(MediaType.APPLICATION_JSON_VALUE)) {
+            throw Refusal.invalid(
+                    "an uploaded file needs ranks and slots in the query; a whole question is application/json");
+        }
+        PlanDocument body;
+        try {
+            body = json.readValue(request.getInputStream(), PlanDocument.class);
+        } catch (JacksonException fault) {
+            throw new HttpMessageNotReadableException(
+                    "the body cannot be read", fault, new ServletServerHttpRequest(request));
+        }
+        if (body == null || body.loads() == null) {
+            throw Refusal.invalid("loads is required");
+        }
+        return plans.planShared(body.loads(), body.from(), body.options());
+    }
+}

@@ -1,0 +1,193 @@
+package dev.ballast.federation.rules;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.federation.selection.Candidate;
+import dev.ballast.federation.selection.ClientStatistics;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A registered client.  */
+public final class Client {
+    /** As it is stored: a figure that is not declared is 0. */
+    public record Profile(
+            @Nullable String deviceType,
+            double computeCapacity,
+            double bandwidth,
+            int samples,
+            Map<String, String> labels) {
+        /** Keeps predicted times finite. */
+        private static final double SLOWEST = 1e-9;
+
+        static Profile of(ClientInfo info) {
+            return new Profile(
+                    info.deviceType(),
+                    speed(info.computeCapacity()),
+                    speed(info.bandwidth()),
+                    requireNonNullElse(info.samples(), 0),
+                    requireNonNullElse(info.labels(), Map.of()));
+        }
+
+        public ClientInfo info() {
+            return new ClientInfo(
+                    deviceType,
+                    computeCapacity > 0 ? computeCapacity : null,
+                    bandwidth > 0 ? bandwidth : null,
+                    samples > 0 ? samples : null,
+                    labels);
+        }
+
+        private static double speed(@Nullable Double declared) {
+            return declared == null || declared == 0 ? 0 : Math.max(declared, SLOWEST);
+        }
+    }
+
+    /**
+     * Its comings and goings.
+     *
+     * @param round the latest round when the state began
+     * @param onlineMillis the length of all its past stays
+     */
+    public record Presence(ClientState state, int round, long onlineSince, long onlineMillis, int departures) {
+        /** The stay that a newcomer is credited with. */
+        private static final long PRESUMED_MILLIS = Duration.ofMinutes(15).toMillis();
+
+        Presence becoming(ClientState next, int latestRound, Instant now) {
+            if (next == ClientState.OFFLINE) {
+                return new Presence(next, latestRound, 0, onlineMillis + presentStay(now), departures + 1);
+            }
+            long since = state == ClientState.OFFLINE ? now.toEpochMilli() : onlineSince;
+            return new Presence(next, latestRound, since, onlineMillis, departures);
+        }
+
+        double stayingSeconds(Instant now) {
+            return (PRESUMED_MILLIS + onlineMillis + presentStay(now)) / 1000.0 / (departures + 1);
+        }
+
+        private long presentStay(Instant now) {
+            return state == ClientState.OFFLINE ? 0 : Math.max(0, now.toEpochMilli() - onlineSince);
+        }
+    }
+
+    /** Its part in rounds. The samples that it reported stand in for the size of its data when it declares none. */
+    public record Service(int lastRound, int counted, int reportedSamples) {}
+
+    private final String id;
+    private Profile profile;
+    private boolean admitted;
+    private Presence presence;
+    private Service service;
+    private ClientStatistics statistics;
+
+    public Client(
+            String id,
+            Profile profile,
+            boolean admitted,
+            Presence presence,
+            Service service,
+            ClientStatistics statistics) {
+        this.id = id;
+        this.profile = profile;
+        this.admitted = admitted;
+        this.presence = presence;
+        this.service = service;
+        this.statistics = statistics;
+    }
+
+    static Client newcomer(String id, Federation federation, Instant now) {
+        return new Client(
+                id,
+                Profile.of(ClientInfo.NONE),
+                federation.settings().admits(Map.of()),
+                new Presence(ClientState.IDLE, federation.round(), now.toEpochMilli(), 0, 0),
+                new Service(0, 0, 0),
+                ClientStatistics.startingAt(federation.round()));
+    }
+
+    public String id() {
+        return id;
+    }
+
+    public Profile profile() {
+        return profile;
+    }
+
+    /** Whether it passes the label filter. */
+    public boolean admitted() {
+        return admitted;
+    }
+
+    public Presence presence() {
+        return presence;
+    }
+
+    public ClientState state() {
+        return presence.state();
+    }
+
+    public Service service() {
+        return service;
+    }
+
+    public int lastRound() {
+        return service.lastRound();
+    }
+
+    public ClientStatistics statistics() {
+        return statistics;
+    }
+
+    boolean eligibleFor(int round) {
+        return state() == ClientState.IDLE && admitted && lastRound() < round;
+    }
+
+    /** True when that changed anything. */
+    boolean describe(ClientInfo info, FederationSettings settings) {
+        Profile next = Profile.of(info);
+        boolean passes = settings.admits(requireNonNullElse(info.labels(), Map.of()));
+        boolean changed = !next.equals(profile) || passes != admitted;
+        profile = next;
+        admitted = passes;
+        return changed;
+    }
+
+    /** True when that changed anything. */
+    boolean become(ClientState next, int latestRound, Instant now) {
+        if (next == state()) {
+            return false;
+        }
+        presence = presence.becoming(next, latestRound, now);
+        return true;
+    }
+
+    void assign(int round, Instant now) {
+        become(ClientState.TRAINING, round, now);
+        service = new Service(round, service.counted(), service.reportedSamples());
+        statistics = statistics.chosenIn(round);
+    }
+
+    void learn(TrainingResult result, boolean counted, double secondsPerIteration) {
+        service = new Service(
+                lastRound(),
+                service.counted() + (counted ? 1 : 0),
+                Math.max(service.reportedSamples(), requireNonNullElse(result.samples(), 0)));
+        statistics = statistics.withReport(secondsPerIteration);
+        Double loss = result.loss();
+        if (loss != null) {
+            statistics =
+                    statistics.withLoss(result.round(), loss, requireNonNullElse(result.lossRms(), Math.abs(loss)));
+        }
+    }
+
+    Candidate candidate(Instant now) {
+        return new Candidate(
+                id,
+                profile.samples() > 0 ? profile.samples() : service.reportedSamples(),
+                profile.computeCapacity(),
+                profile.bandwidth(),
+                presence.stayingSeconds(now),
+                statistics);
+    }
+}

@@ -1,0 +1,79 @@
+package dev.ballast.federation.rules;
+
+import dev.ballast.federation.selection.SelectorKind;
+import dev.ballast.federation.selection.Workload;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A job's settings with every default filled in.  The request that declares it describes each. */
+public record FederationSettings(
+        int clientsPerRound,
+        double overSelection,
+        int quorum,
+        int minClients,
+        @Nullable Integer rounds,
+        @Nullable Double targetLoss,
+        @Nullable Double targetAccuracy,
+        TargetSource targetSource,
+        int maxEmptyRounds,
+        Duration roundDeadline,
+        Duration startDeadline,
+        Duration clientLease,
+        Duration pollInterval,
+        SelectorKind selector,
+        long seed,
+        double fairShare,
+        Map<String, String> labels,
+        int iterations,
+        boolean adaptIterations,
+        int batchSize,
+        double modelMegabytes,
+        Driver driver) {
+
+    /** Who knows which clients are there. */
+    public enum Driver {
+        CLIENTS,
+        FRAMEWORK
+    }
+
+    /** Which figures the targets are held against. */
+    public enum TargetSource {
+        TRAINING,
+        EVALUATION
+    }
+
+    /** The clients that a round starts. The margin keeps 10 x 1.1, which is 11.000000000000002, from being 12. */
+    int places() {
+        return (int) Math.ceil(clientsPerRound * overSelection - 1e-9);
+    }
+
+    Workload workload(Duration deadline) {
+        return new Workload(iterations, batchSize, modelMegabytes, deadline.toMillis() / 1000.0);
+    }
+
+    boolean admits(Map<String, String> clientLabels) {
+        return clientLabels.entrySet().containsAll(labels.entrySet());
+    }
+
+    public Duration heartbeatInterval() {
+        return clientLease.dividedBy(4);
+    }
+
+    /** In words, the target that these figures meet. */
+    Optional<String> targetMetBy(TargetSource source, @Nullable Double loss, @Nullable Double accuracy) {
+        if (source != targetSource) {
+            return Optional.empty();
+        }
+        if (targetLoss != null && loss != null && loss <= targetLoss) {
+            return Optional.of(String.format(Locale.ROOT, "a loss of %.4g met the target of %s", loss, targetLoss));
+        }
+        if (targetAccuracy != null && accuracy != null && accuracy >= targetAccuracy) {
+            return Optional.of(
+                    String.format(Locale.ROOT, "an accuracy of %.4g met the target of %s", accuracy, targetAccuracy));
+        }
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,34 @@
+package dev.ballast.federation.rules;
+
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** A round. Its chosen clients are training, counted, dropped or late. */
+public record RoundView(
+        int number,
+        RoundState state,
+
+        @Schema(description = "Null when it waits for everyone") @Nullable
+        Integer target,
+
+        int quorum,
+        @Schema(description = "Replacements included") int chosen,
+        int training,
+        int counted,
+        @Schema(description = "Fell silent, left or failed") int dropped,
+
+        @Schema(description = "Were still training when it closed")
+        int late,
+
+        long samples,
+
+        @Schema(description = "The mean of the counted results, weighted by samples") @Nullable
+        Double loss,
+
+        @Schema(description = "The mean of the counted results, weighted by samples") @Nullable
+        Double accuracy,
+
+        @Nullable Evaluation evaluation,
+        Instant openedAt,
+        @Nullable Instant closedAt) {}

@@ -1,0 +1,54 @@
+package dev.ballast.federation.rules;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.constraints.DecimalMax;
+import jakarta.validation.constraints.DecimalMin;
+import jakarta.validation.constraints.Min;
+import jakarta.validation.constraints.NotNull;
+import jakarta.validation.constraints.Size;
+import org.jspecify.annotations.Nullable;
+
+/** What came of one assignment. */
+@Schema(example = "{\"round\": 1, \"loss\": 0.4, \"accuracy\": 0.81, \"samples\": 500, \"seconds\": 12.5}")
+public record TrainingResult(
+        @NotNull @Min(1) Integer round,
+
+        @Schema(description = "The mean per-sample loss over ALL the round's mini-batches, each taken before its step")
+        @DecimalMin("-1e30")
+        @DecimalMax("1e30")
+        @Nullable
+        Double loss,
+
+        @Schema(
+                description =
+                        "The root mean square of the same per-sample losses, for Oort's utility; |loss| by default")
+        @DecimalMin("0")
+        @DecimalMax("1e30")
+        @Nullable
+        Double lossRms,
+
+        @DecimalMin("0") @DecimalMax("1") @Nullable Double accuracy,
+
+        @Schema(description = "The samples behind the update: this result's weight in the round's means; 1 by default")
+        @Min(0)
+        @Nullable
+        Integer samples,
+
+        @Schema(description = "Training and transfer; by default the time since the client was chosen")
+        @DecimalMin("0")
+        @DecimalMax("1e9")
+        @Nullable
+        Double seconds,
+
+        @Schema(description = "The mini-batches done; by default as many as were asked") @Min(1) @Nullable
+        Integer iterations,
+
+        @Schema(description = "Why there is no result. Another client then takes the place") @Size(max = 1000) @Nullable
+        String failure) {
+
+    double weight() {
+        return requireNonNullElse(samples, 1);
+    }
+}

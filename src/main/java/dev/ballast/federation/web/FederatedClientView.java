@@ -1,0 +1,43 @@
+package dev.ballast.federation.web;
+
+import dev.ballast.federation.rules.Client;
+import dev.ballast.federation.rules.ClientInfo;
+import dev.ballast.federation.rules.ClientState;
+import dev.ballast.federation.selection.ClientStatistics;
+import io.swagger.v3.oas.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** A client, and why the latest round did or did not choose it. */
+public record FederatedClientView(
+        String id,
+        ClientState state,
+        ClientInfo info,
+        int timesChosen,
+        @Schema(description = "Its results that counted") int timesCounted,
+
+        @Schema(description = "The last round that chose it") @Nullable
+        Integer lastRound,
+
+        @Schema(description = "The last that it reported") @Nullable
+        Double loss,
+
+        @Schema(description = "As measured, without transfers") @Nullable
+        Double secondsPerIteration,
+
+        @Schema(example = "Not chosen for round 7: it was not among the 13 drawn at random from 40")
+        String reason) {
+
+    static FederatedClientView of(Client client, String reason) {
+        ClientStatistics statistics = client.statistics();
+        return new FederatedClientView(
+                client.id(),
+                client.state(),
+                client.profile().info(),
+                statistics.chosen(),
+                client.service().counted(),
+                client.lastRound() > 0 ? client.lastRound() : null,
+                statistics.explored() ? statistics.loss() : null,
+                statistics.reports() > 0 ? statistics.secondsPerIteration() : null,
+                reason);
+    }
+}

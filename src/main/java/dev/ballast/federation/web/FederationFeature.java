@@ -1,0 +1,153 @@
+package dev.ballast.federation.web;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.federation.rules.Federation;
+import dev.ballast.federation.rules.FederationSettings;
+import dev.ballast.federation.rules.FederationState;
+import dev.ballast.federation.rules.RoundState;
+import dev.ballast.federation.rules.RoundView;
+import dev.ballast.federation.store.FederationStore;
+import dev.ballast.job.Feature;
+import dev.ballast.job.FeatureStatus;
+import dev.ballast.platform.Words;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.springframework.stereotype.Component;
+
+/** A federation's line in the job list, and its gauges. */
+@Component
+class FederationFeature implements Feature {
+    private final FederationStore store;
+    private final FederationViews views;
+    private final Clock clock;
+
+    FederationFeature(FederationStore store, FederationViews views, Clock clock) {
+        this.store = store;
+        this.views = views;
+        this.clock = clock;
+    }
+
+    @Override
+    public String name() {
+        return FederationStore.FEATURE;
+    }
+
+    @Override
+    public FeatureStatus status(String job) {
+        FederationView view = views.view(store.federation(job));
+        return new FeatureStatus(name(), summary(view), concerns(view));
+    }
+
+    @Override
+    public void measure(Gauges gauges) {
+        for (Federation federation : store.federations().findAll()) {
+            String job = federation.job();
+            for (FederationState state : FederationState.values()) {
+                gauges.set(
+                        "ballast.federation.state",
+                        "1 for the job's state",
+                        job,
+                        state == federation.state() ? 1 : 0,
+                        "state",
+                        state.name().toLowerCase(Locale.ROOT));
+            }
+            gauges.set(
+                    "ballast.federation.completed.rounds",
+                    "Rounds that reached their quorum",
+                    job,
+                    federation.completedRounds());
+            gauges.set(
+                    "ballast.federation.empty.rounds",
+                    "Rounds in a row below the quorum",
+                    job,
+                    federation.emptyRounds());
+            FederationView.Census census =
+                    FederationView.Census.of(store.clients().census(job));
+            Map.of(
+                            "idle",
+                            census.idle(),
+                            "training",
+                            census.training(),
+                            "offline",
+                            census.offline(),
+                            "excluded",
+                            census.excluded())
+                    .forEach((state, count) ->
+                            gauges.set("ballast.federation.clients", "Registered clients", job, count, "state", state));
+            store.rounds()
+                    .findFirstByJobAndStateOrderByNumberDesc(job, RoundState.COMPLETED)
+                    .ifPresent(round -> measure(gauges, job, round.view()));
+        }
+    }
+
+    private static void measure(Gauges gauges, String job, RoundView round) {
+        if (round.loss() != null) {
+            gauges.set("ballast.federation.loss", "The last completed round's training loss", job, round.loss());
+        }
+        if (round.accuracy() != null) {
+            gauges.set(
+                    "ballast.federation.accuracy",
+                    "The last completed round's training accuracy",
+                    job,
+                    round.accuracy());
+        }
+    }
+
+    private static String summary(FederationView view) {
+        RoundView round = view.round();
+        if (view.state().ended()) {
+            return (view.state() == FederationState.FAILED ? "failed" : "finished") + " after "
+                    + Words.count(view.completedRounds(), "completed round");
+        }
+        if (round != null && round.state() == RoundState.OPEN) {
+            return "round " + round.number() + " has " + round.counted() + " of "
+                    + Words.count(requireNonNullElse(round.target(), round.counted() + round.training()), "result");
+        }
+        if (view.settings().driver() == FederationSettings.Driver.FRAMEWORK) {
+            return "waiting for the framework to open round " + (round == null ? 1 : round.number() + 1);
+        }
+        int admitted = view.clients().registered() - view.clients().excluded();
+        return admitted + " of " + Words.count(view.settings().minClients(), "client") + " have registered";
+    }
+
+    private List<String> concerns(FederationView view) {
+        if (view.state().ended()) {
+            return view.state() == FederationState.FAILED ? List.of(requireNonNull(view.endReason())) : List.of();
+        }
+        List<String> concerns = new ArrayList<>();
+        if (view.emptyRounds() > 0) {
+            concerns.add(
+                    Words.count(view.emptyRounds(), "round") + " in a row closed below the quorum; the job fails at "
+                            + view.settings().maxEmptyRounds());
+        }
+        RoundView round = view.round();
+        if (round == null && view.clients().excluded() > 0) {
+            concerns.add(
+                    "the label filter excludes " + Words.count(view.clients().excluded(), "client"));
+        }
+        if (round != null && round.state() == RoundState.OPEN) {
+            Instant now = clock.instant();
+            Duration open = Duration.between(round.openedAt(), now);
+            Duration left = Duration.between(now, requireNonNullElse(view.deadline(), now));
+            if (round.counted() + round.training() < round.quorum()) {
+                concerns.add("round " + round.number() + " has too few clients for its quorum of " + round.quorum());
+            } else if (open.compareTo(left) > 0) {
+                concerns.add("waiting " + Words.roughly(open) + " for " + waitedFor(view, round));
+            }
+        }
+        return concerns;
+    }
+
+    private static String waitedFor(FederationView view, RoundView round) {
+        return round.training() > view.waitingFor().size()
+                ? Words.count(round.training(), "client")
+                : Words.naming("client", view.waitingFor());
+    }
+}

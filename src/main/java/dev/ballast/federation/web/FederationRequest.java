@@ -1,0 +1,161 @@
+package dev.ballast.federation.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.federation.rules.FederationSettings;
+import dev.ballast.federation.rules.FederationSettings.Driver;
+import dev.ballast.federation.rules.FederationSettings.TargetSource;
+import dev.ballast.federation.rules.Labels;
+import dev.ballast.federation.selection.SelectorKind;
+import dev.ballast.platform.Durations;
+import dev.ballast.platform.Refusal;
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.constraints.DecimalMax;
+import jakarta.validation.constraints.DecimalMin;
+import jakarta.validation.constraints.Max;
+import jakarta.validation.constraints.Min;
+import jakarta.validation.constraints.NotNull;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The body that declares a federation. */
+@Schema(example = "{\"clientsPerRound\": 10, \"overSelection\": 1.3, \"minClients\": 20, \"rounds\": 100}")
+public record FederationRequest(
+        @Schema(description = "The target: a round closes at this many results") @NotNull @Min(1) @Max(100_000)
+        Integer clientsPerRound,
+
+        @Schema(description = "A round starts this many times the target; 1.3 by default")
+        @DecimalMin("1")
+        @DecimalMax("10")
+        @Nullable
+        Double overSelection,
+
+        @Schema(description = "The fewest results that make a round count; half the target by default")
+        @Min(1)
+        @Nullable
+        Integer quorum,
+
+        @Schema(description = "The first round opens once this many have registered; the target by default")
+        @Min(1)
+        @Nullable
+        Integer minClients,
+
+        @Schema(description = "The job ends after this many completed rounds; no limit by default") @Min(1) @Nullable
+        Integer rounds,
+
+        @Schema(description = "The job ends once a round's loss is this or less")
+        @DecimalMin("-1e30")
+        @DecimalMax("1e30")
+        @Nullable
+        Double targetLoss,
+
+        @Schema(description = "The job ends once a round's accuracy is this or more")
+        @DecimalMin("0")
+        @DecimalMax("1")
+        @Nullable
+        Double targetAccuracy,
+
+        @Schema(description = "Holds the targets against the clients' results (the default) or posted evaluations")
+        @Nullable
+        TargetSource targetSource,
+
+        @Schema(description = "The job fails after this many rounds in a row below the quorum; 3 by default")
+        @Min(1)
+        @Nullable
+        Integer maxEmptyRounds,
+
+        @Nullable Duration roundDeadline,
+        @Nullable Duration startDeadline,
+        @Nullable Duration clientLease,
+        @Nullable Duration pollInterval,
+
+        @Schema(description = "BALANCED by default") @Nullable
+        SelectorKind selector,
+
+        @Nullable Long seed,
+
+        @Schema(description = "BALANCED gives this share of the places to those who waited longest; 0.2 by default")
+        @DecimalMin("0")
+        @DecimalMax("1")
+        @Nullable
+        Double fairShare,
+
+        @Schema(description = "Only clients with all these labels are chosen") @Nullable
+        Map<String, String> labels,
+
+        @Schema(description = "Mini-batches that a client trains on in a round; 20 by default")
+        @Min(1)
+        @Max(10_000_000)
+        @Nullable
+        Integer iterations,
+
+        @Schema(description = "Fits each client's count to its speed; on by default for BALANCED only") @Nullable
+        Boolean adaptIterations,
+
+        @Schema(description = "Samples in a mini-batch, for predictions; 32 by default") @Min(1) @Nullable
+        Integer batchSize,
+
+        @Schema(description = "The model's size, for predicting transfer times; 0 by default")
+        @DecimalMin("0")
+        @DecimalMax("1e9")
+        @Nullable
+        Double modelMegabytes,
+
+        @Schema(description = "CLIENTS register and poll (the default), or a FRAMEWORK offers candidates") @Nullable
+        Driver driver) {
+
+    private static final Duration SHORTEST = Duration.ofMillis(100);
+    private static final Duration POLL_INTERVAL = Duration.ofSeconds(10);
+
+    public FederationSettings withDefaults() {
+        int least = requireNonNullElse(quorum, (clientsPerRound + 1) / 2);
+        if (least > clientsPerRound) {
+            throw Refusal.invalid(
+                    "quorum is %d, but a round closes at %d results; lower it or raise clientsPerRound",
+                    least, clientsPerRound);
+        }
+        Duration lease = duration("clientLease", clientLease, Duration.ofMinutes(2));
+        Duration longestPause = Duration.ofMillis(lease.toMillis() / 4);
+        Duration pause = duration("pollInterval", pollInterval, Collections.min(List.of(POLL_INTERVAL, longestPause)));
+        if (pause.compareTo(longestPause) > 0) {
+            throw Refusal.invalid(
+                    "pollInterval is %s, so waiting clients would lose their lease; set it to %s or less, or raise clientLease",
+                    Durations.format(pause), Durations.format(longestPause));
+        }
+        SelectorKind policy = requireNonNullElse(selector, SelectorKind.BALANCED);
+        return new FederationSettings(
+                clientsPerRound,
+                requireNonNullElse(overSelection, 1.3),
+                least,
+                requireNonNullElse(minClients, clientsPerRound),
+                rounds,
+                targetLoss,
+                targetAccuracy,
+                requireNonNullElse(targetSource, TargetSource.TRAINING),
+                requireNonNullElse(maxEmptyRounds, 3),
+                duration("roundDeadline", roundDeadline, Duration.ofMinutes(10)),
+                duration("startDeadline", startDeadline, Duration.ofDays(1)),
+                lease,
+                pause,
+                policy,
+                requireNonNullElse(seed, 0L),
+                requireNonNullElse(fairShare, 0.2),
+                Labels.check(labels),
+                requireNonNullElse(iterations, 20),
+                requireNonNullElse(adaptIterations, policy == SelectorKind.BALANCED),
+                requireNonNullElse(batchSize, 32),
+                requireNonNullElse(modelMegabytes, 0.0),
+                requireNonNullElse(driver, Driver.CLIENTS));
+    }
+
+    static Duration duration(String field, @Nullable Duration given, Duration fallback) {
+        if (given != null && given.compareTo(SHORTEST) < 0) {
+            throw Refusal.invalid(
+                    "%s is %s; give %s or more", field, Durations.format(given), Durations.format(SHORTEST));
+        }
+        return requireNonNullElse(given, fallback);
+    }
+}

@@ -1,0 +1,133 @@
+package dev.ballast.federation.web;
+
+import dev.ballast.federation.rules.Assignment;
+import dev.ballast.federation.rules.Client;
+import dev.ballast.federation.rules.Explainer;
+import dev.ballast.federation.rules.Federation;
+import dev.ballast.federation.rules.FederationRecords;
+import dev.ballast.federation.rules.FederationRules;
+import dev.ballast.federation.rules.Participation;
+import dev.ballast.federation.rules.Round;
+import dev.ballast.federation.rules.RoundView;
+import dev.ballast.federation.store.FederationAnnouncer;
+import dev.ballast.federation.store.FederationStore;
+import dev.ballast.platform.Names;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.Transactions;
+import dev.ballast.platform.web.Page;
+import dev.ballast.platform.web.Paging;
+import java.time.Instant;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Service;
+
+/** Reads federated jobs, for the API and the console. */
+@Service
+public class FederationViews {
+    private static final int NAMED_CLIENTS = 100;
+
+    private final FederationStore store;
+    private final Transactions transactions;
+    private final Timers timers;
+
+    FederationViews(FederationStore store, Transactions transactions, Timers timers) {
+        this.store = store;
+        this.transactions = transactions;
+        this.timers = timers;
+    }
+
+    public FederationView show(String job) {
+        return transactions.read(() -> view(store.federation(job)));
+    }
+
+    /** Newest first. */
+    public Page<RoundView> rounds(String job, Paging paging) {
+        int before = (int) Math.max(0, Math.min(paging.beforeId(), Integer.MAX_VALUE));
+        return read(
+                job,
+                federation -> Page.of(
+                        store.rounds().findByJobAndNumberLessThanOrderByNumberDesc(job, before, paging.fetch()),
+                        paging,
+                        Round::number,
+                        Round::view));
+    }
+
+    public RoundView round(String job, int number) {
+        return transactions.read(() -> store.round(job, number).view());
+    }
+
+    /** By client. */
+    public Page<Assignment> assignments(String job, int round, Paging paging) {
+        return transactions.read(() -> Page.of(
+                store.assignments()
+                        .after(
+                                job,
+                                store.round(job, round).number(),
+                                paging.afterName(),
+                                paging.fetch().max()),
+                paging,
+                Assignment::client,
+                Function.identity()));
+    }
+
+    /** By id. */
+    public Page<FederatedClientView> clients(String job, Paging paging) {
+        return read(
+                job,
+                federation -> Page.of(
+                        store.clients()
+                                .after(job, paging.afterName(), paging.fetch().max()),
+                        paging,
+                        Client::id,
+                        viewer(federation)));
+    }
+
+    public FederatedClientView client(String job, String id) {
+        return read(
+                job,
+                federation -> store.clients()
+                        .find(job, Names.check("client", id))
+                        .map(viewer(federation))
+                        .orElseThrow(() -> FederationRules.unregistered(job, id)));
+    }
+
+    public Participation participation(String job) {
+        return read(job, federation -> Participation.of(store.clients().participation(job)));
+    }
+
+    /** Call it in a transaction. */
+    FederationView view(Federation federation) {
+        String job = federation.job();
+        FederationRecords records = store.records(job);
+        return new FederationView(
+                job,
+                federation.state(),
+                federation.endReason(),
+                federation.completedRounds(),
+                federation.emptyRounds(),
+                records.round(federation.round()).map(Round::view).orElse(null),
+                deadline(job),
+                records.training(federation.round()).stream()
+                        .limit(NAMED_CLIENTS)
+                        .map(Assignment::client)
+                        .toList(),
+                FederationView.Census.of(store.clients().census(job)),
+                federation.settings());
+    }
+
+    @Nullable
+    Instant deadline(String job) {
+        return timers.dueAt(new Timer(FederationStore.scope(job), FederationAnnouncer.DEADLINE))
+                .orElse(null);
+    }
+
+    private Function<Client, FederatedClientView> viewer(Federation federation) {
+        Explainer explainer = new Explainer(federation, store.records(federation.job()));
+        return client -> FederatedClientView.of(client, explainer.explain(client));
+    }
+
+    private <T> T read(String job, Function<Federation, T> reader) {
+        return transactions.read(() -> reader.apply(store.federation(job)));
+    }
+}

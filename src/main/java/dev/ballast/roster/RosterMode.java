@@ -1,7 +1,0 @@
-package dev.ballast.roster;
-
-/** Parameter-server jobs have several roles, and collective jobs only workers. */
-public enum RosterMode {
-    PS,
-    COLLECTIVE
-}

@@ -1,0 +1,23 @@
+package dev.ballast.roster.paddle;
+
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.RosterMode;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One of the calls that a waiting Paddle launcher repeats.
+ *
+ * @param pod random, and new for each launcher process
+ * @param rank its --rank, if it has one
+ * @param nodes the size of the job, if its address declares it
+ * @param value its description of its node
+ * @param caller the address that the call came from
+ */
+public record LauncherCall(
+        String pod,
+        RosterMode mode,
+        Endpoint endpoint,
+        @Nullable Integer rank,
+        @Nullable Integer nodes,
+        String value,
+        String caller) {}

@@ -1,0 +1,64 @@
+package dev.ballast.roster.rules;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+
+/** The reasons for which a roster turns an applicant away. */
+final class Admission {
+    private Admission() {}
+
+    static void checkPlace(Applicant applicant, RosterSettings settings) {
+        Registration asked = applicant.registration();
+        int places = settings.most(asked.role());
+        if (!settings.declared()) {
+            return;
+        }
+        if (places == 0) {
+            throw Refusal.invalid(
+                    "role is %s, but the roster is %s; declare it with %ss",
+                    asked.role(), settings.shape(), asked.role().noun());
+        }
+        if (!asked.fitsIn(places)) {
+            throw Refusal.invalid(
+                    "%s is %d, which is out of range: the roster has %s, numbered from 0",
+                    applicant.indexSource(),
+                    asked.wanted(),
+                    Words.count(places, asked.role().noun()));
+        }
+    }
+
+    static void checkAgainst(Applicant applicant, Member other) {
+        Registration asked = applicant.registration();
+        Registration held = other.registration();
+        if (!applicant.protocol().getClass().equals(other.protocol().getClass())) {
+            throw Refusal.conflict(
+                    "a %s cannot share a roster with a %s, and %s is here; use another job id, or close the roster",
+                    applicant.protocol().noun(asked.role()), other.protocol().noun(held.role()), other.name());
+        }
+        for (Claim ours : asked.claims()) {
+            for (Claim theirs : held.claims()) {
+                if (ours.contradicts(theirs)) {
+                    throw Refusal.conflict(
+                            "%s is '%s' here but '%s' for member %s; give all members the same value, in the same order%s",
+                            ours.variable(), ours.excerpt(), theirs.excerpt(), other.name(), ifGone(other));
+                }
+            }
+        }
+        if (asked.wanted() != null
+                && asked.role() == held.role()
+                && asked.wanted().equals(held.wanted())) {
+            throw Refusal.conflict(
+                    "%s is %d, which member %s has asked for too; give each an index of its own%s",
+                    applicant.indexSource(), asked.wanted(), other.name(), ifGone(other));
+        }
+        if (asked.collidesWith(held)) {
+            throw Refusal.conflict(
+                    "%s is %s, which is the endpoint of member %s; give each a port of its own%s",
+                    applicant.endpointSource(), asked.endpoint(), other.name(), ifGone(other));
+        }
+    }
+
+    private static String ifGone(Member other) {
+        return ". If " + other.name() + " is gone, delete it or let its lease run out";
+    }
+}

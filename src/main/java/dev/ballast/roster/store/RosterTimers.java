@@ -1,0 +1,83 @@
+package dev.ballast.roster.store;
+
+import dev.ballast.platform.Scope;
+import dev.ballast.platform.timers.Heartbeats;
+import dev.ballast.platform.timers.Timer;
+import dev.ballast.platform.timers.Timers;
+import dev.ballast.roster.rules.Member;
+import dev.ballast.roster.rules.RosterChange;
+import dev.ballast.roster.rules.RosterData;
+import dev.ballast.roster.rules.RosterSettings;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.springframework.stereotype.Component;
+
+/** Keeps the leases in step with a roster: one for each member that must call, and one for a last call. */
+@Component
+public class RosterTimers {
+    static final String MEMBER = "roster-member";
+    static final String LAST_CALL = "roster-last-call";
+
+    private final Timers timers;
+
+    private final Heartbeats heartbeats;
+
+    RosterTimers(Timers timers, Heartbeats heartbeats) {
+        this.heartbeats = heartbeats;
+        this.timers = timers;
+    }
+
+    void follow(Scope scope, RosterChange change) {
+        RosterData before = change.before();
+        RosterData after = change.after();
+        boolean newTerm = !before.settings().lease().equals(after.settings().lease());
+        Map<Duration, List<String>> byTerm = new HashMap<>();
+        for (Member member : newTerm ? after.members().values() : change.members()) {
+            Member old = before.members().get(member.name());
+            Duration term = term(member, after.settings());
+            if (old == null || old.ticket() != member.ticket() || !term.equals(term(old, before.settings()))) {
+                byTerm.computeIfAbsent(term, key -> new ArrayList<>()).add(member.name());
+            }
+        }
+        byTerm.forEach((term, names) -> {
+            if (term.isZero()) {
+                timers.cancel(scope, MEMBER, names);
+            } else {
+                timers.start(scope, MEMBER, names, term);
+            }
+        });
+        boolean calling = after.progress().lastCall();
+        if (calling
+                && !(before.progress().lastCall()
+                        && before.settings().lastCall().equals(after.settings().lastCall()))) {
+            timers.start(new Timer(scope, LAST_CALL), after.settings().lastCall());
+        } else if (!calling && before.progress().lastCall()) {
+            timers.cancel(new Timer(scope, LAST_CALL));
+        }
+    }
+
+    public void renew(Scope scope, Member member, RosterSettings settings) {
+        Duration term = term(member, settings);
+        if (!term.isZero()) {
+            heartbeats.renew(new Timer(scope, MEMBER, member.name()), term);
+        }
+    }
+
+    public Map<String, Instant> leaseEnds(Scope scope) {
+        return timers.dueTimes(scope, MEMBER);
+    }
+
+    public Optional<Instant> lastCallEnd(Scope scope) {
+        return timers.dueAt(new Timer(scope, LAST_CALL));
+    }
+
+    /** Zero when the member need not call. */
+    private static Duration term(Member member, RosterSettings settings) {
+        return member.present() ? member.protocol().lease(settings, member.state()) : Duration.ZERO;
+    }
+}

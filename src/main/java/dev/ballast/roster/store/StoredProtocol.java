@@ -1,0 +1,8 @@
+package dev.ballast.roster.store;
+
+import dev.ballast.roster.rules.Protocol;
+
+/** Names the class of the {@link Protocol} that a member's document may hold, which an adapter provides. */
+public interface StoredProtocol {
+    Class<? extends Protocol> type();
+}

@@ -1,0 +1,31 @@
+package dev.ballast.roster.web;
+
+import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Role;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A member as a list shows it. */
+public record MemberSummary(
+        String name,
+        MemberState state,
+        Role role,
+
+        @Schema(description = "Null unless it is assigned") @Nullable
+        Integer index,
+
+        @Nullable Integer rank,
+        String endpoint,
+        @Nullable String rack,
+
+        @Schema(description = "Whether it is a Paddle launcher, which stands for a whole node")
+        boolean launcher,
+
+        @Schema(description = "When it came or went") Instant since,
+
+        @Schema(description = "When it counts as silent unless it calls") @Nullable
+        Instant leaseEndsAt,
+
+        List<String> warnings) {}

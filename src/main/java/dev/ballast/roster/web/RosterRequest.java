@@ -1,0 +1,148 @@
+package dev.ballast.roster.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Durations;
+import dev.ballast.platform.Names;
+import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.RosterSettings;
+import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.validation.constraints.Max;
+import jakarta.validation.constraints.Min;
+import jakarta.validation.constraints.Pattern;
+import jakarta.validation.constraints.Size;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+@Schema(example = "{\"mode\": \"PS\", \"minWorkers\": 2, \"maxWorkers\": 2, \"servers\": 1}")
+record RosterRequest(
+        @Schema(description = "PS if there are servers, and otherwise COLLECTIVE") @Nullable
+        RosterMode mode,
+
+        @Schema(description = "The fewest workers that a generation can run with; maxWorkers by default")
+        @Min(1)
+        @Max(RosterRequest.LARGEST)
+        @Nullable
+        Integer minWorkers,
+
+        @Schema(
+                description =
+                        "Workers past this number are spares; minWorkers by default. A Paddle launcher or a torchrun agent counts as one")
+        @Min(1)
+        @Max(RosterRequest.LARGEST)
+        @Nullable
+        Integer maxWorkers,
+
+        @Schema(description = "1 by default in PS mode") @Min(0) @Max(RosterRequest.LARGEST) @Nullable
+        Integer servers,
+
+        @Min(0) @Max(RosterRequest.LARGEST) @Nullable Integer heterWorkers,
+
+        @Schema(description = "How the heter workers divide into stages, from stage 2 on; one stage by default")
+        @Size(max = 64)
+        @Nullable
+        List<@Min(1) @Max(RosterRequest.LARGEST) Integer> heterStages,
+
+        @Min(0) @Max(RosterRequest.LARGEST) @Nullable Integer coordinators,
+
+        @Schema(description = "How long to wait for more workers once the minimum has come") @Nullable
+        Duration lastCall,
+
+        @Schema(description = "How long a member may be silent; 0s for members that send no heartbeats") @Nullable
+        Duration lease,
+
+        @Schema(
+                description =
+                        "Ballast's Paddle port as workers reach it, such as ballast:8090. Sets up Gloo in PS mode")
+        @Size(max = 300)
+        @Nullable
+        String glooEndpoint,
+
+        @Schema(description = "Names for the status to miss until they come. Others may join too")
+        @Size(max = RosterRequest.LARGEST)
+        @Nullable
+        List<@Pattern(regexp = Names.SYNTAX) String> expected) {
+
+    static final int LARGEST = 1 << 20;
+
+    private static final Duration SHORTEST_LEASE = Duration.ofSeconds(1);
+
+    /** {@code defaults} supplies the times, the Gloo endpoint and the names that this request leaves out. */
+    RosterSettings toSettings(RosterSettings defaults, int memberLimit) {
+        Integer eitherSize = maxWorkers != null ? maxWorkers : minWorkers;
+        if (eitherSize == null) {
+            throw Refusal.invalid("minWorkers and maxWorkers are both missing; give the number of workers in either");
+        }
+        RosterMode chosen = modeOrDefault();
+        List<Integer> stages = stages();
+        RosterSettings settings = new RosterSettings(
+                chosen,
+                requireNonNullElse(minWorkers, eitherSize),
+                eitherSize,
+                requireNonNullElse(servers, chosen == RosterMode.PS ? 1 : 0),
+                stages.stream().mapToInt(Integer::intValue).sum(),
+                stages,
+                requireNonNullElse(coordinators, 0),
+                requireNonNullElse(lastCall, defaults.lastCall()),
+                requireNonNullElse(lease, defaults.lease()),
+                gloo(chosen, defaults),
+                requireNonNullElse(expected, defaults.expected()));
+        check(settings, memberLimit);
+        return settings;
+    }
+
+    RosterMode modeOrDefault() {
+        return requireNonNullElse(mode, requireNonNullElse(servers, 0) > 0 ? RosterMode.PS : RosterMode.COLLECTIVE);
+    }
+
+    private List<Integer> stages() {
+        if (heterStages != null && !heterStages.isEmpty()) {
+            return heterStages;
+        }
+        return heterWorkers == null || heterWorkers == 0 ? List.of() : List.of(heterWorkers);
+    }
+
+    private @Nullable String gloo(RosterMode chosen, RosterSettings defaults) {
+        if (glooEndpoint == null) {
+            return chosen == RosterMode.PS ? defaults.glooEndpoint() : null;
+        }
+        Endpoint store = Endpoint.parse("glooEndpoint", glooEndpoint);
+        if (chosen != RosterMode.PS || store.host().contains(":")) {
+            throw Refusal.invalid(
+                    "glooEndpoint is %s, but Paddle uses an outside Gloo store only in PS mode and over IPv4", store);
+        }
+        return store.toString();
+    }
+
+    private void check(RosterSettings settings, int memberLimit) {
+        int others = settings.servers() + settings.heterWorkers() + settings.coordinators();
+        if (settings.minWorkers() > settings.maxWorkers()) {
+            throw Refusal.invalid(
+                    "minWorkers is %d, which is above maxWorkers, %d", settings.minWorkers(), settings.maxWorkers());
+        }
+        if (settings.mode() == RosterMode.COLLECTIVE && others > 0) {
+            throw Refusal.invalid(
+                    "the roster would be %s, but a collective job has only workers; use mode PS", settings.shape());
+        }
+        if (heterWorkers != null && heterWorkers != settings.heterWorkers()) {
+            throw Refusal.invalid(
+                    "heterWorkers is %d, but heterStages adds up to %d", heterWorkers, settings.heterWorkers());
+        }
+        if (settings.heterWorkers() > 0 && settings.coordinators() > 0) {
+            throw Refusal.invalid("Paddle runs no job with both heterWorkers and coordinators; leave one out");
+        }
+        if (!settings.lease().isZero() && settings.lease().compareTo(SHORTEST_LEASE) < 0) {
+            throw Refusal.invalid("lease is %s; give at least 1s, or 0s for none", Durations.format(settings.lease()));
+        }
+        int members =
+                Math.max(settings.maxWorkers() + others, settings.expected().size());
+        if (members > memberLimit) {
+            throw Refusal.invalid(
+                    "the roster would have %d members, and the limit is %d; raise ballast.roster.members",
+                    members, memberLimit);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+package dev.ballast.roster.web;
+
+import dev.ballast.platform.Names;
+import dev.ballast.platform.transactions.Transactions;
+import dev.ballast.platform.web.Page;
+import dev.ballast.platform.web.Paging;
+import dev.ballast.roster.paddle.EnvReading;
+import dev.ballast.roster.rules.Attendance;
+import dev.ballast.roster.rules.Member;
+import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Roster;
+import dev.ballast.roster.rules.RosterData;
+import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.RosterSettings;
+import dev.ballast.roster.store.RosterProperties;
+import dev.ballast.roster.store.RosterStore;
+import dev.ballast.roster.store.RosterTimers;
+import dev.ballast.roster.store.RosterWriter;
+import dev.ballast.roster.store.Snapshot;
+import dev.ballast.roster.store.Waits;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.stereotype.Service;
+
+/** Declares rosters, admits members and tells them their roles. */
+@Service
+public class Rosters {
+
+    private final RosterStore store;
+    private final RosterWriter writer;
+    private final RosterTimers timers;
+    private final Transactions transactions;
+    private final ObjectProvider<Waits> waits;
+    private final RosterProperties properties;
+    private final Clock clock;
+
+    Rosters(
+            RosterStore store,
+            RosterWriter writer,
+            RosterTimers timers,
+            Transactions transactions,
+            ObjectProvider<Waits> waits,
+            RosterProperties properties,
+            Clock clock) {
+        this.store = store;
+        this.writer = writer;
+        this.timers = timers;
+        this.transactions = transactions;
+        this.waits = waits;
+        this.properties = properties;
+        this.clock = clock;
+    }
+
+    public RosterView show(String job) {
+        return transactions.read(() -> view(job, store.get(job)));
+    }
+
+    Optional<RosterView> find(String job) {
+        return store.find(job).map(snapshot -> view(job, snapshot));
+    }
+
+    /** By name. */
+    public Page<MemberSummary> members(String job, Paging paging) {
+        Snapshot snapshot = store.get(job);
+        String after = paging.afterName();
+        List<Member> rows = snapshot.data().members().values().stream()
+                .filter(member -> member.name().compareTo(after) > 0)
+                .sorted(Comparator.comparing(Member::name))
+                .limit(paging.size() + 1L)
+                .toList();
+        Map<String, Instant> leaseEnds = timers.leaseEnds(RosterStore.scope(job));
+        return Page.of(
+                rows,
+                paging,
+                Member::name,
+                member -> new MemberViews(job, snapshot).summary(member, leaseEnds.get(member.name())));
+    }
+
+    public MemberView member(String job, String name) {
+        return new MemberViews(job, store.get(job)).view(name);
+    }
+
+    /** Takes a member out. One that is not {@code finished} ends its generation, and the others regroup. */
+    public void leave(String job, String name, @Nullable String incarnation, boolean finished) {
+        Names.check("member", name);
+        writer.change(job, roster -> roster.leave(name, incarnation, finished));
+    }
+
+    /** Ends that generation, if it still runs, and forms the next from the members that are present. */
+    public RosterView regroup(String job, long generation, String reason) {
+        return view(job, writer.change(job, roster -> roster.regroup(generation, reason)));
+    }
+
+    /** Ends the run for all members. */
+    public RosterView close(String job, long generation) {
+        return view(job, writer.change(job, roster -> roster.close(generation)));
+    }
+
+    RosterView declare(String job, RosterRequest request) {
+        RosterSettings settings = request.toSettings(
+                RosterSettings.undeclared(properties.lastCall(), properties.lease()), properties.members());
+        return view(job, writer.createOrChange(job, roster -> roster.declare(settings)));
+    }
+
+    MemberView join(String job, String name, MemberRequest request, String caller) {
+        Names.check("member", name);
+        Map<RosterMode, EnvReading> readings = request.readAhead(
+                () -> store.find(job).map(found -> found.data().settings()));
+        Consumer<Roster> command = roster -> {
+            RosterSettings settings = roster.data().settings();
+            RosterRequest declaration = request.roster();
+            RosterSettings believed =
+                    declaration == null ? settings : declaration.toSettings(settings, properties.members());
+            if (!believed.declared()) {
+                throw RosterStore.scope(job).undeclared();
+            }
+
+            roster.join(request.toApplicant(name, believed, caller, readings), believed, properties.members());
+        };
+        Snapshot snapshot =
+                request.roster() == null ? writer.change(job, command) : writer.createOrChange(job, command);
+        timers.renew(
+                RosterStore.scope(job),
+                snapshot.data().member(name),
+                snapshot.data().settings());
+        return new MemberViews(job, snapshot).view(name);
+    }
+
+    void renewLease(String job, String name, @Nullable String incarnation) {
+        RosterData data = store.get(job).data();
+        Member member = data.member(name);
+        member.requireIncarnation(incarnation);
+        timers.renew(RosterStore.scope(job), member, data.settings());
+    }
+
+    HeartbeatView standing(String job, String name, @Nullable String incarnation) {
+        Snapshot snapshot = store.get(job);
+        RosterData data = snapshot.data();
+        Member member = data.member(name);
+        member.requireIncarnation(incarnation);
+        return new HeartbeatView(
+                member.state(),
+                data.generation().number(),
+                snapshot.attendance().summary(),
+                data.settings().lease());
+    }
+
+    private RosterView view(String job, Snapshot snapshot) {
+        RosterData data = snapshot.data();
+        Attendance attendance = snapshot.attendance();
+        List<String> concerns = new ArrayList<>(attendance.concerns(job, clock.instant()));
+        waits.orderedStream().forEach(source -> concerns.addAll(source.describe(job, snapshot.generation())));
+        return new RosterView(
+                data.state(),
+                data.generation().number(),
+                data.progress().since(),
+                attendance.summary(),
+                concerns,
+                attendance.names(Member::present),
+                attendance.missing(),
+                attendance.absent(),
+                attendance.names(member -> member.state() == MemberState.SILENT),
+                attendance.names(member -> member.state() == MemberState.SPARE),
+                data.progress().lastCall()
+                        ? timers.lastCallEnd(RosterStore.scope(job)).orElse(null)
+                        : null,
+                data.settings());
+    }
+}
