@@ -42,6 +42,8 @@ ballast:
     switch-deadline: 5m
     # Rearrangements kept for each job, besides the one that made the live placement.
     history: 200
+    # The most plans that this server makes at once for its jobs. Others wait their turn.
+    plans-at-once: 2
   observed:
     # Under OBSERVED delivery a change counts as dropped, and is offered again, once both of these have passed:
     # this many rounds of reports that still lack it, and this long since it was last offered.

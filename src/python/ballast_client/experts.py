@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path, log
@@ -16,12 +16,22 @@ _REMINDER_SECONDS = 30.0
 
 @dataclass(frozen=True)
 class Fetch:
-    """An expert to copy into one of this rank's slots. Without a source, no living rank has it: load it from disk."""
+    """An expert to copy into one of this rank's slots. Without a source, no other rank holds it: load it from disk."""
 
     slot: int
     expert: int
     source_rank: int | None
     source_slot: int | None
+
+
+@dataclass(frozen=True)
+class Send:
+    """An expert that another rank fetches from one of this rank's live slots."""
+
+    slot: int
+    expert: int
+    target_rank: int
+    target_slot: int
 
 
 @dataclass(frozen=True)
@@ -32,15 +42,18 @@ class Layer:
     slots: list[int]
     fetch: list[Fetch]
     expert_slots: list[list[int]]
+    send: list[Send] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """The layers that a rearrangement changes or, at start-up, all of them."""
+    """The layers that a rearrangement changes or from which this rank sends. At start-up, all of them."""
 
     rearrangement: int | None
     version: int
     layers: list[Layer]
+    attempt: int | None = None
+    """Rises when a rank restarts during a rearrangement, and all must stage again."""
 
     @staticmethod
     def parse(instruction: dict[str, Any]) -> "Assignment":
@@ -50,10 +63,11 @@ class Assignment:
                 part["slots"],
                 [Fetch(each["slot"], each["expert"], each["sourceRank"], each["sourceSlot"]) for each in part["fetch"]],
                 part["expertSlots"],
+                [Send(each["slot"], each["expert"], each["targetRank"], each["targetSlot"]) for each in part.get("send", ())],
             )
             for part in instruction["layers"]
         ]
-        return Assignment(instruction["rearrangement"], instruction["placementVersion"], layers)
+        return Assignment(instruction["rearrangement"], instruction["placementVersion"], layers, instruction.get("attempt"))
 
 
 @dataclass
@@ -123,6 +137,8 @@ class ExpertRank:
     def step(self, step: int) -> bool:
         """Call it with the number of the step about to run. True when it has switched to a new placement."""
         with self._changed:
+            if self._step is None:
+                threading.Thread(target=self._confirm_loaded, args=(self._version,), daemon=True).start()
             self._step = step
             self._changed.notify_all()
             self._await_verdict(step)
@@ -151,6 +167,14 @@ class ExpertRank:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _confirm_loaded(self, version: int) -> None:
+        """Lets other ranks copy from this one. If the call fails, its first load report does the same."""
+        body = {"incarnation": self._incarnation, "placementVersion": version}
+        try:
+            self._client.call("PUT", self._path("ranks", self._rank), body)
+        except BallastError as error:
+            log.warning("Rank %d could not confirm its placement: %s", self._rank, error)
 
     def _await_verdict(self, step: int) -> None:
         began = reminded = time.monotonic()
@@ -198,8 +222,11 @@ class ExpertRank:
         change, action = instruction["rearrangement"], instruction["action"]
         if self._closed:
             return
-        if self._staged is not None and (action == "ABORT" or change != self._staged.assignment.rearrangement):
-            self._drop_staged(self._staged)
+        if self._staged is not None:
+            held = self._staged.assignment
+            again = action == "STAGE" and instruction["attempt"] != held.attempt
+            if again or action == "ABORT" or change != held.rearrangement:
+                self._drop_staged(self._staged)
         if action == "STAGE":
             self._prepare(Assignment.parse(instruction))
         elif action == "SWITCH":
@@ -224,7 +251,8 @@ class ExpertRank:
             except Exception as error:
                 log.exception("Rank %d could not stage rearrangement %s", self._rank, assignment.rearrangement)
                 self._abort(assignment)
-                self._acknowledge(assignment.rearrangement, "FAILED", reason=repr(error)[:2000])
+                reason = repr(error)[:2000]
+                self._acknowledge(assignment.rearrangement, "FAILED", reason=reason, attempt=assignment.attempt)
                 return
             with self._changed:
                 # A job that resumes from a checkpoint does not start at step 0.
@@ -232,7 +260,7 @@ class ExpertRank:
                 if self._closed:
                     return
                 staged = self._staged = _Staged(assignment, (self._step or 0) + self._lead_steps)
-        self._acknowledge(assignment.rearrangement, "STAGED", step=staged.step)
+        self._acknowledge(assignment.rearrangement, "STAGED", step=staged.step, attempt=assignment.attempt)
 
     def _await_switch(self, change: int, at_step: int, version: int) -> None:
         with self._changed:

@@ -22,7 +22,10 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
 
-/** Takes simulated ranks through rearrangements of a 58 x 256 model: {@code proof.RanksProof [RANKS [SETTING...]]}. */
+/**
+ * Takes simulated ranks through rearrangements of a 58 x 256 model: {@code proof.RanksProof [RANKS [SETTING...]]}.
+ * With {@code BENCH_OPTS=-Dbaseline=CHECKOUT}, that checkout's server goes first, and the staging times are compared.
+ */
 public final class RanksProof {
     private static final String JOB = "/jobs/large/experts";
     private static final int LAYERS = 58;
@@ -33,11 +36,26 @@ public final class RanksProof {
 
     public static void main(String[] args) throws Exception {
         int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 1024;
-        Path folder = Files.createTempDirectory(Path.of("target"), "ranks-proof");
+        String[] settings = Arrays.stream(args).skip(1).toArray(String[]::new);
         List<String> violations = new ArrayList<>();
+        String baseline = System.getProperty("baseline");
+        double before = baseline == null ? 0 : stagingSeconds(Path.of(baseline), ranks, settings, violations);
+        double seconds = stagingSeconds(Path.of("."), ranks, settings, violations);
+        if (baseline != null) {
+            System.out.printf("staging took %.2f of the baseline's time%n", seconds / before);
+        }
+        Verdict.exit(violations);
+    }
+
+    private static double stagingSeconds(Path checkout, int ranks, String[] settings, List<String> violations)
+            throws Exception {
+        double seconds = 0;
         try (BallastProcess server =
-                new BallastProcess(folder, Arrays.stream(args).skip(1).toArray(String[]::new))) {
-            Api api = server.environment("JAVA_OPTS", "-Xmx1g").start().api();
+                new BallastProcess(Files.createTempDirectory(Path.of("target"), "ranks-proof"), settings)) {
+            Api api = server.from(checkout)
+                    .environment("JAVA_OPTS", "-Xmx1g")
+                    .start()
+                    .api();
             api.put(
                             JOB,
                             Map.of(
@@ -47,13 +65,14 @@ public final class RanksProof {
             for (int round = 0; round < REARRANGEMENTS; round++) {
                 api.post(JOB + "/loads", Map.of("counts", Traffic.skewedLoads(LAYERS, EXPERTS)))
                         .ok();
-                violations.addAll(rearrange(server, ranks));
+                seconds += rearrange(server, ranks, violations);
             }
         }
-        Verdict.exit(violations);
+        return seconds;
     }
 
-    private static List<String> rearrange(BallastProcess server, int ranks) throws Exception {
+    /** Returns the seconds that staging took. */
+    private static double rearrange(BallastProcess server, int ranks, List<String> violations) throws Exception {
         Api api = server.api();
         ExecutorService threads = Executors.newFixedThreadPool(ranks, task -> {
             Thread thread = new Thread(task);
@@ -80,20 +99,22 @@ public final class RanksProof {
                         step.get("state").asString(),
                         Instant.parse(step.get("at").asString())));
         if (!entered.containsKey("DONE") || !steps.equals(Set.of(ranks - 1L))) {
-            return List.of("it ended " + change.get("state") + ", and ranks switched at steps " + steps);
+            violations.add("it ended " + change.get("state") + ", and ranks switched at steps " + steps);
+            return 0;
         }
+        double staging = Duration.between(entered.get("STAGING"), entered.get("SWITCHING"))
+                        .toMillis()
+                / 1e3;
         System.out.printf(
                 "%d ranks, %s moves: planned in %.1f s, staged in %.1f s, switched in %.1f s; %d KB a rank; %.1f s of server CPU%n",
                 ranks,
                 change.get("moves"),
                 change.get("planningMillis").asDouble() / 1e3,
-                Duration.between(entered.get("STAGING"), entered.get("SWITCHING"))
-                                .toMillis()
-                        / 1e3,
+                staging,
                 Duration.between(entered.get("SWITCHING"), entered.get("DONE")).toMillis() / 1e3,
                 bytes.sum() / ranks / 1000,
                 server.cpuTime().minus(cpuBefore).toMillis() / 1e3);
-        return List.of();
+        return staging;
     }
 
     /** Offers its own number as the step, and returns the step at which it is told to switch. */

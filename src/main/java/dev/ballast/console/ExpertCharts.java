@@ -1,9 +1,9 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.changes.RearrangementState;
-import dev.ballast.experts.changes.RearrangementView;
 import dev.ballast.experts.planner.CurvePoint;
 import dev.ballast.experts.planner.SparePoint;
+import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.web.RearrangementView;
 import dev.ballast.platform.Words;
 import java.time.Instant;
 import java.util.ArrayList;

@@ -1,15 +1,15 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.ExpertStatus;
-import dev.ballast.experts.Experts;
-import dev.ballast.experts.changes.PlanView;
-import dev.ballast.experts.changes.RearrangementState;
-import dev.ballast.experts.changes.RearrangementView;
-import dev.ballast.experts.changes.Rearrangements;
-import dev.ballast.experts.changes.TriggerRequest;
+import dev.ballast.experts.delivery.ranks.Acknowledgements;
 import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.model.Delivery;
-import dev.ballast.experts.ranks.Ranks;
+import dev.ballast.experts.rules.DeliveryMode;
+import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.web.ExpertStatus;
+import dev.ballast.experts.web.Experts;
+import dev.ballast.experts.web.PlanView;
+import dev.ballast.experts.web.RearrangementView;
+import dev.ballast.experts.web.Rearrangements;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.web.Paging;
 import java.time.Clock;
@@ -34,14 +34,15 @@ class ExpertPages {
     private final Jobs jobs;
     private final Experts experts;
     private final Rearrangements rearrangements;
-    private final Ranks ranks;
+    private final Acknowledgements acknowledgements;
     private final Clock clock;
 
-    ExpertPages(Jobs jobs, Experts experts, Rearrangements rearrangements, Ranks ranks, Clock clock) {
+    ExpertPages(
+            Jobs jobs, Experts experts, Rearrangements rearrangements, Acknowledgements acknowledgements, Clock clock) {
         this.jobs = jobs;
         this.experts = experts;
         this.rearrangements = rearrangements;
-        this.ranks = ranks;
+        this.acknowledgements = acknowledgements;
         this.clock = clock;
     }
 
@@ -65,13 +66,13 @@ class ExpertPages {
         RearrangementView shown = change == null ? status.rearrangement() : rearrangements.show(job, change);
         if (shown != null) {
             PlanView plan = rearrangements.plan(job, shown.id());
-            boolean delivered = status.settings().delivery() == Delivery.RANKS
+            boolean delivered = status.settings().delivery() == DeliveryMode.RANKS
                     && shown.transitions().stream().anyMatch(step -> step.state() == RearrangementState.STAGING);
             model.addAttribute("change", shown)
                     .addAttribute("before", HeatMap.of("Before", plan.rankLoadsBefore()))
                     .addAttribute("after", HeatMap.of("After", plan.rankLoadsAfter()))
                     .addAttribute("curve", ExpertCharts.balanceByMoves(plan.curve(), shown.moves()))
-                    .addAttribute("progress", delivered ? ranks.progress(job, shown.id()) : List.of());
+                    .addAttribute("progress", delivered ? acknowledgements.progress(job, shown.id()) : List.of());
         }
         return "experts";
     }

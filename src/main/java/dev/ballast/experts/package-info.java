@@ -1,4 +1,4 @@
-/** Expert balancing: declaring a job and reading how it is doing. The work is in the packages below. */
+/** Expert balancing. The rules decide, the store keeps what they decided, and a delivery takes it to the engine. */
 @NullMarked
 package dev.ballast.experts;
 

@@ -34,7 +34,9 @@ public abstract class ExpertServerTest extends ServerTest {
     protected Api.Reply report(Object counts, Object... more) {
         Map<String, Object> body = fields(more);
         body.put("counts", counts);
-        return api.post(path + "/loads", body);
+        Api.Reply reply = api.post(path + "/loads", body);
+        time.awaitPlans();
+        return reply;
     }
 
     protected Api.Reply trigger(Object... request) {

@@ -56,6 +56,16 @@ class FrameworkTest extends FederationServerTest {
     }
 
     @Test
+    void aKeyTellsApartCandidatesWhoseHashCodesAreEqual() {
+        declare("'clientsPerRound': 1, 'driver': 'FRAMEWORK'");
+        api = api.with(IdempotencyKeys.HEADER, "once");
+        choose("'candidates': ['client-1', 'client-4']");
+        assertThat(api.post(base + "/rounds", json("'candidates': ['client-2', 'client-3']"))
+                        .refused(409))
+                .contains("another body");
+    }
+
+    @Test
     void theFilterAndARoundsOwnDeadlineApply() {
         declare("'clientsPerRound': 2, 'driver': 'FRAMEWORK', 'labels': {'gpu': 'yes'}, 'startDeadline': '1h'");
 

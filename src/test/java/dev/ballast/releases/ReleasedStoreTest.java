@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -80,13 +81,13 @@ class ReleasedStoreTest {
     @Order(1)
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
-            settings from expert_job                               | experts.model.ExpertSettings
-            figures from rearrangement                             | experts.changes.Figures
-            transitions from rearrangement                         | experts.changes.Transition
+            settings from expert_job                               | experts.rules.ExpertSettings
+            figures from rearrangement                             | experts.rules.Figures
+            transitions from rearrangement                         | experts.rules.Transition
             curve from rearrangement_plan                          | experts.planner.CurvePoint
-            settings from fastdeploy_link                          | experts.fastdeploy.DeploymentSettings
-            credentials from fastdeploy_link                       | experts.fastdeploy.Credentials
-            round from fastdeploy_link                             | experts.fastdeploy.Round
+            settings from fastdeploy_link                          | experts.delivery.fastdeploy.DeploymentSettings
+            credentials from fastdeploy_link                       | experts.delivery.fastdeploy.Credentials
+            round from fastdeploy_link                             | experts.delivery.fastdeploy.ReloadProgress
             document from roster_record where kind = 'HEAD'        | roster.store.RosterStore$Head
             document from roster_record where kind = 'SPEC'        | roster.rules.RosterSettings
             document from roster_record where kind = 'GENERATION'  | roster.rules.Generation
@@ -116,10 +117,12 @@ class ReleasedStoreTest {
 
     @Test
     @Order(1)
-    void everyKindOfTimerHasItsHandler(@Autowired List<TimerHandler> handlers) {
+    void everyKindOfTimerHasItsHandler(@Autowired List<TimerHandler> handlers, @Autowired TimerHandler.Group group) {
         assertThat(jdbc.queryForList("select distinct kind from lease", String.class))
                 .hasSizeGreaterThan(9)
-                .isSubsetOf(handlers.stream().map(TimerHandler::kind).toList());
+                .isSubsetOf(Stream.concat(handlers.stream(), group.handlers().stream())
+                        .map(TimerHandler::kind)
+                        .toList());
     }
 
     @Test

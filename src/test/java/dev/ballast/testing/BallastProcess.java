@@ -51,6 +51,12 @@ public final class BallastProcess implements AutoCloseable {
         return this;
     }
 
+    /** Runs the server of another checkout, such as an earlier release. */
+    public BallastProcess from(Path checkout) {
+        builder.command().set(0, checkout.resolve("ballast").toString());
+        return this;
+    }
+
     /** Runs a main class of this class path with the same settings, in place of the packaged server. */
     public BallastProcess runMain(Class<?> main, String javaOption) {
         List<String> command = builder.command();

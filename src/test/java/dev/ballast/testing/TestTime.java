@@ -1,6 +1,10 @@
 package dev.ballast.testing;
 
+import static org.awaitility.Awaitility.await;
+
 import dev.ballast.platform.timers.TimerSweeper;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -17,8 +21,10 @@ public final class TestTime {
     private final AtomicLong ahead;
     private final TimerSweeper sweeper;
     private final JdbcClient jdbc;
+    private final MeterRegistry meters;
 
-    TestTime(AtomicLong ahead, TimerSweeper sweeper, JdbcClient jdbc) {
+    TestTime(AtomicLong ahead, TimerSweeper sweeper, JdbcClient jdbc, MeterRegistry meters) {
+        this.meters = meters;
         this.ahead = ahead;
         this.sweeper = sweeper;
         this.jdbc = jdbc;
@@ -36,13 +42,27 @@ public final class TestTime {
 
     private void jump(Duration time, Duration up) {
         synchronized (sweeper) {
-            sweeper.settle();
+            settle();
             jdbc.sql("update uptime set seen_at = seen_at + ?")
                     .param(up.toMillis())
                     .update();
             ahead.addAndGet(time.toMillis());
-            sweeper.settle();
+            settle();
         }
+    }
+
+    /** Returns once the plans that are being made in the background have been taken into their jobs. */
+    public void awaitPlans() {
+        Gauge pending = meters.get("ballast.experts.plans.pending").gauge();
+        await().pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(2))
+                .atMost(Duration.ofMinutes(1))
+                .until(() -> pending.value() == 0);
+    }
+
+    private void settle() {
+        sweeper.settle();
+        awaitPlans();
     }
 
     @TestConfiguration(proxyBeanMethods = false)
@@ -57,8 +77,8 @@ public final class TestTime {
         }
 
         @Bean
-        TestTime testTime(TimerSweeper sweeper, JdbcClient jdbc) {
-            return new TestTime(ahead, sweeper, jdbc);
+        TestTime testTime(TimerSweeper sweeper, JdbcClient jdbc, MeterRegistry meters) {
+            return new TestTime(ahead, sweeper, jdbc, meters);
         }
     }
 }

@@ -171,7 +171,8 @@ public final class Placements {
         return false;
     }
 
-    static void requireShape(Shape shape, int[][] placement, int slots) {
+    /** Refuses a placement that has not a row of so many slots for each layer, or that names an unknown expert. */
+    public static void requireShape(Shape shape, int[][] placement, int slots) {
         if (placement.length != shape.layers()) {
             throw Refusal.invalid(
                     "the placement has %s, but the model has %d",
@@ -179,10 +180,11 @@ public final class Placements {
         }
         for (int layer = 0; layer < placement.length; layer++) {
             int[] row = placement[layer];
-            if (row.length != slots) {
+            int length = row == null ? 0 : row.length;
+            if (length != slots) {
                 throw Refusal.invalid(
                         "layer %d of the placement has %s, but must have %d",
-                        layer, Words.count(row.length, "slot"), slots);
+                        layer, Words.count(length, "slot"), slots);
             }
             for (int slot = 0; slot < slots; slot++) {
                 if (row[slot] < EMPTY || row[slot] >= shape.experts()) {

@@ -1,4 +1,4 @@
-/** The routes that all deliveries share, with their requests and views. */
+/** The routes, requests and views that all expert jobs share, and planning without a job. */
 @NullMarked
 package dev.ballast.experts.web;
 

@@ -5,6 +5,9 @@ import java.util.List;
 
 /** A bean that acts when timers of one kind fall due. */
 public record TimerHandler(String kind, Action action) {
+    /** A bean for handlers whose kinds are known only at start-up. */
+    public record Group(List<TimerHandler> handlers) {}
+
     /** What to do then. */
     public interface Action {
         /**

@@ -13,6 +13,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -43,12 +44,14 @@ public class TimerSweeper {
             Heartbeats heartbeats,
             Uptime uptime,
             Transactions transactions,
-            List<TimerHandler> handlers) {
+            List<TimerHandler> handlers,
+            List<TimerHandler.Group> groups) {
         this.timers = timers;
         this.heartbeats = heartbeats;
         this.uptime = uptime;
         this.transactions = transactions;
-        this.handlers = handlers.stream().collect(Collectors.toMap(TimerHandler::kind, handler -> handler));
+        this.handlers = Stream.concat(handlers.stream(), groups.stream().flatMap(group -> group.handlers().stream()))
+                .collect(Collectors.toMap(TimerHandler::kind, handler -> handler));
     }
 
     /** Sweeps now, and waits for the handlers. */

@@ -31,6 +31,28 @@ public final class GroupCommit<I, O> {
 
         /** Runs after the last write, before the commit. */
         default void finish() {}
+
+        /** This group, with one more step after its own {@link #finish}. */
+        default Group<I, O> andThen(Runnable last) {
+            Group<I, O> first = this;
+            return new Group<I, O>() {
+                @Override
+                public void prepare(List<I> writes) {
+                    first.prepare(writes);
+                }
+
+                @Override
+                public O apply(I write) {
+                    return first.apply(write);
+                }
+
+                @Override
+                public void finish() {
+                    first.finish();
+                    last.run();
+                }
+            };
+        }
     }
 
     private final Transactions transactions;

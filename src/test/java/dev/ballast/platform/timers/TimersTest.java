@@ -169,7 +169,7 @@ class TimersTest extends ServerTest {
             first.run();
             expired.addAll(holders);
         });
-        sweepers.add(new TimerSweeper(timers, heartbeats, uptime, transactions, List.of(handler)));
+        sweepers.add(new TimerSweeper(timers, heartbeats, uptime, transactions, List.of(handler), List.of()));
         return sweepers.get(sweepers.size() - 1);
     }
 }

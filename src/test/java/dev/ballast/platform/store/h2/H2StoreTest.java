@@ -38,6 +38,13 @@ class H2StoreTest {
 
     /** A copy under the file's lock is what kill -9 leaves, so one run stands for many crashes. */
     @Test
+    void refusesAVersionOfH2ThatItWasNotProvedWith() {
+        assertThatThrownBy(() -> H2File.requireProved("2.4.240 (2025-09-22)"))
+                .hasMessageContaining("H2 2.4.240")
+                .hasMessageContaining("PostgreSQL");
+    }
+
+    @Test
     void aCrashAtAnyMomentLeavesEveryAcknowledgedTransactionAndNoPartOfAnother() throws Exception {
         AtomicLongArray acknowledged = new AtomicLongArray(WRITERS);
         AtomicBoolean going = new AtomicBoolean(true);

@@ -1,0 +1,166 @@
+package dev.ballast.experts.delivery.fastdeploy;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Durations;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpTimeoutException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** FastDeploy's three endpoints. No call is retried, and none throws: a failure is an {@link Answer} too. */
+final class EngineCalls {
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+    private static final JsonMapper JSON = new JsonMapper();
+
+    private final HttpClient http;
+    private final DeploymentSettings deployment;
+    private final Credentials credentials;
+
+    /** The plan that FastDeploy made, and the loads that it made it from. */
+    record EnginePlan(long[][] loads, int[][] placement) {}
+
+    /** The engine answered, and said no: the call had no effect. */
+    private static final class Rejected extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        Rejected(String message) {
+            super(message);
+        }
+    }
+
+    EngineCalls(HttpClient http, DeploymentSettings deployment, Credentials credentials) {
+        this.http = http;
+        this.deployment = deployment;
+        this.credentials = credentials;
+    }
+
+    Answer<EngineStatus> status() {
+        return call(
+                        deployment.coordinator(),
+                        "check_redundant",
+                        Map.of(),
+                        reply -> EngineStatus.parse(reply.required("status").asString()))
+                .join();
+    }
+
+    Answer<EnginePlan> plan() {
+        return call(
+                        deployment.coordinator(),
+                        "check_redundant",
+                        Map.of("check_get_workloads", true),
+                        reply -> new EnginePlan(
+                                JSON.treeToValue(
+                                        reply.required("data").required("tokens_per_expert_stats_list"),
+                                        long[][].class),
+                                JSON.treeToValue(
+                                        reply.required("data").required("ep_rank_to_expert_id_list"), int[][].class)))
+                .join();
+    }
+
+    /** Each instance's counters, by tensor-parallel rank, layer and expert. */
+    Map<String, Answer<long[][][]>> statistics(boolean clear) {
+        return askAll("get_per_expert_tokens_stats", Map.of("clear_stat", clear), long[][][].class);
+    }
+
+    /** Each instance's staging, by tensor-parallel rank: 0 unfinished, 1 staged, -1 failed. */
+    Map<String, Answer<int[]>> loadResults() {
+        return askAll("check_redundant", Map.of("action", "check_load_weight_result"), int[].class);
+    }
+
+    /** The value is the engine's refusal, or empty for yes. With a fault instead, the round may have started or not. */
+    Answer<String> trigger() {
+        return command(Map.of("ips", deployment.instances()));
+    }
+
+    Answer<String> switchWeights() {
+        return command(Map.of("action", "update_weight_from_tensor"));
+    }
+
+    private Answer<String> command(Map<String, Object> fields) {
+        String address = deployment.coordinator();
+        return post(address, "rearrange_experts", fields)
+                .handle((reply, failure) -> {
+                    if (failure == null) {
+                        return Answer.of("");
+                    }
+                    String why = explain(address, failure);
+                    return failure.getCause() instanceof Rejected ? Answer.of(why) : Answer.<String>failed(why);
+                })
+                .join();
+    }
+
+    private <T> Map<String, Answer<T>> askAll(String endpoint, Map<String, Object> fields, Class<T> data) {
+        Map<String, CompletableFuture<Answer<T>>> calls = new LinkedHashMap<>();
+        deployment
+                .instances()
+                .forEach(address -> calls.put(
+                        address,
+                        call(
+                                address,
+                                endpoint,
+                                fields,
+                                reply -> requireNonNull(JSON.treeToValue(reply.required("data"), data)))));
+        Map<String, Answer<T>> answers = new LinkedHashMap<>();
+        calls.forEach((address, call) -> answers.put(address, call.join()));
+        return answers;
+    }
+
+    private <T> CompletableFuture<Answer<T>> call(
+            String address, String endpoint, Map<String, Object> fields, Function<JsonNode, T> reader) {
+        return post(address, endpoint, fields)
+                .thenApply(reader)
+                .thenApply(Answer::of)
+                .exceptionally(failure -> Answer.failed(explain(address, failure)));
+    }
+
+    private CompletableFuture<JsonNode> post(String address, String endpoint, Map<String, Object> fields) {
+        Map<String, Object> body = new HashMap<>(fields);
+        body.put("user", credentials.user());
+        body.put("passwd", credentials.password());
+        HttpRequest request = HttpRequest.newBuilder(URI.create("http://" + address + "/" + endpoint))
+                .timeout(TIMEOUT)
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofByteArray(JSON.writeValueAsBytes(body)))
+                .build();
+        return http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray())
+                // The request's own timeout ends with the headers.
+                .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+                .thenApply(EngineCalls::accepted);
+    }
+
+    private static JsonNode accepted(HttpResponse<byte[]> response) {
+        JsonNode reply = JSON.readTree(response.body());
+        if (response.statusCode() != 200 || reply.path("code").asInt(0) != 0) {
+            throw new Rejected("answered %d: %.200s"
+                    .formatted(response.statusCode(), reply.path("msg").asString("no message")));
+        }
+        return reply;
+    }
+
+    private String explain(String address, Throwable failure) {
+        Throwable cause =
+                failure instanceof CompletionException ? requireNonNullElse(failure.getCause(), failure) : failure;
+        if (cause instanceof Rejected) {
+            return address + " " + credentials.hideIn(String.valueOf(cause.getMessage()));
+        }
+        if (cause instanceof TimeoutException || cause instanceof HttpTimeoutException) {
+            return address + " did not answer within " + Durations.format(TIMEOUT);
+        }
+        return address + (cause instanceof IOException ? " cannot be reached" : " did not answer as FastDeploy does");
+    }
+}

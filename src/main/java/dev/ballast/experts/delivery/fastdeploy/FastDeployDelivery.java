@@ -1,0 +1,151 @@
+package dev.ballast.experts.delivery.fastdeploy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ballast.experts.delivery.WholeModelDelivery;
+import dev.ballast.experts.rules.Cause;
+import dev.ballast.experts.rules.DeliveryMode;
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Figures;
+import dev.ballast.experts.rules.Lifecycle;
+import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.Proposal;
+import dev.ballast.experts.rules.RankSet;
+import dev.ballast.experts.rules.Rearrangement;
+import dev.ballast.experts.rules.RearrangementPlan;
+import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.TimerName;
+import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.rules.Windows;
+import dev.ballast.platform.Refusal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Component;
+
+/** Rearrangements of a deployment that plans for itself, reloads every expert, and cannot be stopped or rolled back. */
+@Component
+class FastDeployDelivery extends WholeModelDelivery {
+    /** Falls due when the deployment is next to be polled. */
+    static final TimerName NEXT_POLL = TimerName.of("experts.fastdeploy");
+
+    /** FastDeploy waits 25 minutes for the weights, and shows the outcome for 30 s more. */
+    private static final Duration LONGEST_RELOAD = Duration.ofMinutes(27);
+
+    /** Less than this is within the error of the forecast. */
+    private static final double LEAST_GAIN = 0.001;
+
+    private final LinkRepository links;
+    private final InstanceRepository instances;
+
+    FastDeployDelivery(LinkRepository links, InstanceRepository instances) {
+        this.links = links;
+        this.instances = instances;
+    }
+
+    /** Every slot is read from disk again, whether its expert changes or not. */
+    static Proposal reload(ExpertSettings settings, Placement from, int[][] experts, long[][] loads) {
+        Placement to = new Placement(from.rankSet(), experts);
+        int slots = from.shape().slots() * settings.moeLayers().length;
+        return new Proposal(
+                new RearrangementPlan(loads, from, to, List.of()),
+                new Figures(from.balance(loads), to.balance(loads), slots, 0, slots, null, List.of()),
+                Duration.ZERO);
+    }
+
+    @Override
+    public DeliveryMode mode() {
+        return DeliveryMode.FASTDEPLOY;
+    }
+
+    /** FastDeploy's own placements may hold an expert twice on a rank, so any of the right shape will do. */
+    @Override
+    public void checkDeclaration(ExpertSettings settings, @Nullable Placement declared) {
+        super.checkDeclaration(settings, null);
+    }
+
+    @Override
+    public Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
+        if (request.maxMoves() != null || request.mode() != null || !target.equals(job.rankSet())) {
+            throw Refusal.invalid("FastDeploy plans for itself, so it takes no maxMoves, mode, deadRanks or ranks");
+        }
+        ExpertSettings settings = job.settings();
+        Placement live = job.live();
+        long[][] loads = Windows.newest(job).sums();
+        EnginePlanner planner =
+                new EnginePlanner(live.shape(), links.of(job).settings().balanceIntraNode());
+        long[][] counters = Instance.total(job, instances.of(job.name()));
+        return () -> {
+            Proposal forecast = reload(settings, live, planner.plan(counters), loads);
+            boolean pays =
+                    forecast.figures().balanceAfter() - forecast.figures().balanceBefore() >= LEAST_GAIN;
+            return pays ? forecast : Proposal.between(settings, live, live, loads);
+        };
+    }
+
+    /** A reload cannot be stopped, so it gives way to nothing. */
+    @Override
+    public void makeWay(ExpertJob job, Collection<Integer> deadRanks) {
+        super.makeWay(job, List.of());
+    }
+
+    @Override
+    public void start(ExpertJob job, Rearrangement proposed) {
+        if (proposed.origin().cause() == Cause.ROLLBACK) {
+            throw Refusal.conflict(
+                    "FastDeploy cannot be given a placement, so it cannot roll back; trigger a new rearrangement instead");
+        }
+        Link link = links.of(job);
+        link.begin(job.now());
+        link.newPoll();
+        Lifecycle.stage(job, proposed);
+        setDeadline(job, Collections.max(List.of(LONGEST_RELOAD, job.settings().stageDeadline())));
+        job.effects().startTimer(NEXT_POLL, Duration.ZERO);
+    }
+
+    @Override
+    public void cancel(ExpertJob job, Rearrangement staging, String reason) {
+        if (requireNonNull(links.of(job).progress()).stage() != ReloadProgress.Stage.AWAITING_FREE) {
+            throw Refusal.conflict(
+                    "rearrangement %d has been triggered, and FastDeploy cannot stop a round", staging.id());
+        }
+        super.cancel(job, staging, reason);
+    }
+
+    @Override
+    public List<String> concerns(ExpertJob job) {
+        Link link = links.findById(job.name()).orElse(null);
+        if (link == null) {
+            return List.of("no FastDeploy addresses have been given");
+        }
+        List<Instance> all = instances.of(job.name());
+        List<String> concerns = new ArrayList<>(Instance.faults(all));
+        if (link.holdsSwitch(job)) {
+            concerns.add("FastDeploy has staged, and waits up to 30 s for the switch to be released");
+        }
+        if (Stream.of(Instance.total(job, all))
+                .flatMapToLong(LongStream::of)
+                .anyMatch(count -> count > Integer.MAX_VALUE)) {
+            concerns.add("FastDeploy's counters sum past 32 bits, which would spoil its plan; clear them");
+        }
+        return concerns;
+    }
+
+    @Override
+    protected void deadlinePassed(ExpertJob job, Rearrangement inFlight) {
+        Link link = links.of(job);
+        finish(
+                job,
+                inFlight,
+                RearrangementState.FAILED,
+                "the round did not end in time; the coordinator %s is %s"
+                        .formatted(link.settings().coordinator(), link.status()));
+    }
+}

@@ -1,0 +1,40 @@
+package dev.ballast.experts.delivery.ranks;
+
+import dev.ballast.experts.rules.Rearrangement;
+import dev.ballast.experts.store.ExpertStore;
+import dev.ballast.experts.store.ExpertWriter;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.stereotype.Service;
+
+/** Takes the ranks' acknowledgements, and shows them. */
+@Service
+public class Acknowledgements {
+    private final ExpertStore store;
+    private final ExpertWriter writer;
+
+    Acknowledgements(ExpertStore store, ExpertWriter writer) {
+        this.store = store;
+        this.writer = writer;
+    }
+
+    AckReceipt acknowledge(String name, long id, Acknowledgement ack) {
+        return writer.changeInGroup(name, job -> TwoPhaseCommit.acknowledge(job, id, ack));
+    }
+
+    /** Each rank's part in a rearrangement. */
+    public List<RankProgress> progress(String name, long id) {
+        return store.read(name, job -> {
+            Rearrangement rearrangement = job.rearrangement(id);
+            Map<Integer, RankProgress> heard = new HashMap<>();
+            RankAck.of(job, rearrangement)
+                    .all()
+                    .forEach(ack ->
+                            heard.put(ack.rank(), new RankProgress(ack.rank(), ack.phase(), ack.step(), ack.at())));
+            return rearrangement.participants().ranks().stream()
+                    .mapToObj(rank -> heard.getOrDefault(rank, new RankProgress(rank, null, null, null)))
+                    .toList();
+        });
+    }
+}

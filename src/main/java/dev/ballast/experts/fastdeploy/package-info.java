@@ -1,5 +1,0 @@
-/** Drives an unmodified FastDeploy deployment through its HTTP API. */
-@NullMarked
-package dev.ballast.experts.fastdeploy;
-
-import org.jspecify.annotations.NullMarked;

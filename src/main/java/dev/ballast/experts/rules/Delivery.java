@@ -1,0 +1,83 @@
+package dev.ballast.experts.rules;
+
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.platform.Refusal;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a job's plans reach its engine. The shared rules decide what is to happen and leave the rest to this interface,
+ * so none of them asks which {@link DeliveryMode} a job has. A delivery moves its rearrangements on through {@link Lifecycle}.
+ */
+public interface Delivery {
+    /** The ranks that a rearrangement's present phase waits for, and when it stops waiting. */
+    record Waiting(List<Integer> ranks, Optional<Instant> deadline) {}
+
+    DeliveryMode mode();
+
+    /** Refuses a declaration that its engines cannot follow. */
+    default void checkDeclaration(ExpertSettings settings, @Nullable Placement declared) {
+        if (declared != null) {
+            Placements.validate(declared.shape(), declared.experts());
+        }
+        if (settings.mindie() != null) {
+            throw Refusal.invalid("mindie needs delivery OBSERVED, not %s", mode());
+        }
+    }
+
+    /** The job's settings have changed from {@code before}, or it was paused or resumed. It may refuse. */
+    void configured(ExpertJob job, ExpertSettings before);
+
+    /** Refuses a report with fields that mean nothing here. */
+    default void checkReport(ExpertSettings settings, LoadReport report) {
+        if (report.held() != null) {
+            throw Refusal.invalid("held is for delivery OBSERVED, and the job's is %s; leave it out", mode());
+        }
+    }
+
+    /** The open window has grown from {@code before} by these reports. */
+    void reported(ExpertJob job, LoadWindow before, List<CountedReport> reports);
+
+    /** Reads what a triggered plan needs, and returns the work of making it, which must not touch the job. */
+    default Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
+        return Proposals.prepare(job, target, request);
+    }
+
+    /** Refuses while no other rearrangement can start, or ends one that would wait in vain for {@code deadRanks}. */
+    void makeWay(ExpertJob job, Collection<Integer> deadRanks);
+
+    /** Takes a proposed rearrangement to STAGING, and from then on to its end. It may refuse. */
+    void start(ExpertJob job, Rearrangement proposed);
+
+    /** Ends a staging rearrangement as CANCELLED, or refuses if it is too late. */
+    void cancel(ExpertJob job, Rearrangement staging, String reason);
+
+    Waiting waiting(ExpertJob job, Rearrangement inFlight);
+
+    /** The kinds of timer that it starts. */
+    Set<String> timerKinds();
+
+    void timerDue(ExpertJob job, TimerName timer);
+
+    /** A rank's process announces itself, and is told its whole placement. {@code heldVersion} is what it says it holds. */
+    default Instruction arrive(ExpertJob job, int rank, Incarnation incarnation, @Nullable Long heldVersion) {
+        return Assignments.wholePlacement(job, rank, other -> false);
+    }
+
+    /** What a rank is to do next. It changes nothing. */
+    default Instruction instruction(ExpertJob job, int rank, @Nullable Long heldVersion) {
+        return heldVersion == null || heldVersion == job.liveVersion()
+                ? Instruction.bare(null, Instruction.Action.NONE, job.liveVersion())
+                : Assignments.wholePlacement(job, rank, other -> false);
+    }
+
+    /** What needs an operator's attention, in words. */
+    default List<String> concerns(ExpertJob job) {
+        return List.of();
+    }
+}

@@ -1,0 +1,56 @@
+package dev.ballast.experts.rules;
+
+import dev.ballast.experts.formats.ModelLayers;
+import dev.ballast.experts.planner.Shape;
+import java.time.Duration;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A job's declaration, with the defaults filled in. The shape is the declared one, which a resize leaves as it was. */
+public record ExpertSettings(
+        int layers,
+        SortedSet<Integer> denseLayers,
+        int experts,
+        int ranks,
+        int slots,
+        int nodes,
+        int groups,
+        TriggerMode trigger,
+        DeliveryMode delivery,
+        @Nullable Integer maxMoves,
+        @Nullable Long expertBytes,
+        long minTokens,
+        double minGain,
+        Duration coolDown,
+        Duration reportDeadline,
+        Duration stageDeadline,
+        Duration switchDeadline,
+        int history,
+        @Nullable MindieSettings mindie) {
+
+    public Shape shape() {
+        return new Shape(layers, experts, ranks, slots, nodes, groups);
+    }
+
+    public RankSet declaredRanks() {
+        return new RankSet(shape(), new TreeSet<>());
+    }
+
+    /** The declared shape on another number of ranks, each with as many slots as before. */
+    public Shape shapeOn(int rankCount, int nodeCount) {
+        return new Shape(layers, experts, rankCount, Math.multiplyExact(slots / ranks, rankCount), nodeCount, groups);
+    }
+
+    public ModelLayers modelLayers() {
+        return new ModelLayers(layers, denseLayers);
+    }
+
+    /** The layers that have experts. */
+    public int[] moeLayers() {
+        return IntStream.range(0, layers)
+                .filter(layer -> !denseLayers.contains(layer))
+                .toArray();
+    }
+}

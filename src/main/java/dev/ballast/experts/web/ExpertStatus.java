@@ -1,0 +1,53 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.LoadWindow;
+import dev.ballast.experts.rules.TriggerSchedule;
+import dev.ballast.experts.rules.WindowStatus;
+import dev.ballast.experts.rules.Windows;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
+import java.util.SortedSet;
+import org.jspecify.annotations.Nullable;
+
+/** How a job's expert balancing is doing. */
+public record ExpertStatus(
+        ExpertSettings settings,
+
+        @Schema(description = "Of the live placement, which a resize changes")
+        int ranks,
+
+        SortedSet<Integer> deadRanks,
+        long placementVersion,
+
+        @Schema(description = "Of the live placement on the newest loads; null before there are any") @Nullable
+        Double balance,
+
+        @Schema(description = "Whether automatic triggers are paused")
+        boolean paused,
+
+        @Schema(description = "The end of the cool-down") @Nullable
+        Instant noTriggerBefore,
+
+        WindowStatus window,
+
+        @Schema(description = "The last rearrangement that was started") @Nullable
+        RearrangementView rearrangement) {
+    static ExpertStatus of(ExpertJob job) {
+        LoadWindow newest = Windows.newest(job);
+        return new ExpertStatus(
+                job.settings(),
+                job.rankSet().shape().ranks(),
+                job.rankSet().deadRanks(),
+                job.liveVersion(),
+                newest.tokens() == 0 ? null : job.live().balance(newest.sums()),
+                job.paused(),
+                job.dueAt(TriggerSchedule.NEXT_LOOK).orElse(null),
+                Windows.open(job).status(job),
+                job.inFlight()
+                        .or(job::latestRearrangement)
+                        .map(shown -> RearrangementView.of(job, shown))
+                        .orElse(null));
+    }
+}

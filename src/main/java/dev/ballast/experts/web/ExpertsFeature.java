@@ -1,0 +1,115 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.store.ExpertStore;
+import dev.ballast.job.Feature;
+import dev.ballast.job.FeatureStatus;
+import dev.ballast.platform.Words;
+import dev.ballast.platform.store.StoreFaults;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.springframework.stereotype.Component;
+
+/** Puts a job's expert balancing into words and gauges. */
+@Component
+class ExpertsFeature implements Feature {
+    private final ExpertStore store;
+    private final Clock clock;
+
+    ExpertsFeature(ExpertStore store, Clock clock) {
+        this.store = store;
+        this.clock = clock;
+    }
+
+    @Override
+    public String name() {
+        return ExpertJob.FEATURE;
+    }
+
+    @Override
+    public FeatureStatus status(String name) {
+        return store.read(name, this::status);
+    }
+
+    private FeatureStatus status(ExpertJob job) {
+        ExpertStatus status = ExpertStatus.of(job);
+        String balance =
+                status.balance() == null ? "no load yet" : String.format(Locale.ROOT, "balance %.3f", status.balance());
+        String summary = balance + " on " + Words.count(status.ranks(), "rank")
+                + (status.paused() ? "; automatic triggers are paused" : "");
+        List<String> concerns = concerns(status);
+        concerns.addAll(job.delivery().concerns(job));
+        return new FeatureStatus(name(), summary, concerns);
+    }
+
+    private List<String> concerns(ExpertStatus status) {
+        List<String> concerns = new ArrayList<>();
+        RearrangementView latest = status.rearrangement();
+        if (latest != null && !latest.missingRanks().isEmpty()) {
+            concerns.add("waiting %s for %s to %s"
+                    .formatted(
+                            Words.roughly(timeInState(latest)),
+                            Words.naming("rank", latest.missingRanks()),
+                            latest.state() == RearrangementState.STAGING ? "stage" : "switch"));
+        } else if (latest != null && latest.state() == RearrangementState.FAILED) {
+            concerns.add("rearrangement " + latest.id() + " failed: " + latest.reason());
+        }
+        if (status.window().overdue() && !status.window().missingRanks().isEmpty()) {
+            concerns.add("no load report from "
+                    + Words.naming("rank", status.window().missingRanks()));
+        }
+        List<Integer> dead = List.copyOf(status.deadRanks().headSet(status.ranks()));
+        if (!dead.isEmpty()) {
+            concerns.add("running without dead " + Words.naming("rank", dead));
+        }
+        return concerns;
+    }
+
+    @Override
+    public void measure(Gauges gauges) {
+        for (String job : store.names()) {
+            try {
+                measure(gauges, job, store.read(job, ExpertStatus::of));
+            } catch (RuntimeException fault) {
+                // The job list names a job that cannot be read. It must not cost the others their metrics.
+                if (StoreFaults.isOutage(fault)) {
+                    throw fault;
+                }
+            }
+        }
+    }
+
+    private void measure(Gauges gauges, String job, ExpertStatus status) {
+        if (status.balance() != null) {
+            gauges.set(
+                    "ballast.experts.balance",
+                    "Mean over peak rank load, of the live placement on the newest loads",
+                    job,
+                    status.balance());
+        }
+        gauges.set(
+                "ballast.experts.missing.ranks",
+                "Ranks that have not reported in the open window",
+                job,
+                status.window().reports() == 0
+                        ? 0
+                        : status.window().missingRanks().size());
+        RearrangementView latest = status.rearrangement();
+        gauges.set(
+                "ballast.experts.in.flight.seconds",
+                "How long the rearrangement in flight has been in its phase",
+                job,
+                latest != null && latest.state().isInFlight()
+                        ? (double) timeInState(latest).toSeconds()
+                        : 0);
+    }
+
+    private Duration timeInState(RearrangementView latest) {
+        return Duration.between(
+                latest.transitions().get(latest.transitions().size() - 1).at(), clock.instant());
+    }
+}

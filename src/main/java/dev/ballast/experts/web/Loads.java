@@ -1,0 +1,102 @@
+package dev.ballast.experts.web;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ballast.experts.formats.LoadFiles;
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.LoadIngestion;
+import dev.ballast.experts.rules.LoadReceipt;
+import dev.ballast.experts.rules.LoadReport;
+import dev.ballast.experts.store.ExpertStore;
+import dev.ballast.experts.store.ExpertWriter;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Scope;
+import dev.ballast.platform.transactions.GroupCommit;
+import dev.ballast.platform.transactions.IdempotencyKeys;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Service;
+
+/** Takes load reports. Those that arrive together are committed together. */
+@Service
+class Loads {
+    private final ExpertStore store;
+    private final IdempotencyKeys keys;
+    private final GroupCommit<Submission<?>, Object> commits;
+
+    /** One request's reports, and how to count them and answer. */
+    private record Submission<T>(List<LoadReport> reports, Function<LoadIngestion, T> count) {}
+
+    Loads(ExpertStore store, ExpertWriter writer, IdempotencyKeys keys) {
+        this.store = store;
+        this.keys = keys;
+        this.commits = writer.groupCommit(job -> new Group(new LoadIngestion(job)));
+    }
+
+    /** Returns once the report is committed. Its sequence makes the key needless. */
+    LoadReceipt submit(String job, LoadReport report, @Nullable String key) {
+        IdempotencyKeys.Request request =
+                IdempotencyKeys.Request.of(report.sequence() == null ? key : null, "a load report", report);
+        Scope scope = ExpertJob.scope(job);
+        return commit(scope, new Submission<>(List.of(report), ingestion -> {
+            boolean counted = keys.earlierResult(scope, request).isEmpty() && ingestion.add(report);
+            keys.once(scope, request, () -> "");
+            return ingestion.receipt(counted);
+        }));
+    }
+
+    /** One that is refused costs the others nothing. */
+    BatchReceipt submitAll(String job, List<LoadReport> reports) {
+        return commit(ExpertJob.scope(job), new Submission<>(reports, ingestion -> countAll(ingestion, reports)));
+    }
+
+    /** Adds the total of a load file that an engine wrote. */
+    LoadReceipt upload(String job, byte[] file, @Nullable String key) {
+        ExpertSettings settings = store.read(job, ExpertJob::settings);
+        return submit(
+                job, LoadReport.summed(LoadFiles.read(file).totalFor(settings.modelLayers(), settings.experts())), key);
+    }
+
+    @SuppressWarnings("unchecked")
+    private <T> T commit(Scope scope, Submission<T> submission) {
+        return (T) commits.submit(scope, submission);
+    }
+
+    private static BatchReceipt countAll(LoadIngestion ingestion, List<LoadReport> reports) {
+        int counted = 0;
+        List<BatchReceipt.RefusedReport> refused = new ArrayList<>();
+        for (int index = 0; index < reports.size(); index++) {
+            try {
+                if (reports.get(index).sequence() == null) {
+                    throw Refusal.invalid("a report in a batch needs a sequence, so that a retry counts once");
+                }
+                counted += ingestion.add(reports.get(index)) ? 1 : 0;
+            } catch (Refusal refusal) {
+                refused.add(new BatchReceipt.RefusedReport(index, refusal.kind().status(), refusal.getMessage()));
+            }
+        }
+        return new BatchReceipt(counted, refused);
+    }
+
+    private record Group(LoadIngestion ingestion) implements GroupCommit.Group<Submission<?>, Object> {
+        @Override
+        public void prepare(List<Submission<?>> submissions) {
+            ingestion.expect(submissions.stream()
+                    .flatMap(submission -> submission.reports().stream())
+                    .toList());
+        }
+
+        @Override
+        public Object apply(Submission<?> submission) {
+            return requireNonNull(submission.count().apply(ingestion));
+        }
+
+        @Override
+        public void finish() {
+            ingestion.finish();
+        }
+    }
+}

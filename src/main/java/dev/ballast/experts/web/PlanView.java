@@ -1,0 +1,29 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.planner.CurvePoint;
+import dev.ballast.experts.rules.RearrangementPlan;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.util.List;
+
+/** The matrices of a rearrangement. */
+@Schema(name = "RearrangementPlan")
+public record PlanView(
+        @Schema(description = "`[layer][expert]`") long[][] loads,
+        @Schema(description = "`[layer][slot]`") int[][] placementBefore,
+        @Schema(description = "`[layer][slot]`") int[][] placementAfter,
+        @Schema(description = "`[layer][rank]`") double[][] rankLoadsBefore,
+        @Schema(description = "`[layer][rank]`") double[][] rankLoadsAfter,
+
+        @Schema(description = "The balance that each number of moves would buy")
+        List<CurvePoint> curve) {
+
+    static PlanView of(RearrangementPlan plan) {
+        return new PlanView(
+                plan.loads(),
+                plan.from().experts(),
+                plan.to().experts(),
+                plan.from().rankLoads(plan.loads()),
+                plan.to().rankLoads(plan.loads()),
+                plan.curve());
+    }
+}

@@ -1,0 +1,94 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.planner.Bound;
+import dev.ballast.experts.rules.Cause;
+import dev.ballast.experts.rules.Delivery;
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.Figures;
+import dev.ballast.experts.rules.Rearrangement;
+import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.Transition;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** A rearrangement, without its matrices. */
+@Schema(name = "Rearrangement")
+public record RearrangementView(
+        long id,
+        RearrangementState state,
+        @Schema(description = "Why it is in that state") String reason,
+        Cause cause,
+
+        @Schema(description = "The rearrangement that this one undoes") @Nullable
+        Long rollbackOf,
+
+        @Schema(description = "Experts that a rank must receive")
+        int moves,
+
+        int crossNodeMoves,
+
+        @Schema(description = "The moves of experts that no living rank holds")
+        int movesFromDisk,
+
+        @Schema(description = "Known when the job declares `expertBytes`") @Nullable
+        Long bytesToMove,
+
+        double balanceBefore,
+        double balanceAfter,
+
+        @Schema(description = "The balance that no placement can pass, and what limits it") @Nullable
+        Bound bound,
+
+        @Schema(description = "Such as moves forced beyond the budget, or ties of groups that were loosened")
+        List<String> notes,
+
+        double planningMillis,
+        long fromVersion,
+
+        @Schema(description = "Set once it is committed") @Nullable
+        Long toVersion,
+
+        @Schema(description = "The step at which all ranks switch") @Nullable
+        Long atStep,
+
+        @Schema(description = "The ranks that the present phase waits for")
+        List<Integer> missingRanks,
+
+        @Schema(description = "When the present phase stops waiting") @Nullable
+        Instant deadline,
+
+        List<Transition> transitions) {
+    static RearrangementView of(ExpertJob job, Rearrangement shown) {
+        Figures figures = shown.figures();
+        Rearrangement.Origin origin = shown.origin();
+        Long expertBytes = job.settings().expertBytes();
+        Delivery.Waiting waiting = shown.state().isInFlight()
+                ? job.delivery().waiting(job, shown)
+                : new Delivery.Waiting(List.of(), Optional.empty());
+        return new RearrangementView(
+                shown.id(),
+                shown.state(),
+                shown.lastTransition().reason(),
+                origin.cause(),
+                origin.rollbackOf(),
+                figures.moves(),
+                figures.crossNodeMoves(),
+                figures.fromDisk(),
+                expertBytes == null ? null : expertBytes * figures.moves(),
+                figures.balanceBefore(),
+                figures.balanceAfter(),
+                figures.bound(),
+                figures.notes(),
+                TimeUnit.MICROSECONDS.convert(origin.planningTime()) / 1000.0,
+                origin.fromVersion(),
+                shown.commit() == null ? null : shown.targetVersion(),
+                shown.atStep(),
+                waiting.ranks(),
+                waiting.deadline().orElse(null),
+                shown.transitions());
+    }
+}

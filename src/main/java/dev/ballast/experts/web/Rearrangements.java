@@ -1,0 +1,157 @@
+package dev.ballast.experts.web;
+
+import dev.ballast.experts.formats.PlacementExport;
+import dev.ballast.experts.rules.Cause;
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.OperatorCommands;
+import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.Proposal;
+import dev.ballast.experts.rules.Rearrangement;
+import dev.ballast.experts.rules.RearrangementPlan;
+import dev.ballast.experts.rules.Trigger;
+import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.store.ExpertStore;
+import dev.ballast.experts.store.ExpertWriter;
+import dev.ballast.experts.store.PlanQueue;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.transactions.IdempotencyKeys;
+import dev.ballast.platform.web.Page;
+import dev.ballast.platform.web.Paging;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Service;
+
+/** What operators do with rearrangements. */
+@Service
+public class Rearrangements {
+    /** How often a trigger plans, if the job keeps changing while it does. */
+    private static final int PLAN_ATTEMPTS = 3;
+
+    private final ExpertStore store;
+    private final ExpertWriter writer;
+    private final PlanQueue plans;
+    private final IdempotencyKeys keys;
+
+    Rearrangements(ExpertStore store, ExpertWriter writer, PlanQueue plans, IdempotencyKeys keys) {
+        this.store = store;
+        this.writer = writer;
+        this.plans = plans;
+        this.keys = keys;
+    }
+
+    public RearrangementView trigger(String name, TriggerRequest request, @Nullable String key) {
+        IdempotencyKeys.Request keyed =
+                IdempotencyKeys.Request.of(key, request.isDryRun() ? "a dry run" : "a trigger", request);
+        for (int attempt = 0; attempt < PLAN_ATTEMPTS; attempt++) {
+            Supplier<Optional<RearrangementView>> rest = store.read(name, job -> {
+                Optional<RearrangementView> earlier = earlierResult(job, keyed);
+                if (earlier.isPresent()) {
+                    return () -> earlier;
+                }
+                Trigger trigger = Trigger.prepare(job, request, Cause.MANUAL);
+                return () -> planAndAdopt(name, trigger, keyed);
+            });
+            Optional<RearrangementView> made = rest.get();
+            if (made.isPresent()) {
+                return made.get();
+            }
+        }
+        throw Refusal.conflict(
+                "job '%s' changed during each of %d attempts to plan for it; try again", name, PLAN_ATTEMPTS);
+    }
+
+    public RearrangementView apply(String name, long id) {
+        return writer.change(name, job -> view(job, OperatorCommands.apply(job, id)));
+    }
+
+    public RearrangementView cancel(String name, long id) {
+        return writer.change(name, job -> view(job, OperatorCommands.cancel(job, id)));
+    }
+
+    public RearrangementView rollback(String name, long id, @Nullable String key) {
+        IdempotencyKeys.Request keyed = IdempotencyKeys.Request.of(key, "the rollback of " + id, id);
+        return writer.change(name, job -> once(job, keyed, () -> OperatorCommands.rollback(job, id)));
+    }
+
+    public RearrangementView show(String name, long id) {
+        return store.read(name, job -> view(job, id));
+    }
+
+    public Page<RearrangementView> list(String name, Paging paging) {
+        return store.read(
+                name,
+                job -> Page.of(
+                        store.history(job, paging.beforeId(), paging.fetch().max()),
+                        paging,
+                        Rearrangement::id,
+                        each -> RearrangementView.of(job, each)));
+    }
+
+    public PlanView plan(String name, long id) {
+        return store.read(name, job -> PlanView.of(job.planOf(job.rearrangement(id))));
+    }
+
+    /** The placement that a rearrangement leads to, for an engine's file. */
+    PlacementExport export(String name, long id) {
+        return store.read(name, job -> {
+            Rearrangement rearrangement = job.rearrangement(id);
+            RearrangementPlan plan = job.planOf(rearrangement);
+            return export(
+                    job,
+                    plan.to(),
+                    plan.loads(),
+                    rearrangement.lastTransition().at(),
+                    rearrangement.origin().planningTime());
+        });
+    }
+
+    /** The live placement, for an engine's file. */
+    PlacementExport exportLive(String name) {
+        return store.read(name, job -> {
+            Instant since = job.liveRearrangement()
+                    .map(live -> live.lastTransition().at())
+                    .orElseGet(() -> Windows.open(job).openedAt());
+            return export(job, job.live(), Windows.newest(job).sums(), since, Duration.ZERO);
+        });
+    }
+
+    private static PlacementExport export(
+            ExpertJob job, Placement placement, long[][] loads, Instant at, Duration planningTime) {
+        return new PlacementExport(
+                job.settings().modelLayers(),
+                placement.shape().experts(),
+                placement.shape().ranks(),
+                placement.experts(),
+                loads,
+                at,
+                planningTime.toMillis());
+    }
+
+    /** Empty when the job has changed meanwhile, unless that was a retry of this very request. */
+    private Optional<RearrangementView> planAndAdopt(
+            String name, Trigger trigger, IdempotencyKeys.@Nullable Request keyed) {
+        Proposal proposal = plans.inTurn(trigger::plan);
+        return writer.change(
+                name,
+                job -> trigger.isCurrent(job)
+                        ? Optional.of(once(job, keyed, () -> trigger.adopt(job, proposal)))
+                        : earlierResult(job, keyed));
+    }
+
+    private RearrangementView once(ExpertJob job, IdempotencyKeys.@Nullable Request keyed, LongSupplier command) {
+        return view(job, Long.parseLong(keys.once(job.scope(), keyed, () -> String.valueOf(command.getAsLong()))));
+    }
+
+    private Optional<RearrangementView> earlierResult(ExpertJob job, IdempotencyKeys.@Nullable Request keyed) {
+        return keys.earlierResult(job.scope(), keyed).map(id -> view(job, Long.parseLong(id)));
+    }
+
+    private static RearrangementView view(ExpertJob job, long id) {
+        return RearrangementView.of(job, job.rearrangement(id));
+    }
+}

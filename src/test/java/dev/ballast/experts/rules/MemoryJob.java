@@ -1,0 +1,121 @@
+package dev.ballast.experts.rules;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** A job in memory, in place of the database, the clock and the writer. */
+public final class MemoryJob implements Storage {
+    private final Delivery delivery;
+    private final Map<List<Object>, NavigableMap<Long, Object>> tables = new HashMap<>();
+    private final Map<TimerName, Instant> timers = new LinkedHashMap<>();
+    private final List<PlanTask> plans = new ArrayList<>();
+    private ExpertJob.Head head;
+    private Instant now = Instant.EPOCH;
+    private long lastId;
+
+    public MemoryJob(ExpertSettings settings, Delivery delivery) {
+        this.delivery = delivery;
+        this.head = ExpertJob.Head.undeclared(settings, null);
+        run(job -> Declarations.declare(job, settings, null, null));
+    }
+
+    /** A copy, whose changes are dropped. */
+    public ExpertJob read() {
+        return new ExpertJob("simulated", now, head, this, mode -> delivery);
+    }
+
+    public <T> T change(Function<ExpertJob, T> command) {
+        now = now.plusMillis(1);
+        ExpertJob job = read();
+        T answer = command.apply(job);
+        head = job.head();
+        for (Table<?> table : job.tables()) {
+            Map<Long, Object> rows = table(table.type(), table.parent());
+            table.changes().forEach((key, row) -> rows.compute(key, (same, old) -> row.orElse(null)));
+        }
+        job.effects()
+                .timers()
+                .forEach((timer, term) ->
+                        timers.compute(timer, (same, old) -> term.map(now::plus).orElse(null)));
+        plans.addAll(job.effects().plans());
+        return answer;
+    }
+
+    public void run(Consumer<ExpertJob> command) {
+        change(job -> {
+            command.accept(job);
+            return job;
+        });
+    }
+
+    /** Lets time pass, and fires the timers that fall due. */
+    public void pass(Duration time) {
+        now = now.plus(time);
+        for (TimerName timer : List.copyOf(timers.keySet())) {
+            if (timers.containsKey(timer) && !timers.get(timer).isAfter(now)) {
+                timers.remove(timer);
+                run(job -> fire(job, timer));
+            }
+        }
+    }
+
+    /** The automatic plans that were asked for since the last call. */
+    public List<PlanTask> takePlans() {
+        List<PlanTask> taken = List.copyOf(plans);
+        plans.clear();
+        return taken;
+    }
+
+    public long lastId() {
+        return lastId;
+    }
+
+    @Override
+    public <V> Map<Long, V> rows(Class<V> type, long parent, long first, long last) {
+        Map<Long, V> rows = new HashMap<>();
+        table(type, parent).subMap(first, true, last, true).forEach((key, row) -> rows.put(key, type.cast(row)));
+        return rows;
+    }
+
+    @Override
+    public List<Long> inFlight() {
+        return rows(Rearrangement.class, 0, 0, lastId).values().stream()
+                .filter(each -> each.state().isInFlight())
+                .map(Rearrangement::id)
+                .toList();
+    }
+
+    @Override
+    public Optional<Instant> dueAt(TimerName timer) {
+        return Optional.ofNullable(timers.get(timer));
+    }
+
+    @Override
+    public long newRearrangementId() {
+        return ++lastId;
+    }
+
+    private void fire(ExpertJob job, TimerName timer) {
+        if (timer.equals(TriggerSchedule.NEXT_LOOK)) {
+            AutoTrigger.look(job);
+        } else if (timer.equals(Windows.REPORT_DEADLINE)) {
+            AutoTrigger.reportDeadlinePassed(job);
+        } else {
+            delivery.timerDue(job, timer);
+        }
+    }
+
+    private NavigableMap<Long, Object> table(Class<?> type, long parent) {
+        return tables.computeIfAbsent(List.of(type, parent), key -> new TreeMap<>());
+    }
+}
