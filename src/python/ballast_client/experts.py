@@ -63,11 +63,16 @@ class Assignment:
                 part["slots"],
                 [Fetch(each["slot"], each["expert"], each["sourceRank"], each["sourceSlot"]) for each in part["fetch"]],
                 part["expertSlots"],
-                [Send(each["slot"], each["expert"], each["targetRank"], each["targetSlot"]) for each in part.get("send", ())],
+                [
+                    Send(each["slot"], each["expert"], each["targetRank"], each["targetSlot"])
+                    for each in part.get("send", ())
+                ],
             )
             for part in instruction["layers"]
         ]
-        return Assignment(instruction["rearrangement"], instruction["placementVersion"], layers, instruction.get("attempt"))
+        return Assignment(
+            instruction["rearrangement"], instruction["placementVersion"], layers, instruction.get("attempt")
+        )
 
 
 @dataclass

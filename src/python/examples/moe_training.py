@@ -12,7 +12,6 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -114,14 +113,10 @@ class Model:
     def switch(self, change: Assignment) -> None:
         for part in change.layers:
             layer, fresh = self.layers[part.index], self.staged.pop(part.index)
-            wanted: list[Any] = [None] * RANKS
-            dist.all_gather_object(wanted, part.fetch)
             transfers = [dist.irecv(fresh[fetch.slot], fetch.source_rank, tag=fetch.slot) for fetch in part.fetch]
-            for receiver, fetches in enumerate(wanted):
-                mine = [fetch for fetch in fetches if fetch.source_rank == self.rank]
-                transfers += [
-                    dist.isend(layer.weights.data[each.source_slot], receiver, tag=each.slot) for each in mine
-                ]
+            transfers += [
+                dist.isend(layer.weights.data[send.slot], send.target_rank, tag=send.target_slot) for send in part.send
+            ]
             for slot, expert in enumerate(part.slots):
                 if expert in layer.slots:
                     fresh[slot] = layer.weights.data[layer.slots.index(expert)]

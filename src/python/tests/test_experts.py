@@ -115,3 +115,22 @@ def test_the_example_moves_real_weights_and_keeps_its_outputs(server, installed)
     assert result["outputChange"] < 1e-5
     assert result["balanceAfter"] > max(0.85, result["balanceBefore"] + 0.1)
     assert result["lastLoss"] < result["firstLoss"] / 2
+
+
+def test_a_rank_stages_again_when_another_restarts(client, job, path):
+    calls = []
+    with rank_of(client, job, 0, calls, lead_steps=100) as rank:
+        rank.step(0)
+        client.call("POST", f"{path}/loads", {"counts": SKEWED})
+        change = client.call("POST", f"{path}/rearrangements")["id"]
+
+        def await_staged():
+            deadline = time.monotonic() + 30
+            while client.call("GET", f"{path}/rearrangements/{change}")["missingRanks"] != [1]:
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+
+        await_staged()
+        client.call("PUT", f"{path}/ranks/1", {"incarnation": "new"})
+        await_staged()
+        assert calls == ["stage", "abort", "stage"]

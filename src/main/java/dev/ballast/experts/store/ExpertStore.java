@@ -12,6 +12,7 @@ import dev.ballast.experts.rules.RearrangementPlan;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.Documents;
 import dev.ballast.platform.timers.Timers;
+import dev.ballast.platform.transactions.GroupCommit;
 import dev.ballast.platform.transactions.Transactions;
 import java.time.Clock;
 import java.time.Instant;
@@ -38,6 +39,7 @@ public class ExpertStore {
     private final Clock clock;
     private final Map<DeliveryMode, Delivery> deliveries = new EnumMap<>(DeliveryMode.class);
     private final Map<Class<?>, RowMapping<?>> mappings = new LinkedHashMap<>();
+    private final GroupCommit<Function<ExpertJob, ?>, Object> queries;
 
     ExpertStore(
             Transactions transactions,
@@ -53,6 +55,16 @@ public class ExpertStore {
         deliveries.forEach(delivery -> this.deliveries.put(delivery.mode(), delivery));
         Stream.concat(SharedMappings.ALL.stream(), deliveryMappings.stream())
                 .forEach(mapping -> mappings.put(mapping.type(), mapping));
+        this.queries = GroupCommit.ofReads(transactions, scope -> {
+            ExpertJob job = load(scope.job());
+            return query -> requireNonNull(query.apply(job));
+        });
+    }
+
+    /** For a question that all ranks ask at once. It shares its copy of the job, so it must change nothing. */
+    @SuppressWarnings("unchecked")
+    public <T> T readInGroup(String name, Function<ExpertJob, T> query) {
+        return (T) queries.submit(ExpertJob.scope(name), query);
     }
 
     /** Answers a question about a job from one set of commits. What the query changes is dropped. */

@@ -86,7 +86,7 @@ class RankController {
         return polls.await(
                 new Topic(ExpertJob.scope(job), Effects.rankKey(rank)),
                 wait,
-                () -> store.read(job, loaded -> RankCalls.instruction(loaded, rank, placementVersion)),
+                () -> store.readInGroup(job, loaded -> RankCalls.instruction(loaded, rank, placementVersion)),
                 told -> told.action() != Instruction.Action.NONE
                         || (placementVersion != null && !told.layers().isEmpty()));
     }

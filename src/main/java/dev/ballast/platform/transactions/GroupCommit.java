@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +56,7 @@ public final class GroupCommit<I, O> {
         }
     }
 
-    private final Transactions transactions;
+    private final BiConsumer<Scope, Runnable> transaction;
     private final Function<Scope, Group<I, O>> opener;
 
     /** A scope is a key for as long as somebody is writing for it. */
@@ -77,8 +78,22 @@ public final class GroupCommit<I, O> {
     }
 
     public GroupCommit(Transactions transactions, Function<Scope, Group<I, O>> opener) {
-        this.transactions = transactions;
+        this(transactions::run, opener);
+    }
+
+    private GroupCommit(BiConsumer<Scope, Runnable> transaction, Function<Scope, Group<I, O>> opener) {
+        this.transaction = transaction;
         this.opener = opener;
+    }
+
+    /** For questions that arrive together. They share a read transaction, which starts after all of them were asked. */
+    public static <I, O> GroupCommit<I, O> ofReads(Transactions transactions, Function<Scope, Group<I, O>> opener) {
+        return new GroupCommit<>(
+                (scope, work) -> transactions.read(() -> {
+                    work.run();
+                    return scope;
+                }),
+                opener);
     }
 
     /** Blocks until the write is committed or has failed. Call it outside any transaction. */
@@ -92,7 +107,7 @@ public final class GroupCommit<I, O> {
         }
         if (caller.retryAlone) {
             caller.failure = null;
-            transactions.run(scope, () -> applyAll(opener.apply(scope), List.of(caller)));
+            transaction.accept(scope, () -> applyAll(opener.apply(scope), List.of(caller)));
         }
         if (caller.failure != null) {
             throw caller.failure;
@@ -105,7 +120,7 @@ public final class GroupCommit<I, O> {
         RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
         boolean retryAlone = false;
         try {
-            transactions.run(scope, () -> applyAll(opener.apply(scope), callers));
+            transaction.accept(scope, () -> applyAll(opener.apply(scope), callers));
             failure = null;
         } catch (RuntimeException thrown) {
             failure = thrown;
