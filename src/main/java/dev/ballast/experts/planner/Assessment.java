@@ -26,8 +26,8 @@ final class Assessment {
             before = new int[shape.layers()][];
             Arrays.fill(before, Placements.initialRow(shape.slots(), shape.experts()));
         }
-        double balanceBefore = Placements.balance(request.loads(), before, before[0].length / shape.slotsPerRank());
-        double balance = Placements.balance(request.loads(), placement, shape.ranks());
+        double balanceBefore = Placements.balance(request.loads(), before, shape, request.dispatch());
+        double balance = Placements.balance(request.loads(), placement, shape, request.dispatch());
         int moves = 0;
         if (live != null) {
             moves = Placements.moves(live, placement, shape.slotsPerRank());

@@ -3,6 +3,7 @@ package dev.ballast.experts.planner;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
+import java.util.List;
 
 /** What can be said of a placement, whoever planned it. */
 public final class Placements {
@@ -93,6 +94,20 @@ public final class Placements {
         for (int layer = 0; layer < loads.length; layer++) {
             rankLoads[layer] = rankLoads(loads[layer], placement[layer], ranks);
         }
+        return rankLoads;
+    }
+
+    /** The balance when tokens go to the copies that the dispatch picks. The placement may have any number of ranks. */
+    public static double balance(long[][] loads, int[][] placement, Shape shape, Dispatch dispatch) {
+        return dispatch == Dispatch.EVEN
+                ? balance(loads, placement, placement[0].length / shape.slotsPerRank())
+                : Shares.balance(shape, placement, dispatch, List.<long[][]>of(loads));
+    }
+
+    /** Each rank's load as {@code [layer][rank]}, when every rank sends the same mix of tokens under the dispatch. */
+    public static double[][] rankLoads(long[][] loads, int[][] placement, Shape shape, Dispatch dispatch) {
+        double[][] rankLoads = new double[loads.length][];
+        Arrays.setAll(rankLoads, layer -> new Shares(shape, placement[layer], dispatch).rankLoads(loads[layer]));
         return rankLoads;
     }
 
@@ -196,15 +211,32 @@ public final class Placements {
         }
     }
 
+    /** As {@link #requireShape}, for a placement on any number of ranks of the shape's size. */
+    static void requireWholeRanks(Shape shape, int[][] placement) {
+        int slots = placement.length == 0 ? shape.slots() : placement[0].length;
+        if (slots == 0 || slots % shape.slotsPerRank() != 0 || slots > Shape.MAX_SLOTS) {
+            throw Refusal.invalid(
+                    "the live placement has %s in a layer, which is not up to %d in whole ranks of %d;"
+                            + " the number of ranks may change, but not their size",
+                    Words.count(slots, "slot"), Shape.MAX_SLOTS, shape.slotsPerRank());
+        }
+        requireShape(shape, placement, slots);
+    }
+
+    static boolean inUse(int[] row, int firstSlot, int size) {
+        for (int slot = firstSlot; slot < firstSlot + size; slot++) {
+            if (row[slot] != EMPTY) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private static int ranksInUse(int[] row, int ranks) {
         int size = row.length / ranks;
         int inUse = 0;
         for (int first = 0; first < row.length; first += size) {
-            int slot = first;
-            while (slot < first + size && row[slot] == EMPTY) {
-                slot++;
-            }
-            inUse += slot < first + size ? 1 : 0;
+            inUse += inUse(row, first, size) ? 1 : 0;
         }
         return inUse;
     }

@@ -3,7 +3,8 @@ package dev.ballast.experts.planner;
 import java.util.List;
 
 /**
- * A valid placement, with what it gains and costs. Balances are those on the request's newest loads.
+ * A valid placement, with what it gains and costs. Balances are those on the request's newest loads, under its
+ * dispatch.
  *
  * @param balanceBefore the balance of the live placement, or of {@link Placements#initial} without one
  * @param moves 0 without a live placement

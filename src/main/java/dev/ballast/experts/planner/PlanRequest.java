@@ -5,11 +5,15 @@ import dev.ballast.platform.Words;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.DoubleConsumer;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** What to plan. Each {@code with} method checks its argument and returns a copy; arrays are shared, not copied. */
 public final class PlanRequest {
+    /** The price of a move, unless {@link #withMovePrice} gives another. */
+    public static final double MOVE_PRICE = 0.4;
+
     private final Shape shape;
     private final long[][] loads;
     private List<long[][]> earlier = List.of();
@@ -18,6 +22,11 @@ public final class PlanRequest {
     private Set<Integer> deadRanks = Set.of();
     private @Nullable IntConsumer progress;
     private Mode mode = Mode.REPLAN;
+    private Dispatch dispatch = Dispatch.EVEN;
+    private List<long[][]> steps = List.of();
+    private @Nullable Routing routing;
+    private double hopCost = StepCost.HOP_COST;
+    private double movePrice = MOVE_PRICE;
 
     private PlanRequest(Shape shape, long[][] loads) {
         this.shape = shape;
@@ -44,14 +53,7 @@ public final class PlanRequest {
      * rank or not at all, and break the groups' ties.
      */
     public PlanRequest withLive(int[][] placement) {
-        int slots = placement.length == 0 ? shape.slots() : placement[0].length;
-        if (slots == 0 || slots % shape.slotsPerRank() != 0 || slots > Shape.MAX_SLOTS) {
-            throw Refusal.invalid(
-                    "the live placement has %s in a layer, which is not up to %d in whole ranks of %d;"
-                            + " the number of ranks may change, but not their size",
-                    Words.count(slots, "slot"), Shape.MAX_SLOTS, shape.slotsPerRank());
-        }
-        Placements.requireShape(shape, placement, slots);
+        Placements.requireWholeRanks(shape, placement);
         PlanRequest copy = copy();
         copy.live = placement;
         return copy;
@@ -98,6 +100,60 @@ public final class PlanRequest {
         return copy;
     }
 
+    /**
+     * As {@link #withProgress}, but hears the part that is done, from 0 to 1. It has a name of its own because a lambda
+     * would fit both.
+     */
+    public PlanRequest withFractionDone(DoubleConsumer done) {
+        return withProgress(layers -> done.accept((double) layers / shape.layers()));
+    }
+
+    /** How the engine picks among copies. The plan is made for it, and its balances are under it. */
+    public PlanRequest withDispatch(Dispatch newDispatch) {
+        PlanRequest copy = copy();
+        copy.dispatch = newDispatch;
+        return copy;
+    }
+
+    /** The counts of single steps, all or a sample. The plan then lowers the busiest rank of each, not of their sum. */
+    public PlanRequest withSteps(List<long[][]> singleSteps) {
+        for (long[][] step : singleSteps) {
+            requireLoads(shape, step);
+        }
+        PlanRequest copy = copy();
+        copy.steps = List.copyOf(singleSteps);
+        return copy;
+    }
+
+    /** A sample of single tokens. The plan then lowers the {@link StepCost}, hops included. */
+    public PlanRequest withRouting(Routing tokens) {
+        tokens.requireFits(shape);
+        PlanRequest copy = copy();
+        copy.routing = tokens;
+        return copy;
+    }
+
+    /** A hop's time in picks, {@value StepCost#HOP_COST} unless given. It counts only with routing. */
+    public PlanRequest withHopCost(double picks) {
+        StepCost.requireHopCost(picks);
+        PlanRequest copy = copy();
+        copy.hopCost = picks;
+        return copy;
+    }
+
+    /**
+     * What a {@link Mode#PRICED} plan must gain by its moves: to move 1% of a layer's slots, it must expect to lower
+     * the layer's busiest rank (or its step cost) by this many percent of the mean rank load.
+     */
+    public PlanRequest withMovePrice(double price) {
+        if (!(price >= 0 && price <= 1000)) {
+            throw Refusal.invalid("the price of a move is %s, but must be from 0 to 1000", price);
+        }
+        PlanRequest copy = copy();
+        copy.movePrice = price;
+        return copy;
+    }
+
     public PlanRequest withMode(Mode newMode) {
         PlanRequest copy = copy();
         copy.mode = newMode;
@@ -111,6 +167,27 @@ public final class PlanRequest {
     /** Without a live placement every plan is fresh. */
     public Mode mode() {
         return live == null ? Mode.FRESH : mode;
+    }
+
+    public Dispatch dispatch() {
+        return dispatch;
+    }
+
+    List<long[][]> steps() {
+        return steps;
+    }
+
+    @Nullable
+    Routing routing() {
+        return routing;
+    }
+
+    double hopCost() {
+        return hopCost;
+    }
+
+    double movePrice() {
+        return movePrice;
     }
 
     long[][] loads() {
@@ -146,10 +223,15 @@ public final class PlanRequest {
         copy.deadRanks = deadRanks;
         copy.progress = progress;
         copy.mode = mode;
+        copy.dispatch = dispatch;
+        copy.steps = steps;
+        copy.routing = routing;
+        copy.hopCost = hopCost;
+        copy.movePrice = movePrice;
         return copy;
     }
 
-    private static void requireLoads(Shape shape, long[][] loads) {
+    static void requireLoads(Shape shape, long[][] loads) {
         if (loads.length != shape.layers()) {
             throw Refusal.invalid(
                     "the loads have %s, but the model has %d", Words.count(loads.length, "layer"), shape.layers());

@@ -39,7 +39,9 @@ public final class Planner {
         for (int size : sizes) {
             Shape resized = withSlots(shape, size * shape.ranks());
             if (resized != null) {
-                Plan plan = plan(PlanRequest.of(resized, request.loads()).withDeadRanks(dead));
+                Plan plan = plan(PlanRequest.of(resized, request.loads())
+                        .withDeadRanks(dead)
+                        .withDispatch(request.dispatch()));
                 curve.add(new SparePoint(resized.slots(), plan.balance()));
             }
         }

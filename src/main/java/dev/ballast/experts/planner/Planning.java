@@ -8,10 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The making of one plan. */
 final class Planning {
-    /** Prices are the fall in peak / mean for which every slot of a layer would be moved. */
-    private static final double PRICE = 0.4;
-
-    /** Even an unlimited budget does not buy the last few digits. */
+    /** Prices are as in {@link PlanRequest#withMovePrice}. Even an unlimited budget does not buy the last few digits. */
     private static final double LEAST_PRICE = 0.001;
 
     private static final double FRESH_PRICE = 0.02;
@@ -32,6 +29,9 @@ final class Planning {
         workers = new Workers(threads, shape.layers(), request.progress());
         untied = RankDomains.of(shape, request.deadRanks(), false);
         domains = shape.tied() ? tiedIfPossible() : untied;
+        if (shape.groups() > 0 && shape.nodes() > 1 && !shape.tied()) {
+            notes.add("This plan lets groups span nodes, because " + shape.obstacleToTies() + ".");
+        }
         totals = new double[shape.layers()];
         Arrays.setAll(totals, layer -> Layer.total(request.loads()[layer]));
         floors = new Floor[shape.layers()];
@@ -108,7 +108,7 @@ final class Planning {
             notes.add("A valid placement needs " + Words.count(forced, "move") + ", more than the budget of "
                     + request.maxMoves() + ".");
         }
-        double price = (request.mode() == Mode.PRICED ? PRICE : LEAST_PRICE) / domains.slots;
+        double price = Math.max(LEAST_PRICE, request.mode() == Mode.PRICED ? request.movePrice() : 0) / domains.slots;
         BudgetAllocation spending = SearchDepth.spend(frontiers, request.maxMoves(), price, domains.slots, workers);
         workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
         return spending.curve();

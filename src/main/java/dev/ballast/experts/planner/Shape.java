@@ -2,12 +2,14 @@ package dev.ballast.experts.planner;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A model and the ranks that serve it. Slots and ranks are numbered rank by rank and node by node.
  *
  * @param slots the slots of one layer, over all ranks
- * @param groups how many groups of consecutive experts are each tied to one node, or 0 for none
+ * @param groups how many groups of consecutive experts are each tied to one node, or 0 for none. Ties that the
+ *     nodes cannot hold are loosened, and a plan's notes say so
  */
 public record Shape(int layers, int experts, int ranks, int slots, int nodes, int groups) {
     public static final int MAX_LAYERS = 1024;
@@ -35,9 +37,6 @@ public record Shape(int layers, int experts, int ranks, int slots, int nodes, in
                     "%d ranks do not divide among %d nodes; %d nodes would do",
                     ranks, nodes, divisorBelow(ranks, nodes));
         }
-        if (groups > 0) {
-            requireGroupsFit(experts, ranks, slots, nodes, groups);
-        }
     }
 
     public int slotsPerRank() {
@@ -52,9 +51,31 @@ public record Shape(int layers, int experts, int ranks, int slots, int nodes, in
         return rank / ranksPerNode();
     }
 
-    /** Whether groups restrict where an expert may live. On one node they do not. */
+    /** Whether groups restrict where an expert may live. They do not on one node, or where the nodes cannot hold them. */
     public boolean tied() {
-        return groups > 0 && nodes > 1;
+        return groups > 0 && nodes > 1 && obstacleToTies() == null;
+    }
+
+    /** Why each of the groups cannot stay on one node, or null if it can. */
+    @Nullable
+    String obstacleToTies() {
+        if (experts % groups != 0) {
+            return experts + " experts do not divide into " + groups + " groups";
+        }
+        if (groups < nodes) {
+            return Words.count(groups, "group") + " would leave some of the " + nodes + " nodes empty";
+        }
+        int groupSize = experts / groups;
+        int onFullestNode = roundUp(groups, nodes) / nodes * groupSize;
+        if (onFullestNode > slots / nodes) {
+            return "the ties would put " + onFullestNode + " experts on a node of " + slots / nodes + " slots";
+        }
+        int onEmptiestNode = groups / nodes * groupSize;
+        if (onEmptiestNode < slotsPerRank()) {
+            return "the ties would leave a node only " + Words.count(onEmptiestNode, "expert") + " for ranks of "
+                    + slotsPerRank() + " slots";
+        }
+        return null;
     }
 
     private static void requireWithin(String name, int value, int least, int most) {
@@ -77,32 +98,6 @@ public record Shape(int layers, int experts, int ranks, int slots, int nodes, in
         if (slots % ranks != 0) {
             throw Refusal.invalid(
                     "%d slots do not divide among %d ranks; %d would", slots, ranks, roundUp(slots, ranks));
-        }
-    }
-
-    private static void requireGroupsFit(int experts, int ranks, int slots, int nodes, int groups) {
-        if (experts % groups != 0) {
-            throw Refusal.invalid(
-                    "%d experts do not divide into %d groups; %d groups would do",
-                    experts, groups, divisorBelow(experts, groups));
-        }
-        if (groups < nodes) {
-            throw Refusal.invalid(
-                    "%s would leave some of the %d nodes empty; leave out the groups, or use at most %s",
-                    Words.count(groups, "group"), nodes, Words.count(groups, "node"));
-        }
-        int groupSize = experts / groups;
-        int onFullestNode = roundUp(groups, nodes) / nodes * groupSize;
-        if (onFullestNode > slots / nodes) {
-            throw Refusal.invalid(
-                    "%d groups on %d nodes put %d experts on a node of %d slots; %d slots would hold them",
-                    groups, nodes, onFullestNode, slots / nodes, roundUp(onFullestNode * nodes, ranks));
-        }
-        int onEmptiestNode = groups / nodes * groupSize;
-        if (onEmptiestNode < slots / ranks) {
-            throw Refusal.invalid(
-                    "%d groups on %d nodes leave a node only %s for ranks of %d slots; at most %d slots fit",
-                    groups, nodes, Words.count(onEmptiestNode, "expert"), slots / ranks, onEmptiestNode * ranks);
         }
     }
 

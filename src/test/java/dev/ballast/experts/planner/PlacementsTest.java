@@ -62,10 +62,6 @@ class PlacementsTest {
         "256, 24, 240, 1, 0, 240 slots cannot hold 256 experts; 264 would",
         "8, 2, 18, 1, 0, at most 16 fit",
         "256, 32, 288, 5, 0, 4 nodes would do",
-        "256, 32, 288, 4, 9, 8 groups would do",
-        "256, 72, 288, 9, 8, use at most 8 nodes",
-        "256, 24, 264, 3, 8, 288 slots would hold them",
-        "8, 4, 20, 2, 2, at most 16 slots fit",
         "256, 0, 288, 1, 0, ranks is 0"
     })
     void anImpossibleShapeSaysWhatWouldFit(int experts, int ranks, int slots, int nodes, int groups, String message) {

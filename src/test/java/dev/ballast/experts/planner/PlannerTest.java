@@ -11,6 +11,7 @@ import java.util.Random;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class PlannerTest {
@@ -101,6 +102,20 @@ class PlannerTest {
         Plan plan = planner.plan(PlanRequest.of(tied, loads).withDeadRanks(Set.of(0)));
 
         assertThat(plan.notes()).singleElement().asString().contains("lets groups span nodes");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "8, 80, 2, 5, 64 experts do not divide into 5 groups",
+        "8, 80, 4, 2, 2 groups would leave some of the 4 nodes empty",
+        "6, 66, 3, 4, the ties would put 32 experts on a node of 22 slots",
+        "8, 80, 8, 8, the ties would leave a node only 8 experts for ranks of 10 slots"
+    })
+    void tiesThatTheNodesCannotHoldAreLoosenedWithANote(int ranks, int slots, int nodes, int groups, String cause) {
+        Plan plan = planner.plan(PlanRequest.of(new Shape(4, 64, ranks, slots, nodes, groups), loads));
+
+        assertThat(plan.notes()).containsExactly("This plan lets groups span nodes, because " + cause + ".");
+        assertThat(plan.balance()).isGreaterThan(0.99);
     }
 
     @Test

@@ -1,0 +1,107 @@
+package dev.ballast.experts.planner;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Where tokens go under each dispatch, and what that costs, on cases small enough to work out by hand. */
+class DispatchTest {
+    /** Three nodes of two ranks. Expert 0 is on ranks 0, 1 and 2, and the others have one copy. */
+    private static final Shape SHAPE = new Shape(1, 4, 6, 6, 3, 0);
+
+    private static final int[][] PLACEMENT = {{0, 0, 0, 1, 2, 3}};
+    private static final long[][] LOADS = {{18, 0, 0, 0}};
+
+    @Test
+    void eachDispatchSharesAnExpertInItsOwnWay() {
+        assertThat(rankLoads(PLACEMENT, Dispatch.EVEN)).containsExactly(new double[] {6, 6, 6, 0, 0, 0}, within(1e-9));
+        assertThat(rankLoads(PLACEMENT, Dispatch.NEAREST))
+                .containsExactly(new double[] {5, 5, 8, 0, 0, 0}, within(1e-9));
+        assertThat(rankLoads(new int[][] {{0, 0, 0, 0, 1, 2}}, Dispatch.MODULO))
+                .containsExactly(new double[] {6, 6, 3, 3, 0, 0}, within(1e-9));
+    }
+
+    @Test
+    void aDeadRankSendsNothing() {
+        int[][] placement = {{0, 0, 1, 2, 3, -1}};
+
+        assertThat(rankLoads(placement, Dispatch.MODULO))
+                .containsExactly(new double[] {10.8, 7.2, 0, 0, 0, 0}, within(1e-9));
+        assertThat(Placements.balance(LOADS, placement, SHAPE, Dispatch.NEAREST))
+                .isCloseTo(3.6 / 9, within(1e-9));
+    }
+
+    @ParameterizedTest
+    @EnumSource(Dispatch.class)
+    void sharesAreTheSendersChoicesAveraged(Dispatch dispatch) {
+        Random random = new Random(1);
+        Shape shape = new Shape(1, 6, 12, 24, 3, 0);
+        for (int trial = 0; trial < 100; trial++) {
+            int[] row = random.ints(24, -1, 6).toArray();
+            Senders senders = Senders.of(shape, dispatch, row);
+            for (int[] holders : Senders.holders(shape, row)) {
+                double[] expected = new double[holders.length];
+                for (int sender : senders.ranks) {
+                    int choice = holders.length == 0 ? 0 : senders.choice(sender, holders, holders.length);
+                    for (int copy = 0; copy < holders.length; copy++) {
+                        double part = choice == Senders.FREE ? 1.0 / holders.length : choice == copy ? 1 : 0;
+                        expected[copy] += part / senders.ranks.length;
+                    }
+                }
+                double[] shares = new double[holders.length];
+                senders.shares(holders, holders.length, shares);
+                assertThat(shares).containsExactly(expected, within(1e-9));
+            }
+        }
+    }
+
+    @Test
+    void aTokenHopsOnceToEachOtherNode() {
+        // Rank by rank, the tokens make 1, 1, 1, 1, 0 and 1 hops, and rank 5 gets four picks.
+        short[] picks = {0, 1, 2, 3, 0, 3, 2, 3, 2, 3, 1, 2, /* no whole step: */ 0, 1};
+
+        StepCost cost = StepCost.of(SHAPE, PLACEMENT, Dispatch.NEAREST, new Routing(1, 2, picks, 6), 3);
+
+        assertThat(cost).isEqualTo(new StepCost(2.0 / 4, 5.0 / 6, (4 + 3 * 5.0 / 6) / 2));
+    }
+
+    @Test
+    void stepsAreWorseBalancedThanTheirSum() {
+        Shape shape = new Shape(1, 2, 2, 2, 1, 0);
+        List<long[][]> steps = List.of(new long[][] {{3, 1}}, new long[][] {{1, 3}});
+
+        assertThat(StepCost.ofSteps(shape, new int[][] {{0, 1}}, Dispatch.EVEN, steps))
+                .isEqualTo(new StepCost(2.0 / 3, 0, 1.5));
+    }
+
+    @Test
+    void aTableFollowsTheRuleAndGivesFreeRanksToTheLightestCopies() {
+        int[][] table = Routes.table(SHAPE, Dispatch.NEAREST, PLACEMENT[0], LOADS[0]);
+
+        assertThat(Arrays.copyOf(table[0], 4)).containsExactly(0, 1, 2, 2);
+        assertThat(Arrays.copyOfRange(table[0], 4, 6)).containsExactlyInAnyOrder(0, 1);
+        assertThat(table[3]).containsOnly(5);
+    }
+
+    @Test
+    void routingThatDoesNotFitIsRefusedWithThePlace() {
+        Routing routing = new Routing(2, 1, new short[] {0, 1, 2, 7}, 1);
+
+        assertThat(routing.range(0, 1).counts(2)).isDeepEqualTo(new long[][] {{1, 0}, {0, 1}});
+        assertThatThrownBy(() -> routing.counts(4))
+                .hasMessage("token 1 of the routing picks expert 7 in layer 1, but experts go from 0 to 3");
+        assertThatThrownBy(() -> PlanRequest.of(SHAPE, LOADS).withRouting(routing))
+                .hasMessage("the routing has 2 layers, but the model has 1");
+    }
+
+    private static double[] rankLoads(int[][] placement, Dispatch dispatch) {
+        return Placements.rankLoads(LOADS, placement, SHAPE, dispatch)[0];
+    }
+}
