@@ -25,6 +25,7 @@ final class Traffic implements AutoCloseable {
                 new LoadWorkload(client, history),
                 new RearrangementWorkload(client, history),
                 new TriggerWorkload(client, history),
+                new CycleWorkload(client, history),
                 new RosterWorkload(client, history),
                 new CollectiveWorkload(client, history),
                 new FederationWorkload(client, history),

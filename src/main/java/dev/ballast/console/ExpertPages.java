@@ -1,5 +1,6 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.delivery.ranks.Acknowledgements;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.rules.DeliveryMode;
@@ -35,10 +36,17 @@ class ExpertPages {
     private final Experts experts;
     private final Rearrangements rearrangements;
     private final Acknowledgements acknowledgements;
+    private final Replicas replicas;
     private final Clock clock;
 
     ExpertPages(
-            Jobs jobs, Experts experts, Rearrangements rearrangements, Acknowledgements acknowledgements, Clock clock) {
+            Jobs jobs,
+            Experts experts,
+            Rearrangements rearrangements,
+            Acknowledgements acknowledgements,
+            Replicas replicas,
+            Clock clock) {
+        this.replicas = replicas;
         this.jobs = jobs;
         this.experts = experts;
         this.rearrangements = rearrangements;
@@ -61,6 +69,7 @@ class ExpertPages {
                 .addAttribute("live", HeatMap.of("Newest loads on the live placement", experts.rankLoads(job)))
                 .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
                 .addAttribute("history", rearrangements.list(job, new Paging(cursor, LISTED)))
+                .addAttribute("replicas", replicas.list(job))
                 .addAttribute("formats", PlacementFormat.values())
                 .addAttribute("pinned", change != null);
         RearrangementView shown = change == null ? status.rearrangement() : rearrangements.show(job, change);

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import org.flywaydb.core.Flyway;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.jdbc.core.simple.SimpleJdbcInsert;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** Puts a release's backup where a server can open it: in a data folder, or under -Pfull, row for row in PostgreSQL. */
@@ -48,8 +47,12 @@ final class ReleasedStore {
                 String.class);
         for (String table : tables) {
             postgres.update("delete from " + table);
-            SimpleJdbcInsert insert = new SimpleJdbcInsert(postgres).withTableName(table);
-            h2.queryForList("select * from " + table).forEach(insert::execute);
+            for (Map<String, Object> row : h2.queryForList("select * from " + table)) {
+                postgres.update(
+                        "insert into " + table + " (" + String.join(", ", row.keySet()) + ") values (?"
+                                + ", ?".repeat(row.size() - 1) + ")",
+                        row.values().toArray());
+            }
         }
         postgres.queryForList("select setval(oid, 10000) from pg_class where relkind = 'S'");
     }

@@ -1,6 +1,7 @@
 package dev.ballast.releases;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.ballast.BallastServer;
 import dev.ballast.platform.store.Documents;
@@ -171,6 +172,9 @@ class ReleasedStoreTest {
             for (int index = 0; index < released.size(); index++) {
                 assertHolds(actual.get(index), released.get(index), where + "[" + index + "]");
             }
+        } else if (released.isDouble() && actual.isDouble()) {
+            // A sum in another order may differ in its last bit.
+            assertThat(actual.asDouble()).as(where).isCloseTo(released.asDouble(), withinPercentage(1e-12));
         } else {
             assertThat(actual).as(where).isEqualTo(released);
         }

@@ -18,6 +18,9 @@ public interface Delivery {
     /** The ranks that a rearrangement's present phase waits for, and when it stops waiting. */
     record Waiting(List<Integer> ranks, Optional<Instant> deadline) {}
 
+    /** One of a job's gauges. */
+    record Metric(String name, String description, double value) {}
+
     DeliveryMode mode();
 
     /** Refuses a declaration that its engines cannot follow. */
@@ -25,9 +28,8 @@ public interface Delivery {
         if (declared != null) {
             Placements.validate(declared.shape(), declared.experts());
         }
-        if (settings.mindie() != null) {
-            throw Refusal.invalid("mindie needs delivery OBSERVED, not %s", mode());
-        }
+        settings.requireNoMindie();
+        settings.requireNoReplicas();
     }
 
     /** The job's settings have changed from {@code before}, or it was paused or resumed. It may refuse. */
@@ -74,6 +76,10 @@ public interface Delivery {
         return heldVersion == null || heldVersion == job.liveVersion()
                 ? Instruction.bare(null, Instruction.Action.NONE, job.liveVersion())
                 : Assignments.wholePlacement(job, rank, other -> false);
+    }
+
+    default List<Metric> metrics(ExpertJob job) {
+        return List.of();
     }
 
     /** What needs an operator's attention, in words. */

@@ -9,5 +9,7 @@ public enum DeliveryMode {
     /** Ranks acknowledge nothing; their next reports show what they hold. */
     OBSERVED,
     /** Ballast calls a FastDeploy deployment, which plans for itself. */
-    FASTDEPLOY
+    FASTDEPLOY,
+    /** Engines move their own weights, and ask for the next placement once a cycle. */
+    ENGINE
 }

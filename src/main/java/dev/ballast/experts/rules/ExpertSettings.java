@@ -1,7 +1,12 @@
 package dev.ballast.experts.rules;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.experts.formats.ModelLayers;
+import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
+import dev.ballast.platform.Refusal;
 import java.time.Duration;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -28,7 +33,37 @@ public record ExpertSettings(
         Duration stageDeadline,
         Duration switchDeadline,
         int history,
-        @Nullable MindieSettings mindie) {
+        @Nullable MindieSettings mindie,
+        Dispatch dispatch,
+        @Nullable Double movePrice,
+        @Nullable Double hopCost,
+        boolean shadow,
+        @Nullable Integer replicasAtOnce,
+        @Nullable Duration replicaTimeout) {
+    public ExpertSettings {
+        // Format version 1 stored none.
+        dispatch = requireNonNullElse(dispatch, Dispatch.EVEN);
+    }
+
+    /** The request with what the job asks of all its plans. */
+    public PlanRequest applyTo(PlanRequest plain) {
+        PlanRequest request = plain.withDispatch(dispatch);
+        request = maxMoves == null ? request : request.withMaxMoves(maxMoves);
+        request = movePrice == null ? request : request.withMovePrice(movePrice);
+        return hopCost == null ? request : request.withHopCost(hopCost);
+    }
+
+    public void requireNoMindie() {
+        if (mindie != null) {
+            throw Refusal.invalid("mindie needs delivery OBSERVED, not %s", delivery);
+        }
+    }
+
+    public void requireNoReplicas() {
+        if (shadow || replicasAtOnce != null || replicaTimeout != null) {
+            throw Refusal.invalid("shadow, replicasAtOnce and replicaTimeout need delivery ENGINE, not %s", delivery);
+        }
+    }
 
     public Shape shape() {
         return new Shape(layers, experts, ranks, slots, nodes, groups);

@@ -26,7 +26,7 @@ public final class Lifecycle {
         Rearrangement proposed = job.save(new Rearrangement(
                 job.newRearrangementId(),
                 new Rearrangement.Origin(
-                        cause, rollbackOf, job.openWindow(), job.liveVersion(), proposal.planningTime()),
+                        cause, rollbackOf, job.openWindow(), job.liveVersion(), proposal.planningTime(), null),
                 proposal.figures(),
                 List.of(new Transition(RearrangementState.PROPOSED, job.now(), reason)),
                 new Rearrangement.Participants(ranks, new BitSet(), 1, 0),

@@ -1,8 +1,11 @@
 package dev.ballast.experts.rules;
 
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import java.util.Arrays;
+import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Which expert each slot of each layer holds, on which ranks. {@code experts} is {@code [layer][slot]}, and -1 is an empty slot. */
 public record Placement(RankSet rankSet, int[][] experts) {
@@ -22,12 +25,24 @@ public record Placement(RankSet rankSet, int[][] experts) {
                 : new int[0];
     }
 
-    public double balance(long[][] loads) {
-        return Placements.balance(loads, experts, shape().ranks());
+    /** The experts, with the slots of these ranks emptied. */
+    public int[][] without(Set<Integer> ranks) {
+        int width = shape().slotsPerRank();
+        return ranks.isEmpty()
+                ? experts
+                : Arrays.stream(experts)
+                        .map(row -> IntStream.range(0, row.length)
+                                .map(slot -> ranks.contains(slot / width) ? Placements.EMPTY : row[slot])
+                                .toArray())
+                        .toArray(int[][]::new);
+    }
+
+    public double balance(long[][] loads, Dispatch dispatch) {
+        return Placements.balance(loads, without(rankSet.deadRanks()), shape(), dispatch);
     }
 
     /** By layer and rank. */
-    public double[][] rankLoads(long[][] loads) {
-        return Placements.rankLoads(loads, experts, shape().ranks());
+    public double[][] rankLoads(long[][] loads, Dispatch dispatch) {
+        return Placements.rankLoads(loads, without(rankSet.deadRanks()), shape(), dispatch);
     }
 }

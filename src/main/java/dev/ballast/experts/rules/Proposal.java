@@ -17,8 +17,8 @@ public record Proposal(RearrangementPlan plan, Figures figures, Duration plannin
             ExpertSettings settings, RearrangementPlan plan, @Nullable Bound bound, List<String> notes) {
         Transfers transfers = Transfers.between(plan.from(), plan.to(), settings.moeLayers(), rank -> true);
         Figures figures = new Figures(
-                plan.from().balance(plan.loads()),
-                plan.to().balance(plan.loads()),
+                plan.from().balance(plan.loads(), settings.dispatch()),
+                plan.to().balance(plan.loads(), settings.dispatch()),
                 transfers.count(),
                 transfers.crossNode(),
                 transfers.fromDisk(),

@@ -19,9 +19,14 @@ public record Rearrangement(
         List<Transition> transitions,
         Participants participants,
         @Nullable Commit commit) {
-    /** Why it was made, and from what. {@code rollbackOf} is the rearrangement that it undoes. */
+    /** Why it was made, and from what. {@code rollbackOf} is the rearrangement that it undoes, and {@code replica} the one that it is for, if the job has replicas. */
     public record Origin(
-            Cause cause, @Nullable Long rollbackOf, long window, long fromVersion, Duration planningTime) {}
+            Cause cause,
+            @Nullable Long rollbackOf,
+            long window,
+            long fromVersion,
+            Duration planningTime,
+            @Nullable String replica) {}
 
     /**
      * The ranks that must take part: the living ones of both placements.
@@ -63,6 +68,17 @@ public record Rearrangement(
 
     public @Nullable Long atStep() {
         return commit == null ? null : commit.atStep();
+    }
+
+    public Rearrangement forReplica(String replica) {
+        Origin addressed = new Origin(
+                origin.cause(),
+                origin.rollbackOf(),
+                origin.window(),
+                origin.fromVersion(),
+                origin.planningTime(),
+                replica);
+        return new Rearrangement(id, addressed, figures, transitions, participants, commit);
     }
 
     public Rearrangement with(Figures revised) {

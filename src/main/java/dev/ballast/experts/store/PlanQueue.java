@@ -7,6 +7,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import jakarta.annotation.PreDestroy;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -48,18 +49,24 @@ public class PlanQueue {
 
     /** Plans on the caller's thread once its turn comes, or refuses with 429. */
     public <T> T inTurn(Supplier<T> planning) {
-        try {
-            if (!turns.tryAcquire(PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-                throw Refusal.tooMany(
+        return inTurn(PATIENCE, planning)
+                .orElseThrow(() -> Refusal.tooMany(
                         "the server has been making its limit of %s for %s; try again, or raise ballast.experts.plans-at-once",
-                        Words.count(atOnce, "plan"), Durations.format(PATIENCE));
+                        Words.count(atOnce, "plan"), Durations.format(PATIENCE)));
+    }
+
+    /** Empty if its turn does not come in time. */
+    public <T> Optional<T> inTurn(Duration patience, Supplier<T> planning) {
+        try {
+            if (!turns.tryAcquire(patience.toMillis(), TimeUnit.MILLISECONDS)) {
+                return Optional.empty();
             }
         } catch (InterruptedException stopping) {
             Thread.currentThread().interrupt();
             throw Refusal.unavailable("the server is stopping; try again");
         }
         try {
-            return planning.get();
+            return Optional.of(planning.get());
         } finally {
             turns.release();
         }

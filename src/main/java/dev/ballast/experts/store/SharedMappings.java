@@ -7,6 +7,7 @@ import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Figures;
 import dev.ballast.experts.rules.Holdings;
+import dev.ballast.experts.rules.Incarnations;
 import dev.ballast.experts.rules.LoadWindow;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.Rearrangement;
@@ -113,7 +114,8 @@ final class SharedMappings {
                         row.optional("rollback_of", Long.class),
                         row.number("window_number"),
                         row.number("from_version"),
-                        Duration.of(row.number("planning_micros"), ChronoUnit.MICROS)),
+                        Duration.of(row.number("planning_micros"), ChronoUnit.MICROS),
+                        row.optional("replica", String.class)),
                 Documents.read(row.text("figures"), Figures.class),
                 Documents.readList(row.text("transitions"), Transition.class),
                 new Rearrangement.Participants(
@@ -131,6 +133,7 @@ final class SharedMappings {
                 .set("cause", origin.cause().name())
                 .set("state", rearrangement.state().name())
                 .set("rollback_of", origin.rollbackOf())
+                .set("replica", origin.replica())
                 .set("window_number", origin.window())
                 .set("from_version", origin.fromVersion())
                 .set("to_version", rearrangement.commit() == null ? null : rearrangement.targetVersion())
@@ -168,15 +171,16 @@ final class SharedMappings {
     private static Sender sender(StoredRow row) {
         return new Sender(
                 row.integer("rank_index"),
-                row.optional("incarnation", String.class),
-                Documents.readList(row.text("superseded"), String.class),
+                new Incarnations(
+                        row.optional("incarnation", String.class),
+                        Documents.readList(row.text("superseded"), String.class)),
                 SeenSequences.fromRows(Matrices.unpack(row.bytes("sequences"))));
     }
 
     private static Columns columns(Sender sender) {
         return new Columns()
-                .set("incarnation", sender.incarnation())
-                .document("superseded", sender.superseded())
+                .set("incarnation", sender.incarnations().current())
+                .document("superseded", sender.incarnations().superseded())
                 .set("sequences", Matrices.pack(sender.sequences().toRows()));
     }
 }

@@ -2,6 +2,7 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertSettings;
@@ -98,12 +99,52 @@ record ExpertRequest(
         Integer history,
 
         @Schema(description = "Plan in one of MindIE-SD's modes. Needs `delivery: OBSERVED`") @Valid @Nullable
-        MindieSettings mindie) {
+        MindieSettings mindie,
+
+        @Schema(
+                description =
+                        "How the engine picks among an expert's copies. Plans are made and scored under it. `EVEN` by default")
+        @Nullable
+        Dispatch dispatch,
+
+        @Schema(
+                description =
+                        "The gain, in percent of the mean rank load, that moving 1% of a layer's slots must bring. 0.4 by default")
+        @PositiveOrZero
+        @Max(1000)
+        @Nullable
+        Double movePrice,
+
+        @Schema(
+                description =
+                        "The time that a token takes to reach another node, in picks. It counts once the job has a routing sample. 4 by default")
+        @PositiveOrZero
+        @Max(1000)
+        @Nullable
+        Double hopCost,
+
+        @Schema(
+                description =
+                        "For `ENGINE`: leave the engine's own balancer in charge, and show what Ballast would have done")
+        @Nullable
+        Boolean shadow,
+
+        @Schema(description = "For `ENGINE`: how many replicas may move at once. A quarter of them by default")
+        @Positive
+        @Nullable
+        Integer replicasAtOnce,
+
+        @Schema(description = "For `ENGINE`: how long after its last cycle a replica is forgotten. 1h by default")
+        @Nullable
+        Duration replicaTimeout) {
 
     ExpertSettings resolve(ExpertProperties defaults) {
         Shape shape =
                 new Shape(layers, experts, ranks, slots, requireNonNullElse(nodes, 1), requireNonNullElse(groups, 0));
 
+        if (replicaTimeout != null && replicaTimeout.isZero()) {
+            throw Refusal.invalid("replicaTimeout is 0s, so no replica would be remembered; leave it out");
+        }
         return new ExpertSettings(
                 layers,
                 dense(),
@@ -123,7 +164,13 @@ record ExpertRequest(
                 deadline("stageDeadline", stageDeadline, defaults.stageDeadline()),
                 deadline("switchDeadline", switchDeadline, defaults.switchDeadline()),
                 requireNonNullElse(history, defaults.history()),
-                mindie);
+                mindie,
+                requireNonNullElse(dispatch, Dispatch.EVEN),
+                movePrice,
+                hopCost,
+                Boolean.TRUE.equals(shadow),
+                replicasAtOnce,
+                replicaTimeout);
     }
 
     private SortedSet<Integer> dense() {

@@ -41,7 +41,9 @@ public record ExpertStatus(
                 job.rankSet().shape().ranks(),
                 job.rankSet().deadRanks(),
                 job.liveVersion(),
-                newest.tokens() == 0 ? null : job.live().balance(newest.sums()),
+                newest.tokens() == 0
+                        ? null
+                        : job.live().balance(newest.sums(), job.settings().dispatch()),
                 job.paused(),
                 job.dueAt(TriggerSchedule.NEXT_LOOK).orElse(null),
                 Windows.open(job).status(job),

@@ -36,6 +36,9 @@ public class Experts {
 
     /** The newest loads on the live placement, by layer and rank. */
     public double[][] rankLoads(String name) {
-        return store.read(name, job -> job.live().rankLoads(Windows.newest(job).sums()));
+        return store.read(
+                name,
+                job -> job.live()
+                        .rankLoads(Windows.newest(job).sums(), job.settings().dispatch()));
     }
 }

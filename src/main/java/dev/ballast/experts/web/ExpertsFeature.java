@@ -73,7 +73,13 @@ class ExpertsFeature implements Feature {
     public void measure(Gauges gauges) {
         for (String job : store.names()) {
             try {
-                measure(gauges, job, store.read(job, ExpertStatus::of));
+                store.read(job, loaded -> {
+                    measure(gauges, job, ExpertStatus.of(loaded));
+                    loaded.delivery()
+                            .metrics(loaded)
+                            .forEach(metric -> gauges.set(metric.name(), metric.description(), job, metric.value()));
+                    return job;
+                });
             } catch (RuntimeException fault) {
                 // The job list names a job that cannot be read. It must not cost the others their metrics.
                 if (StoreFaults.isOutage(fault)) {

@@ -1,6 +1,7 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.CurvePoint;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.rules.RearrangementPlan;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
@@ -17,13 +18,13 @@ public record PlanView(
         @Schema(description = "The balance that each number of moves would buy")
         List<CurvePoint> curve) {
 
-    static PlanView of(RearrangementPlan plan) {
+    static PlanView of(RearrangementPlan plan, Dispatch dispatch) {
         return new PlanView(
                 plan.loads(),
                 plan.from().experts(),
                 plan.to().experts(),
-                plan.from().rankLoads(plan.loads()),
-                plan.to().rankLoads(plan.loads()),
+                plan.from().rankLoads(plan.loads(), dispatch),
+                plan.to().rankLoads(plan.loads(), dispatch),
                 plan.curve());
     }
 }

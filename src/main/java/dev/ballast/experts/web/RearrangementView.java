@@ -26,6 +26,9 @@ public record RearrangementView(
         @Schema(description = "The rearrangement that this one undoes") @Nullable
         Long rollbackOf,
 
+        @Schema(description = "Under `ENGINE`: the replica that it is for") @Nullable
+        String replica,
+
         @Schema(description = "Experts that a rank must receive")
         int moves,
 
@@ -75,6 +78,7 @@ public record RearrangementView(
                 shown.lastTransition().reason(),
                 origin.cause(),
                 origin.rollbackOf(),
+                origin.replica(),
                 figures.moves(),
                 figures.crossNodeMoves(),
                 figures.fromDisk(),

@@ -93,7 +93,10 @@ public class Rearrangements {
     }
 
     public PlanView plan(String name, long id) {
-        return store.read(name, job -> PlanView.of(job.planOf(job.rearrangement(id))));
+        return store.read(
+                name,
+                job -> PlanView.of(
+                        job.planOf(job.rearrangement(id)), job.settings().dispatch()));
     }
 
     /** The placement that a rearrangement leads to, for an engine's file. */

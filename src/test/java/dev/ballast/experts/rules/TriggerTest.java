@@ -3,6 +3,7 @@ package dev.ballast.experts.rules;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.delivery.ranks.TwoPhaseCommit;
+import dev.ballast.experts.planner.Dispatch;
 import java.time.Duration;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -33,6 +34,12 @@ class TriggerTest {
                     MINUTE,
                     MINUTE,
                     200,
+                    null,
+                    Dispatch.EVEN,
+                    null,
+                    null,
+                    false,
+                    null,
                     null),
             new TwoPhaseCommit());
 

@@ -56,7 +56,14 @@ class FastDeployDelivery extends WholeModelDelivery {
         int slots = from.shape().slots() * settings.moeLayers().length;
         return new Proposal(
                 new RearrangementPlan(loads, from, to, List.of()),
-                new Figures(from.balance(loads), to.balance(loads), slots, 0, slots, null, List.of()),
+                new Figures(
+                        from.balance(loads, settings.dispatch()),
+                        to.balance(loads, settings.dispatch()),
+                        slots,
+                        0,
+                        slots,
+                        null,
+                        List.of()),
                 Duration.ZERO);
     }
 

@@ -78,11 +78,11 @@ final class LayerPlanner {
                     ? mindie.planner(shape).plan(layer.traffic(), layer.held())
                     : new LayerPlan(staged, 1);
         }
-        Plan plan = PLANNER.plan(Policy.request(
+        Plan plan = PLANNER.plan(settings.applyTo(Policy.request(
                         PlacementRows.oneLayer(shape),
                         Collections.singletonList(new long[][] {layer.demand()}),
                         new int[][] {layer.held()},
-                        afresh)
+                        afresh))
                 .withMaxMoves(movesLeft));
         return new LayerPlan(plan.placement()[0], plan.balance() - plan.balanceBefore());
     }

@@ -56,6 +56,7 @@ final class ObservedDelivery implements Delivery {
         if (declared != null) {
             Placements.validate(declared.shape(), declared.experts());
         }
+        settings.requireNoReplicas();
         if (settings.mindie() != null) {
             settings.mindie().check(settings.shape());
         }

@@ -1,5 +1,6 @@
 package dev.ballast.experts.delivery.ranks;
 
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.Declarations;
@@ -76,6 +77,12 @@ final class DeliverySimulation {
                         deadline,
                         Duration.ofSeconds(40),
                         200,
+                        null,
+                        Dispatch.EVEN,
+                        null,
+                        null,
+                        false,
+                        null,
                         null),
                 new TwoPhaseCommit());
     }

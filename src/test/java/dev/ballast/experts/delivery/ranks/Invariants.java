@@ -99,7 +99,8 @@ record Invariants(SimulatedRank[] processes) {
         return processes[rank] != null
                 && job.table(Sender.class)
                         .find(rank)
-                        .filter(sender -> processes[rank].incarnation.equals(sender.incarnation()))
+                        .filter(sender -> processes[rank].incarnation.equals(
+                                sender.incarnations().current()))
                         .isPresent();
     }
 

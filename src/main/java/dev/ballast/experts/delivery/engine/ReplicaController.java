@@ -1,0 +1,67 @@
+package dev.ballast.experts.delivery.engine;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.web.Conflicts;
+import io.swagger.v3.oas.annotations.Operation;
+import io.swagger.v3.oas.annotations.Parameter;
+import io.swagger.v3.oas.annotations.tags.Tag;
+import jakarta.validation.Valid;
+import java.util.List;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.DeleteMapping;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PutMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.ResponseStatus;
+import org.springframework.web.bind.annotation.RestController;
+
+@Tag(name = "Experts")
+@RestController
+@RequestMapping("/api/v1/jobs/{job}/experts/replicas")
+class ReplicaController {
+    private final Replicas replicas;
+
+    ReplicaController(Replicas replicas) {
+        this.replicas = replicas;
+    }
+
+    @Operation(
+            operationId = "answerCycle",
+            summary = "Send a replica's cycle, and get its next placement",
+            description =
+                    "For `ENGINE` delivery. The placement that is sent is the truth. The first answer is stored, so every rank and every retry gets the same.")
+    @Conflicts(
+            "The job has another delivery, the replica has gone on to a later cycle, or the incarnation was superseded")
+    @PutMapping("/{replica}/cycles/{cycle}")
+    CycleAnswer answer(
+            @PathVariable String job,
+            @PathVariable @Parameter(example = "decode-0") String replica,
+            @PathVariable @Parameter(example = "1") long cycle,
+            @Valid @RequestBody CycleRequest request) {
+        if (cycle < 0) {
+            throw Refusal.invalid("the cycle is %d; count them from 0 or 1", cycle);
+        }
+        return replicas.answer(job, replica, cycle, request);
+    }
+
+    @Operation(
+            operationId = "listReplicas",
+            summary = "List a job's replicas",
+            description = "Each with its last answer, and its predicted and real balance.")
+    @GetMapping
+    List<ReplicaView> list(@PathVariable String job) {
+        return replicas.list(job);
+    }
+
+    @Operation(
+            operationId = "forgetReplica",
+            summary = "Forget a replica",
+            description = "For one that has gone. It is forgotten anyway after `replicaTimeout`.")
+    @DeleteMapping("/{replica}")
+    @ResponseStatus(HttpStatus.NO_CONTENT)
+    void forget(@PathVariable String job, @PathVariable @Parameter(example = "decode-0") String replica) {
+        replicas.forget(job, replica);
+    }
+}
