@@ -56,7 +56,7 @@ def export(client, tmp_path):
 
 @pytest.fixture
 def planned(client):
-    return client.call("POST", "/plans", QUESTION)["placement"]
+    return lambda dispatch: client.call("POST", "/plans", {**QUESTION, "dispatch": dispatch})["placement"]
 
 
 def test_sglang_starts_from_the_export(engine_module, export, planned):
@@ -71,7 +71,7 @@ def test_sglang_starts_from_the_export(engine_module, export, planned):
     sglang.ExpertLocationMetadata._init_common = lambda _: common
 
     location = sglang.compute_initial_expert_location_metadata(None, moe_ep_rank=0)
-    assert location.physical_to_logical_map[DENSE:].tolist() == planned
+    assert location.physical_to_logical_map[DENSE:].tolist() == planned("nearest")
     assert location.logical_to_all_physical_map_num_valid.shape == (DENSE + MOE, EXPERTS)
     assert location.logical_to_all_physical_map_num_valid.min() == 1
 
@@ -79,7 +79,7 @@ def test_sglang_starts_from_the_export(engine_module, export, planned):
 def test_vllm_ascend_starts_from_the_export(engine_module, export, planned):
     ascend = engine_module("vllm_ascend", "vllm_ascend.eplb.core.eplb_utils")
     path = export("vllm-ascend")
-    for layer, row in enumerate(planned):
+    for layer, row in enumerate(planned("modulo")):
         by_rank, slots = ascend.expert_file_to_tensor(path, layer)
         assert (by_rank.shape[0], slots, by_rank.flatten().tolist()) == (RANKS, SLOTS, row)
     assert ascend.expert_file_to_tensor(path, MOE) == (None, SLOTS)

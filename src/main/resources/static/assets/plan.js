@@ -7,6 +7,10 @@ export function watchPlanForm(draw) {
   const [drop, input, result] = ["drop", "file", "planned"].map((id) => document.getElementById(id));
   let planned;
 
+  const routingFields = document.getElementById("routing-fields");
+  form.onchange = () => (routingFields.hidden = routingFields.disabled = !form.elements.routing.value);
+  form.onchange();
+
   drop.ondragover = (event) => event.preventDefault();
   drop.ondrop = (event) => {
     event.preventDefault();

@@ -4,7 +4,6 @@ import dev.ballast.platform.Refusal;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -52,7 +51,7 @@ final class Output {
     }
 
     ProgressLine progress(String noun) {
-        return new ProgressLine(terminals.err() ? err : new PrintWriter(Writer.nullWriter()), noun, System::nanoTime);
+        return new ProgressLine(err, terminals.err(), noun, System::nanoTime);
     }
 
     void table(Consumer<PrintWriter> table) throws IOException {

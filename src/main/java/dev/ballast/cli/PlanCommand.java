@@ -1,6 +1,7 @@
 package dev.ballast.cli;
 
 import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.planner.Mode;
@@ -21,7 +22,7 @@ import picocli.CommandLine.Spec;
 /** Plans one placement from a file of loads. */
 @Command(
         name = "plan",
-        description = "Plan where experts go, from a file of their loads.",
+        description = "Plan where experts go, from a file of their loads or of single tokens' routing.",
         sortOptions = false,
         sortSynopsis = false)
 final class PlanCommand implements Callable<Integer> {
@@ -30,8 +31,9 @@ final class PlanCommand implements Callable<Integer> {
 
     @Parameters(
             paramLabel = "LOADS",
+            arity = "0..1",
             description = "JSON, CSV, .pt, .npy, safetensors, a folder or zip of them, or - for standard input.")
-    private Path loads;
+    private @Nullable Path loads;
 
     @Mixin
     private PlanningFlags flags;
@@ -58,7 +60,9 @@ final class PlanCommand implements Callable<Integer> {
     @Option(names = "--move-curve", description = "Show balance against moves in the table. JSON always has it.")
     private boolean moveCurve;
 
-    @Option(names = "--spare-slot-curve", description = "Report the balance that more slots would buy.")
+    @Option(
+            names = {"--sizing", "--spare-slot-curve"},
+            description = "Report what other numbers of slots would buy and take.")
     private boolean spareSlotCurve;
 
     @Override
@@ -66,10 +70,15 @@ final class PlanCommand implements Callable<Integer> {
         Output output = new Output(spec.commandLine(), flags.output);
         boolean tableOnly = output.wantsTable(format);
         PlacementFormat wanted = format == null || tableOnly ? PlacementFormat.JSON : PlacementFormat.parse(format);
-        PlanOptions options = flags.options(mode, deadRanks, expertBytes, spareSlotCurve);
+        PlanOptions options =
+                flags.options(mode, deadRanks, expertBytes, spareSlotCurve).forFormat(wanted);
+        RoutingSample sample = flags.sample(loads, options);
+        Planner planner = new Planner(flags.threads);
         OfflinePlan plan;
         try (ProgressLine progress = output.progress("layer")) {
-            plan = new OfflinePlan(flags.loads(loads), flags.start(), options, new Planner(flags.threads), progress);
+            plan = sample == null
+                    ? new OfflinePlan(flags.loads(loads), flags.start(), options, planner, progress)
+                    : OfflinePlan.ofRouting(sample, flags.start(), options, planner, progress);
         }
         PlanTable table = new PlanTable(plan.report(), flags.nodes > 1, moveCurve);
         if (tableOnly) {

@@ -1,12 +1,14 @@
 package dev.ballast.cli;
 
 import dev.ballast.experts.offline.PlanReport;
+import dev.ballast.experts.offline.Sizing;
 import dev.ballast.platform.Words;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A plan for a person: before and after, what limits it, and the curves that were asked for. */
 record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
@@ -19,12 +21,13 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
                 .count();
         out.printf(
                 Locale.ROOT,
-                "%s of %s in %d slots on %s%s%n%n",
+                "%s of %s in %d slots on %s%s, under %s dispatch%n%n",
                 Words.count(layers, "layer"),
                 Words.count(plan.experts(), "expert"),
                 plan.slots(),
                 Words.count(plan.ranks(), "rank"),
-                plan.denseLayers().isEmpty() ? "" : ", and dense " + Words.naming("layer", plan.denseLayers()));
+                plan.denseLayers().isEmpty() ? "" : ", and dense " + Words.naming("layer", plan.denseLayers()),
+                plan.dispatch().name().toLowerCase(Locale.ROOT));
         Table table = new Table("", "BEFORE", "AFTER", "BOUND");
         table.row(
                 "balance",
@@ -38,6 +41,7 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
                 times(plan.bound().balance()));
         table.print(out);
         out.println();
+        printSteps(out);
         if (plan.moves() > 0) {
             out.println("Moves: " + moves(layers));
         }
@@ -45,6 +49,18 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
         notes().forEach(note -> out.println("Note: " + note));
         printCurves(out);
         out.flush();
+    }
+
+    private void printSteps(PrintWriter out) {
+        if (plan.stepCost() == null) {
+            return;
+        }
+        Table steps = new Table("", "STEP BALANCE", "HOPS", "STEP COST");
+        plan.stepRows()
+                .forEach((name, row) ->
+                        steps.row(name, ratio(row.stepBalance()), optional(row.hops()), ratio(row.stepCost())));
+        steps.withoutEmptyColumns().print(out);
+        out.println();
     }
 
     List<String> notes() {
@@ -72,12 +88,23 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
             out.println();
             moves.print(out);
         }
-        if (!plan.spareSlotCurve().isEmpty()) {
-            Table spare = new Table("SLOTS", "SPARE", "BALANCE");
-            plan.spareSlotCurve()
-                    .forEach(point -> spare.row(point.slots(), point.slots() - plan.experts(), ratio(point.balance())));
+        if (!plan.sizing().isEmpty()) {
+            Table sizing = new Table("SLOTS", "SPARE", "BALANCE", "HELD-OUT STEP COST", "MEMORY A RANK", "ENGINE FLAG");
+            for (Sizing row : plan.sizing()) {
+                Long bytes = row.bytesPerRank();
+                sizing.row(
+                        row.slots(),
+                        row.slots() - plan.experts(),
+                        ratio(row.balance()),
+                        optional(row.heldOutStepCost()),
+                        bytes == null ? null : size(bytes),
+                        row.engineFlag());
+            }
             out.println();
-            spare.print(out);
+            sizing.withoutEmptyColumns().print(out);
+            if (plan.heldOut() == null) {
+                out.println("Spare slots also pay when loads change. To see that, give several steps or --routing.");
+            }
         }
     }
 
@@ -92,6 +119,10 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
 
     static String ratio(double balance) {
         return String.format(Locale.ROOT, "%.4f", balance);
+    }
+
+    static @Nullable String optional(@Nullable Double figure) {
+        return figure == null ? null : ratio(figure);
     }
 
     private static String times(double balance) {

@@ -3,7 +3,10 @@ package dev.ballast.cli;
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.offline.PlanOptions;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.platform.Refusal;
 import java.nio.file.Path;
@@ -30,6 +33,36 @@ final class PlanningFlags {
             description = "Tie each of K groups of consecutive experts to one node.")
     int groups;
 
+    @Option(
+            names = "--dispatch",
+            paramLabel = "D",
+            description = "How the engine picks among copies: even (vLLM), nearest (SGLang) or modulo (vllm-ascend)."
+                    + " By default, as the format's engine does, or even.")
+    @Nullable
+    Dispatch dispatch;
+
+    @Option(
+            names = "--routing",
+            paramLabel = "FILE",
+            description = "In place of counts, the experts that each token chose: .npy, .npz or an engine's replies.")
+    @Nullable
+    Path routing;
+
+    @Option(names = "--experts", paramLabel = "E", description = "The experts in a layer. Routing needs it.")
+    @Nullable
+    Integer experts;
+
+    @Option(
+            names = "--batch",
+            paramLabel = "B",
+            description = "The tokens of a step, over all ranks. Routing needs it.")
+    @Nullable
+    Integer batch;
+
+    @Option(names = "--hop-cost", paramLabel = "C", description = "With routing, a hop's time in picks. 4 by default.")
+    @Nullable
+    Double hopCost;
+
     @Option(names = "--from", paramLabel = "PLAN", description = "The placement to start from, in any format.")
     @Nullable
     Path from;
@@ -37,6 +70,13 @@ final class PlanningFlags {
     @Option(names = "--max-moves", paramLabel = "M", description = "The most moves that a plan may make.")
     @Nullable
     Integer maxMoves;
+
+    @Option(
+            names = "--move-price",
+            paramLabel = "PRICE",
+            description = "Move 1%% of the slots only to save this percent of a mean rank's load. 0.4 by default.")
+    @Nullable
+    Double movePrice;
 
     @Option(
             names = "--dense-layers",
@@ -62,11 +102,31 @@ final class PlanningFlags {
     @Nullable
     Path output;
 
-    /** A dash stands for standard input. */
-    LoadTrace loads(Path file) {
-        LoadTrace trace = LoadFiles.read(file.toString().equals("-") ? Path.of("/dev/stdin") : file);
+    LoadTrace loads(@Nullable Path file) {
+        if (file == null) {
+            throw Refusal.invalid("name a file of loads, or give --routing FILE");
+        }
+        LoadTrace trace = LoadFiles.read(orStandardInput(file));
         List<Integer> chosen = numbers("--steps", steps);
         return chosen == null ? trace : trace.only(Set.copyOf(chosen));
+    }
+
+    /** Null without --routing. */
+    @Nullable
+    RoutingSample sample(@Nullable Path loads, PlanOptions options) {
+        Path file = routing;
+        if (file == null) {
+            return null;
+        }
+        if (loads != null || steps != null) {
+            throw Refusal.invalid(
+                    "--routing takes the place of a file of loads and its --steps; give one or the other");
+        }
+        return options.readRouting((count, tokens) -> RoutingFiles.read(orStandardInput(file), count, tokens));
+    }
+
+    private static Path orStandardInput(Path file) {
+        return file.toString().equals("-") ? Path.of("/dev/stdin") : file;
     }
 
     @Nullable
@@ -86,7 +146,13 @@ final class PlanningFlags {
                 numbers("--dead-ranks", deadRanks),
                 numbers("--dense-layers", denseLayers),
                 expertBytes,
-                spareSlotCurve);
+                spareSlotCurve,
+                dispatch,
+                movePrice,
+                routing != null,
+                experts,
+                batch,
+                hopCost);
     }
 
     private static @Nullable List<Integer> numbers(String flag, @Nullable String list) {

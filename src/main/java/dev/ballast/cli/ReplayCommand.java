@@ -1,7 +1,9 @@
 package dev.ballast.cli;
 
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.Replay;
+import dev.ballast.experts.offline.StepFigures;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
@@ -9,6 +11,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +35,11 @@ final class ReplayCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
-    @Parameters(paramLabel = "TRACE", description = "Loads with several steps, in any format that plan reads.")
-    private Path trace;
+    @Parameters(
+            paramLabel = "TRACE",
+            arity = "0..1",
+            description = "Loads with several steps, in any format that plan reads.")
+    private @Nullable Path trace;
 
     @Mixin
     private PlanningFlags flags;
@@ -55,10 +61,13 @@ final class ReplayCommand implements Callable<Integer> {
             throw Refusal.invalid("--format is '%s'; a replay is written as table or json", format);
         }
         PlanOptions options = flags.options(null, null, null, false);
+        RoutingSample sample = flags.sample(trace, options);
+        Planner planner = new Planner(flags.threads);
         Replay replay;
         try (ProgressLine progress = output.progress("window")) {
-            replay =
-                    Replay.of(flags.loads(trace), window, flags.start(), options, new Planner(flags.threads), progress);
+            replay = sample == null
+                    ? Replay.of(flags.loads(trace), window, flags.start(), options, planner, progress)
+                    : Replay.ofRouting(sample, window, flags.start(), options, planner, progress);
         }
         if (tableOnly) {
             output.table(out -> print(replay, out));
@@ -85,5 +94,19 @@ final class ReplayCommand implements Callable<Integer> {
         }
         table.row("all", PlanTable.ratio(replay.balanceUnmoved()), PlanTable.ratio(replay.balance()), replay.moves());
         table.print(out);
+        out.println();
+        Table totals = new Table("UNDER " + replay.dispatch(), "BALANCE", "STEP BALANCE", "HOPS", "STEP COST");
+        row(totals, "Ballast", replay.balance(), Objects.requireNonNull(replay.steps()));
+        replay.baselines().forEach(baseline -> row(totals, baseline.name(), baseline.balance(), baseline.steps()));
+        totals.withoutEmptyColumns().print(out);
+    }
+
+    private static void row(Table table, String name, double balance, StepFigures steps) {
+        table.row(
+                name,
+                PlanTable.ratio(balance),
+                PlanTable.ratio(steps.stepBalance()),
+                PlanTable.optional(steps.hops()),
+                PlanTable.ratio(steps.stepCost()));
     }
 }

@@ -9,6 +9,7 @@ import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Objects;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -36,13 +37,14 @@ class PlanPages {
         OfflinePlan plan = plans.plan(body.readAllBytes(), null, options);
         PlanReport report = plan.report();
         long[][] loads = plan.reportedLoads();
-        int[][] start =
-                Placements.initial(new Shape(loads.length, report.experts(), report.ranks(), report.slots(), 1, 0));
+        int nodes = Objects.requireNonNullElse(options.nodes(), 1);
+        Shape shape = new Shape(loads.length, report.experts(), report.ranks(), report.slots(), nodes, 0);
+        double[][] before = Placements.rankLoads(loads, Placements.initial(shape), shape, report.dispatch());
+        double[][] after = Placements.rankLoads(loads, report.placement(), shape, report.dispatch());
         model.addAttribute("report", report)
-                .addAttribute(
-                        "before", HeatMap.of("Experts in order", Placements.rankLoads(loads, start, report.ranks())))
-                .addAttribute(
-                        "after", HeatMap.of("Planned", Placements.rankLoads(loads, report.placement(), report.ranks())))
+                .addAttribute("steps", report.stepRows())
+                .addAttribute("before", HeatMap.of("Experts in order", before))
+                .addAttribute("after", HeatMap.of("Planned", after))
                 .addAttribute("curve", ExpertCharts.balanceBySlots(report.spareSlotCurve(), report.slots()))
                 .addAttribute("formats", PlacementFormat.values());
         return "planned";

@@ -1,11 +1,19 @@
 package dev.ballast.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
+import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.RoutedTokens;
+import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.offline.PlanReport;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.experts.planner.Policy;
+import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.planner.Shape;
+import dev.ballast.experts.planner.StepCost;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -24,6 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
@@ -67,6 +76,7 @@ class PlanCommandTest {
         Files.write(
                 folder.resolve("trace"),
                 Api.JSON.writeValueAsBytes(Map.of("layer_ids", List.of(2, 3, 4), "steps", steps)));
+        Files.write(folder.resolve("routing"), Api.JSON.writeValueAsBytes(RoutedTokens.generate(800, 4, 1)));
         List<long[]> everyLayer = new ArrayList<>(List.of(new long[16], new long[16]));
         everyLayer.addAll(List.of(steps.get(0)));
         Files.write(folder.resolve("sglang"), Api.JSON.writeValueAsBytes(Map.of("logical_count", everyLayer)));
@@ -119,13 +129,13 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"json", "sglang", "vllm-ascend", "trtllm", "fastdeploy"})
-    void everyFormatIsAStartingPoint(String format) {
+    @CsvSource({"json,even", "sglang,nearest", "vllm-ascend,modulo", "trtllm,even", "fastdeploy,even"})
+    void everyFormatImpliesItsDispatchAndIsAStartingPoint(String format, String dispatch) {
         assertThat(run("plan @sglang -o @old --format " + format).text()).isEmpty();
         Run kept = run("plan @trace --from @old --max-moves 0 --format json");
         assertThat(kept.placement())
-                .isDeepEqualTo(
-                        Arrays.copyOfRange(run("plan @sglang --format json").placement(), 2, 5));
+                .isDeepEqualTo(Arrays.copyOfRange(
+                        run("plan @sglang --format json --dispatch " + dispatch).placement(), 2, 5));
         assertThat(kept.json().get("layerIds").toString()).isEqualTo("[2,3,4]");
     }
 
@@ -211,6 +221,93 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
+    @EnumSource(Dispatch.class)
+    void figuresAreUnderTheDispatch(Dispatch dispatch) {
+        Shape shape = new Shape(3, 16, 6, 24, 2, 0);
+        Run plan = run("plan @trace --nodes 2 --format json --dispatch " + dispatch);
+        assertThat(plan.json().get("balance").asDouble())
+                .isEqualTo(Placements.balance(LoadTrace.of(steps).total(), plan.placement(), shape, dispatch));
+        assertThat(plan.json().get("stepBalance").asDouble())
+                .isEqualTo(StepCost.ofSteps(shape, plan.placement(), dispatch, steps)
+                        .stepBalance());
+        assertThat(plan.json().get("hops").isNull()).isTrue();
+        assertThat(run("replay @trace --nodes 2 --format json --dispatch " + dispatch)
+                        .json()
+                        .at("/rounds/0/balanceUnmoved")
+                        .asDouble())
+                .isEqualTo(Placements.balance(steps.get(1), Placements.initial(shape), shape, dispatch));
+    }
+
+    @Test
+    void routingGivesTheCostOfItsOwnStepsAndOfOthers() {
+        String line = "plan --routing @routing --experts 16 --batch 100 --nodes 2 --hop-cost 3 --dispatch nearest";
+        Run plan = run(line + " --format json");
+        Routing routing = RoutingFiles.read(folder.resolve("routing"), 16, 100).routing();
+        int[][] moe = Arrays.copyOfRange(plan.placement(), 1, 4);
+        assertThat(Api.JSON.treeToValue(plan.json(), PlanReport.class)).satisfies(report -> {
+            assertThat(new StepCost(report.stepBalance(), report.hops(), report.stepCost()))
+                    .isEqualTo(StepCost.of(new Shape(3, 16, 6, 24, 2, 0), moe, Dispatch.NEAREST, routing, 3));
+            assertThat(report.denseLayers()).containsExactly(0);
+            assertThat(report.heldOut().stepCost()).isCloseTo(report.stepCost(), withinPercentage(15));
+        });
+        assertThat(run(line + " --format table --sizing --expert-bytes 1000000").text())
+                .contains("under nearest dispatch", "HOPS", "expected on others")
+                .containsPattern("24 +8 +[\\d.]+ +[\\d.]+ +12.0 MB +SGLang: --ep-num-redundant-experts 8");
+    }
+
+    @Test
+    void theHeldOutFigureShowsAPlanThatFitsNoise() throws IOException {
+        Random random = new Random(2);
+        long[][][] unrelated = new long[2][8][];
+        for (long[][] step : unrelated) {
+            Arrays.setAll(step, layer -> random.longs(24, 0, 1000).toArray());
+        }
+        Files.write(folder.resolve("noise"), Api.JSON.writeValueAsBytes(unrelated));
+        JsonNode plan = run("plan @noise --format json").json();
+        assertThat(plan.at("/heldOut/stepBalance").asDouble())
+                .isBetween(0.5, plan.get("stepBalance").asDouble() - 0.05);
+        assertThat(run("plan @bare --format json").json().get("heldOut").isNull())
+                .isTrue();
+    }
+
+    @Test
+    void aHigherPriceBuysFewerMoves() {
+        assertThat(run("plan @bare --move-price 0.05 --format json")
+                        .json()
+                        .get("moves")
+                        .asInt())
+                .isGreaterThan(run("plan @bare --move-price 100 --format json")
+                        .json()
+                        .get("moves")
+                        .asInt());
+    }
+
+    @Test
+    void aReplayHasBaselines() throws IOException {
+        Files.writeString(folder.resolve("skewed"), "[[[90, 10, 10, 10]], [[90, 10, 10, 10]]]");
+        JsonNode replay =
+                run("replay @skewed --ranks 2 --slots 6 --format json").json();
+        assertThat(replay.at("/baselines/0/balance").asDouble()).isEqualTo(1);
+        assertThat(replay.at("/baselines/1/balance").asDouble()).isEqualTo(0.6);
+        assertThat(run("replay --routing @routing --experts 16 --batch 100 --window 4 --nodes 2 --format table")
+                        .text())
+                .contains("HOPS", "engine's start", "no balancing");
+    }
+
+    @Test
+    void aLogGetsALineOfProgressNowAndThen() {
+        StringWriter log = new StringWriter();
+        AtomicLong nanos = new AtomicLong();
+        try (ProgressLine progress = new ProgressLine(new PrintWriter(log), false, "layer", nanos::get)) {
+            for (int second = 1; second <= 7; second++) {
+                nanos.addAndGet(1_000_000_000);
+                progress.report(second, 58);
+            }
+        }
+        assertThat(log).hasToString("ballast: planned 5 of 58 layers\n");
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             plan @absent                            | absent: there is no such file
             plan @bare --ranks 5 --slots 24         | 25 would
@@ -222,6 +319,13 @@ class PlanCommandTest {
             plan @bare --expert-bytes -1            | -1 bytes
             plan @bare -o @absent/plan.json         | its folder does not exist
             plan @bare --from @sglang               | sglang: the JSON has no placement
+            plan                                    | or give --routing
+            plan @routing                           | and not counts
+            plan @bare --routing @routing           | one or the other
+            plan --routing @routing --batch 8       | routing needs experts
+            plan --routing @routing --experts 16    | routing needs batch
+            plan @bare --hop-cost 2                 | are for routing
+            plan @bare --move-price 1 --mode fresh  | only a priced plan
             replay @bare                            | a replay needs two windows
             replay @trace --window 0                | must have 1 or more
             replay @trace --format sglang           | table or json
@@ -245,7 +349,7 @@ class PlanCommandTest {
     void progressShowsOnlyOnLongWorkAndIsWiped() {
         StringWriter terminal = new StringWriter();
         AtomicLong nanos = new AtomicLong();
-        try (ProgressLine progress = new ProgressLine(new PrintWriter(terminal), "layer", nanos::get)) {
+        try (ProgressLine progress = new ProgressLine(new PrintWriter(terminal), true, "layer", nanos::get)) {
             progress.report(1, 58);
             nanos.set(1_000_000_000);
             progress.report(2, 58);

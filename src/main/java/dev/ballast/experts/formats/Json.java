@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.JsonParser;
@@ -60,6 +61,15 @@ public final class Json {
         out.writeEndArray();
     }
 
+    /** A number, or null. */
+    public static void writeOptional(JsonGenerator out, String name, @Nullable Number number) {
+        if (number == null) {
+            out.writeNullProperty(name);
+        } else {
+            out.writeName(name).writeNumber(number.toString());
+        }
+    }
+
     /** An array of objects, whose fields {@code fields} writes. */
     public static <T> void writeObjects(JsonGenerator out, String name, List<T> items, Consumer<T> fields) {
         out.writeArrayPropertyStart(name);
@@ -73,7 +83,7 @@ public final class Json {
 
     /** Reads the one value that the text holds. {@code value} gets the parser on its first token. */
     static <T> T read(byte[] text, Function<JsonParser, T> value) {
-        try (JsonParser in = FACTORY.createParser(ObjectReadContext.empty(), text)) {
+        return parse(text, in -> {
             in.nextToken();
             T result = value.apply(in);
             if (in.nextToken() != null) {
@@ -82,6 +92,22 @@ public final class Json {
                         in.currentTokenLocation().getLineNr());
             }
             return result;
+        });
+    }
+
+    /** Reads values that follow one another, as in JSON Lines. {@code value} gets the parser on each first token. */
+    static void eachValue(byte[] text, Consumer<JsonParser> value) {
+        parse(text, in -> {
+            while (in.nextToken() != null) {
+                value.accept(in);
+            }
+            return text;
+        });
+    }
+
+    private static <T> T parse(byte[] text, Function<JsonParser, T> reading) {
+        try (JsonParser in = FACTORY.createParser(ObjectReadContext.empty(), text)) {
+            return reading.apply(in);
         } catch (UnexpectedEndOfInputException cut) {
             throw Refusal.malformed("the JSON is cut short; was the file still being written?");
         } catch (JacksonException broken) {

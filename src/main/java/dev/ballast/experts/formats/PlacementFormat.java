@@ -1,5 +1,6 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
@@ -36,6 +37,15 @@ public enum PlacementFormat {
     /** The name that users write, such as vllm-ascend. */
     public String label() {
         return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    /** How this format's engine picks among an expert's copies, unless it is told otherwise. */
+    public Dispatch dispatch() {
+        return switch (this) {
+            case SGLANG -> Dispatch.NEAREST;
+            case VLLM_ASCEND -> Dispatch.MODULO;
+            case JSON, TRTLLM, FASTDEPLOY -> Dispatch.EVEN;
+        };
     }
 
     public String mediaType() {

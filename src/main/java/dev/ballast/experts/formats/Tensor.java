@@ -63,7 +63,7 @@ record Tensor(Element element, ByteBuffer data, long offset, long[] shape, long[
         return steps;
     }
 
-    private void requireData(String name) {
+    void requireData(String name) {
         // In doubles, which cannot overflow.
         double last = (double) offset;
         for (int axis = 0; axis < shape.length; axis++) {

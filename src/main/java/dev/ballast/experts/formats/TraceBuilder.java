@@ -87,7 +87,7 @@ final class TraceBuilder {
                             + " so that counts are by expert and not by slot",
                     trace.experts(), declaredExperts);
         }
-        return trace;
+        return ExpertIds.refuseAsCounts(trace);
     }
 
     private long[][] matrix(Map<Integer, long[]> rows) {

@@ -4,6 +4,7 @@ import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.LostExpert;
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.experts.planner.Plan;
@@ -29,37 +30,69 @@ public final class OfflinePlan {
         void report(int done, int total);
     }
 
+    /** So many slots for each expert suggest that the file's columns are not experts. */
+    private static final int SUSPICIOUS_COPIES = 8;
+
     private final PlanInput input;
     private final long[][] loads;
     private final int[][] everyLayer;
     private final long planningMillis;
+    private final int uncaptured;
     private final boolean forcedMovesOnly;
     private final PlanReport report;
 
     /** Without {@code from} the plan is fresh, unless a budget or a mode makes it start from the start-up layout. */
     public OfflinePlan(
             LoadTrace trace, @Nullable PlacementFile from, PlanOptions options, Planner planner, Progress progress) {
-        input = new PlanInput(trace, from, options);
-        loads = trace.totalFor(input.layers(), trace.experts());
+        this(trace, null, from, options, planner, progress);
+    }
+
+    /** From single tokens, so that the plan also keeps a token's experts on few nodes. */
+    public static OfflinePlan ofRouting(
+            RoutingSample sample,
+            @Nullable PlacementFile from,
+            PlanOptions options,
+            Planner planner,
+            Progress progress) {
+        return new OfflinePlan(sample.loads(), sample, from, options, planner, progress);
+    }
+
+    private OfflinePlan(
+            LoadTrace trace,
+            @Nullable RoutingSample sample,
+            @Nullable PlacementFile from,
+            PlanOptions options,
+            Planner planner,
+            Progress progress) {
+        input = new PlanInput(trace, sample, from, options);
+        loads = trace.totalFor(input.layers(), Objects.requireNonNullElse(options.experts(), trace.experts()));
+        uncaptured = sample == null ? 0 : sample.uncaptured();
         Shape shape = input.shape();
+        Recording recording = input.recording();
         boolean sameRanks = options.dead().isEmpty() && (from == null || from.slots() == shape.slots());
         // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
-        forcedMovesOnly = from != null && !sameRanks && options.mode() == null && options.maxMoves() == null;
-        PlanRequest request = request(input.moeRows(trace.total()), options);
+        forcedMovesOnly = from != null && !sameRanks && options.chosenMode() == null && options.maxMoves() == null;
+        PlanRequest request = request(options);
+        int work = shape.layers() + (recording.steps() > 1 ? HeldOut.trialLayers(shape.layers()) : 0);
         long began = System.nanoTime();
-        Plan plan = planner.plan(request.withProgress(done -> progress.report(done, shape.layers())));
+        Plan plan = planner.plan(request.withProgress(done -> progress.report(done, work)));
         planningMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
         everyLayer = input.everyLayer(plan.placement(), sameRanks);
+        Appraisal appraisal = new Appraisal(input, recording, options, plan.placement(), planner);
+        StepFigures heldOut = appraisal.heldOut(request.mode(), done -> progress.report(shape.layers() + done, work));
         report = report(
                 plan,
                 options,
+                appraisal,
+                heldOut,
                 Boolean.TRUE.equals(options.spareSlotCurve()) ? planner.spareSlotCurve(request) : List.of());
     }
 
-    private PlanRequest request(long[][] moeLoads, PlanOptions options) {
-        PlanRequest request = PlanRequest.of(input.shape(), moeLoads).withDeadRanks(options.dead());
+    private PlanRequest request(PlanOptions options) {
+        Recording recording = input.recording();
+        PlanRequest request = options.applyTo(recording.inform(PlanRequest.of(input.shape(), recording.total())));
         Integer budget = options.maxMoves();
-        Mode mode = options.mode();
+        Mode mode = options.chosenMode();
         if (input.hasStart() || budget != null || (mode != null && mode != Mode.FRESH)) {
             request = request.withLive(input.live()).withMode(Objects.requireNonNullElse(mode, Mode.REPLAN));
         }
@@ -69,7 +102,13 @@ public final class OfflinePlan {
         return forcedMovesOnly ? request.withMaxMoves(0) : request;
     }
 
-    private PlanReport report(Plan plan, PlanOptions options, List<SparePoint> spareSlotCurve) {
+    private PlanReport report(
+            Plan plan,
+            PlanOptions options,
+            Appraisal appraisal,
+            @Nullable StepFigures heldOut,
+            List<SparePoint> spareSlotCurve) {
+        StepFigures fitted = appraisal.fitted();
         Shape shape = input.shape();
         List<Integer> moe = input.layers().moe();
         Long expertBytes = options.expertBytes();
@@ -91,7 +130,14 @@ public final class OfflinePlan {
                 notes(plan),
                 List.copyOf(input.layers().dense()),
                 input.layersOfRows(),
-                input.layersOfRows().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new));
+                input.layersOfRows().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new),
+                options.dispatchOrEven(),
+                fitted == null ? null : Double.valueOf(fitted.stepBalance()),
+                fitted == null ? null : fitted.hops(),
+                fitted == null ? null : Double.valueOf(fitted.stepCost()),
+                appraisal.before(),
+                heldOut,
+                appraisal.sizing(spareSlotCurve));
     }
 
     private List<String> notes(Plan plan) {
@@ -105,6 +151,15 @@ public final class OfflinePlan {
                 .toList();
         if (!idle.isEmpty()) {
             notes.add("The loads have no tokens for " + Words.naming("layer", idle) + ".");
+        }
+        if (uncaptured > 0) {
+            notes.add("The engine recorded no choices for " + Words.count(uncaptured, "token")
+                    + ", which the plan leaves out.");
+        }
+        Shape shape = input.shape();
+        if (input.recording() instanceof Recording.Counted && shape.slots() >= SUSPICIOUS_COPIES * shape.experts()) {
+            notes.add("The loads have only " + Words.count(shape.experts(), "expert") + " for " + shape.slots()
+                    + " slots; check that the file has a count for each expert, and not expert ids.");
         }
         return notes;
     }

@@ -3,11 +3,15 @@ package dev.ballast.experts.offline;
 import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
+import dev.ballast.experts.planner.StepCost;
 import dev.ballast.platform.Refusal;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Loads, options and a starting placement, matched to one another. The planner sees only the layers with experts. */
@@ -18,9 +22,13 @@ final class PlanInput {
     private final Shape shape;
     private final int @Nullable [][] start;
     private final boolean layersGuessed;
+    private final Recording recording;
 
-    PlanInput(LoadTrace loads, @Nullable PlacementFile from, PlanOptions options) {
-        layers = model(loads, from, options.denseLayers());
+    /** With routing, the loads are its counts. */
+    PlanInput(LoadTrace loads, @Nullable RoutingSample sample, @Nullable PlacementFile from, PlanOptions options) {
+        layers = sample != null && !sample.layers().dense().isEmpty() && options.denseLayers() == null
+                ? sample.layers()
+                : model(loads, from, options.denseLayers());
         moe = layers.moe();
         layersOfRows = loads.layersOfRows(layers);
         if (layersOfRows.contains(-1)) {
@@ -37,6 +45,15 @@ final class PlanInput {
                     from.slots() / from.ranks().getAsInt(), shape.slotsPerRank());
         }
         start = from == null ? null : from.rowsFor(layers, loads.experts());
+        if (sample != null) {
+            double hopCost = Objects.requireNonNullElse(options.hopCost(), StepCost.HOP_COST);
+            recording = new Recording.Routed(sample.routingFor(layers), sample.experts(), hopCost);
+        } else if (options.batch() != null || options.hopCost() != null) {
+            throw Refusal.invalid("a batch and a hop cost are for routing; counts do not show single tokens");
+        } else {
+            recording = new Recording.Counted(
+                    loads.steps().stream().map(this::moeRows).toList());
+        }
     }
 
     private static ModelLayers model(LoadTrace loads, @Nullable PlacementFile from, @Nullable List<Integer> dense) {
@@ -63,6 +80,10 @@ final class PlanInput {
         return layersOfRows;
     }
 
+    Recording recording() {
+        return recording;
+    }
+
     Shape shape() {
         return shape;
     }
@@ -85,8 +106,9 @@ final class PlanInput {
     }
 
     /** A matrix with the rows of the loads, as the planner wants it. */
-    long[][] moeRows(long[][] load) {
-        long[][] rows = new long[moe.size()][shape.experts()];
+    private long[][] moeRows(long[][] load) {
+        long[][] rows = new long[moe.size()][];
+        Arrays.fill(rows, new long[shape.experts()]);
         for (int row = 0; row < load.length; row++) {
             int position = Collections.binarySearch(moe, layersOfRows.get(row));
             if (position >= 0) {

@@ -1,12 +1,17 @@
 package dev.ballast.experts.offline;
 
+import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** What a plan needs besides its files. The flags of {@code ballast plan} have the same names. */
@@ -39,12 +44,115 @@ public record PlanOptions(
         Long expertBytes,
 
         @Schema(description = "Whether to report the balance that more slots would buy") @Nullable
-        Boolean spareSlotCurve) {
+        Boolean spareSlotCurve,
+
+        @Schema(description = "How the engine picks among copies; if left out, as the format's engine does, or EVEN")
+        @Nullable
+        Dispatch dispatch,
+
+        @Schema(description = "For PRICED: the percent of a mean rank's load that moving 1% of the slots must save")
+        @Nullable
+        Double movePrice,
+
+        @Schema(description = "Whether the file holds the experts that each token chose, and not counts") @Nullable
+        Boolean routing,
+
+        @Schema(description = "The experts in a layer; required with routing") @Nullable
+        Integer experts,
+
+        @Schema(description = "The tokens of one step, over all ranks; required with routing") @Nullable
+        Integer batch,
+
+        @Schema(description = "With routing: a hop's time in picks; 4 if left out") @Nullable
+        Double hopCost) {
     private static final long LARGEST_EXPERT = 1L << 40;
+
+    /** For counts, under even dispatch. */
+    public PlanOptions(
+            @Nullable Integer ranks,
+            @Nullable Integer slots,
+            @Nullable Integer nodes,
+            @Nullable Integer groups,
+            @Nullable Integer maxMoves,
+            @Nullable Mode mode,
+            @Nullable List<Integer> deadRanks,
+            @Nullable List<Integer> denseLayers,
+            @Nullable Long expertBytes,
+            @Nullable Boolean spareSlotCurve) {
+        this(
+                ranks,
+                slots,
+                nodes,
+                groups,
+                maxMoves,
+                mode,
+                deadRanks,
+                denseLayers,
+                expertBytes,
+                spareSlotCurve,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null);
+    }
 
     /** A fresh plan on one node. */
     public static PlanOptions of(int ranks, int slots) {
         return new PlanOptions(ranks, slots, null, null, null, null, null, null, null, null);
+    }
+
+    /** These options for an export, which implies its engine's dispatch unless one is given. */
+    public PlanOptions forFormat(PlacementFormat format) {
+        return new PlanOptions(
+                ranks,
+                slots,
+                nodes,
+                groups,
+                maxMoves,
+                mode,
+                deadRanks,
+                denseLayers,
+                expertBytes,
+                spareSlotCurve,
+                Objects.requireNonNullElse(dispatch, format.dispatch()),
+                movePrice,
+                routing,
+                experts,
+                batch,
+                hopCost);
+    }
+
+    /** Reads a routing file, which cannot say itself how many experts there are or how long a step is. */
+    public RoutingSample readRouting(BiFunction<Integer, Integer, RoutingSample> byExpertsAndBatch) {
+        if (experts == null) {
+            throw Refusal.invalid("routing needs experts: how many a layer has, as some may never have been chosen");
+        }
+        if (batch == null) {
+            throw Refusal.invalid("routing needs batch: the tokens of one step over all ranks, such as 512");
+        }
+        return byExpertsAndBatch.apply(experts, batch);
+    }
+
+    Dispatch dispatchOrEven() {
+        return Objects.requireNonNullElse(dispatch, Dispatch.EVEN);
+    }
+
+    /** A price asks for a priced plan. */
+    @Nullable
+    Mode chosenMode() {
+        if (movePrice != null && mode != null && mode != Mode.PRICED) {
+            throw Refusal.invalid("only a priced plan has a price for moves; leave out the mode or the price");
+        }
+        return movePrice == null ? mode : Mode.PRICED;
+    }
+
+    /** The options that hold for every plan, wherever it starts. */
+    PlanRequest applyTo(PlanRequest request) {
+        return request.withDeadRanks(dead())
+                .withDispatch(dispatchOrEven())
+                .withMovePrice(Objects.requireNonNullElse(movePrice, PlanRequest.MOVE_PRICE));
     }
 
     Shape shape(int layers, int experts) {

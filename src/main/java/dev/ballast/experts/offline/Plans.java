@@ -3,6 +3,8 @@ package dev.ballast.experts.offline;
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
@@ -32,14 +34,18 @@ public class Plans {
         makers = new Semaphore(atOnce);
     }
 
-    /** Plans from a load file and perhaps a placement file, of any format. Unpacking them counts as planning. */
+    /** Plans from a file of loads or routing, and perhaps a placement file. Unpacking them counts as planning. */
     public OfflinePlan plan(byte[] loadFile, byte @Nullable [] placementFile, PlanOptions options) {
-        return holding(
-                makers,
-                () -> make(
-                        LoadFiles.read(loadFile),
-                        placementFile == null ? null : PlacementFile.read(placementFile),
-                        options));
+        return holding(makers, () -> {
+            PlacementFile from = placementFile == null ? null : PlacementFile.read(placementFile);
+            return Boolean.TRUE.equals(options.routing())
+                    ? makeFromRouting(loadFile, from, options)
+                    : make(LoadFiles.read(loadFile), from, options);
+        });
+    }
+
+    public OfflinePlan planRouting(byte[] routingFile, @Nullable PlacementFile from, PlanOptions options) {
+        return holding(makers, () -> makeFromRouting(routingFile, from, options));
     }
 
     /** All ranks of an engine ask the same question at the same moment, so equal requests share one answer. */
@@ -61,6 +67,11 @@ public class Plans {
 
     OfflinePlan make(LoadTrace loads, @Nullable PlacementFile from, PlanOptions options) {
         return new OfflinePlan(loads, from, options, planner, OfflinePlan.Progress.NONE);
+    }
+
+    private OfflinePlan makeFromRouting(byte[] file, @Nullable PlacementFile from, PlanOptions options) {
+        RoutingSample sample = options.readRouting((experts, batch) -> RoutingFiles.read(file, experts, batch));
+        return OfflinePlan.ofRouting(sample, from, options, planner, OfflinePlan.Progress.NONE);
     }
 
     private OfflinePlan holding(Semaphore places, Supplier<OfflinePlan> work) {

@@ -1,9 +1,11 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.formats.Json;
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.offline.PlanOptions;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
@@ -21,11 +23,16 @@ import tools.jackson.databind.annotation.JsonDeserialize;
 record PlanDocument(
         @Schema(
                 description = "[layer][expert], [step][layer][expert], or the content of any JSON load file",
-                implementation = Object.class,
-                requiredMode = Schema.RequiredMode.REQUIRED)
+                implementation = Object.class)
         @JsonDeserialize(using = LoadsReader.class)
         @Nullable
         LoadTrace loads,
+
+        @Schema(
+                description = "In place of loads: expert ids as [token][layer][pick], or an engine's replies",
+                implementation = Object.class)
+        @JsonDeserialize(using = RoutingReader.class)
+        byte @Nullable [] routing,
 
         @Schema(
                 description = "The placement to start from: [layer][slot], or the content of any JSON placement file",
@@ -47,17 +54,45 @@ record PlanDocument(
         @Nullable List<Integer> deadRanks,
         @Nullable List<Integer> denseLayers,
         @Nullable Long expertBytes,
-        @Nullable Boolean spareSlotCurve) {
+        @Nullable Boolean spareSlotCurve,
+        @Nullable Dispatch dispatch,
+        @Nullable Double movePrice,
+        @Nullable Integer experts,
+        @Nullable Integer batch,
+        @Nullable Double hopCost) {
 
     PlanOptions options() {
         return new PlanOptions(
-                ranks, slots, nodes, groups, maxMoves, mode, deadRanks, denseLayers, expertBytes, spareSlotCurve);
+                ranks,
+                slots,
+                nodes,
+                groups,
+                maxMoves,
+                mode,
+                deadRanks,
+                denseLayers,
+                expertBytes,
+                spareSlotCurve,
+                dispatch,
+                movePrice,
+                routing != null,
+                experts,
+                batch,
+                hopCost);
     }
 
     static final class LoadsReader extends ValueDeserializer<LoadTrace> {
         @Override
         public LoadTrace deserialize(JsonParser in, DeserializationContext context) {
             return LoadFiles.read(in);
+        }
+    }
+
+    /** Keeps the value as text, since the fields that are needed to read it may come later. */
+    static final class RoutingReader extends ValueDeserializer<byte[]> {
+        @Override
+        public byte[] deserialize(JsonParser in, DeserializationContext context) {
+            return Json.object(out -> out.writeName("routed_experts").copyCurrentStructure(in));
         }
     }
 

@@ -49,7 +49,7 @@ class PlansController {
             summary = "Plan a placement",
             description =
                     "Does what `ballast plan` does, and stores nothing. Send the whole question as JSON. Or give the"
-                            + " options in the query, and send a load file of any format as the body.")
+                            + " options in the query, and send a file of loads, or with `routing=true` of routing, as the body.")
     @RequestBody(
             required = true,
             content = {
@@ -74,8 +74,8 @@ class PlansController {
         PlacementFormat wanted = PlacementFormat.parse(format);
         requireOnlyKnownParameters(request);
         OfflinePlan plan = request.getParameterMap().keySet().stream().allMatch("format"::equals)
-                ? planDocument(request)
-                : plans.plan(request.getInputStream().readAllBytes(), null, options);
+                ? planDocument(request, wanted)
+                : plans.plan(request.getInputStream().readAllBytes(), null, options.forFormat(wanted));
         return ResponseEntity.ok()
                 .contentType(MediaType.parseMediaType(wanted.mediaType()))
                 .body(plan.write(wanted, clock.instant()));
@@ -100,7 +100,7 @@ class PlansController {
         }
     }
 
-    private OfflinePlan planDocument(HttpServletRequest request) throws IOException {
+    private OfflinePlan planDocument(HttpServletRequest request, PlacementFormat format) throws IOException {
         if (!String.valueOf(request.getContentType())
                 .toLowerCase(Locale.ROOT)
                 .startsWith(MediaType.APPLICATION_JSON_VALUE)) {
@@ -114,9 +114,12 @@ class PlansController {
             throw new HttpMessageNotReadableException(
                     "the body cannot be read", fault, new ServletServerHttpRequest(request));
         }
-        if (body == null || body.loads() == null) {
-            throw Refusal.invalid("loads is required");
+        if (body != null && body.routing() != null && body.loads() == null) {
+            return plans.planRouting(body.routing(), body.from(), body.options().forFormat(format));
         }
-        return plans.planShared(body.loads(), body.from(), body.options());
+        if (body == null || body.loads() == null || body.routing() != null) {
+            throw Refusal.invalid("loads is required, or routing in its place");
+        }
+        return plans.planShared(body.loads(), body.from(), body.options().forFormat(format));
     }
 }

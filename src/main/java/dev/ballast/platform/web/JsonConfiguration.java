@@ -6,10 +6,14 @@ import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.jackson.autoconfigure.JsonMapperBuilderCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.convert.converter.Converter;
+import org.springframework.core.convert.converter.ConverterFactory;
 import org.springframework.format.FormatterRegistry;
+import org.springframework.util.ObjectUtils;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.JsonParser;
@@ -56,6 +60,17 @@ class JsonConfiguration implements WebMvcConfigurer {
     @Override
     public void addFormatters(FormatterRegistry registry) {
         registry.addConverter(String.class, Duration.class, Durations::parse);
+        registry.addConverterFactory(new AnyCaseEnums());
+    }
+
+    /** A query takes a constant in any letter case, as a body and a flag do. */
+    private static final class AnyCaseEnums implements ConverterFactory<String, Enum<?>> {
+        @Override
+        @SuppressWarnings("NullAway") // It does not see that a converter's result may be null.
+        public <T extends Enum<?>> Converter<String, @Nullable T> getConverter(Class<T> type) {
+            return name ->
+                    name.isEmpty() ? null : ObjectUtils.caseInsensitiveValueOf(type.getEnumConstants(), name.strip());
+        }
     }
 
     private static final class DurationWriter extends ValueSerializer<Duration> {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.RoutedTokens;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;
@@ -60,6 +61,24 @@ class PlansRouteTest extends ServerTest {
                 .allSatisfy(list -> assertThat(reply.get(list)).isNotEmpty());
         assertThat(json.readTree(json.writeValueAsString(json.treeToValue(reply, PlanReport.class))))
                 .isEqualTo(reply);
+    }
+
+    @Test
+    void routingComesAsAnUploadOrInADocument() {
+        String ids = json.writeValueAsString(RoutedTokens.generate(200, 2, 0));
+        String query = "?ranks=4&slots=20&nodes=2&routing=true&experts=16&batch=50&hopCost=2&dispatch=nearest";
+        JsonNode uploaded = api.post("/plans" + query, ids).ok();
+        assertThat(uploaded.get("dispatch").asString()).isEqualTo("NEAREST");
+        assertThat(uploaded.at("/heldOut/hops").asDouble()).isBetween(0.1, 1.0);
+        assertThat(api.post("/plans", """
+                {"routing": %s, "ranks": 4, "slots": 20, "nodes": 2, "experts": 16, "batch": 50, "hopCost": 2,
+                 "dispatch": "nearest"}
+                """.formatted(ids)).ok()).isEqualTo(uploaded);
+        assertThat(api.post("//console/plan" + query + "&spareSlotCurve=true", ids)
+                        .text())
+                .contains("under nearest dispatch", "expected on others", "--ep-num-redundant-experts 4");
+        api.post("/plans", "{\"ranks\": 4, \"slots\": 16, \"loads\": " + ids + "}")
+                .refused(422);
     }
 
     @Test
