@@ -169,7 +169,7 @@ class PlanCommandTest {
         assertThat(plan.json().get("fromDisk")).hasSize(12).first().hasToString("{\"layer\":2,\"expert\":8}");
         assertThat(run("plan @sglang --from @old --dead-ranks 2 --format sglang")
                         .err())
-                .contains("from disk");
+                .contains("SGLang's file cannot say that slots are empty");
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.ballast.experts.formats;
 
 import dev.ballast.platform.Refusal;
 import java.math.BigDecimal;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
@@ -10,12 +11,28 @@ import java.util.stream.IntStream;
 
 /** One row of a CSV file, trimmed, with numbers as people and spreadsheets write them. */
 record CsvLine(long number, List<String> cells, char separator) {
-    private static final int LONG_DIGITS = 18;
+    private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
     private static final Pattern NUMBER_LIKE = Pattern.compile("[-+]?[.,]?\\d[-+\\d.,'_eE\\h]*");
     private static final Pattern DECIMAL = Pattern.compile("\\+?\\d{1,30}([.,]\\d{0,30})?([eE][-+]?\\d{1,2})?");
     private static final Pattern THOUSANDS =
             Pattern.compile("([1-9]\\d{0,2}([.,'_\\h])\\d{3}(?:\\2\\d{3}){0,5})(?:(?!\\2)[.,]0+)?");
-    private static final Pattern LABEL = Pattern.compile("[\\p{L}_#. -]{0,40}(\\d{1,9})");
+    private static final Pattern LABEL = Pattern.compile("(?!-)[\\p{L}_#. -]{0,40}(\\d{1,9})(?:[.,]0+(?:[eE]\\+00)?)?");
+
+    static CsvLine of(long number, List<String> fields, char separator) {
+        List<String> cells = new ArrayList<>(fields.size());
+        for (String field : fields) {
+            String cell = field.replace('\u00a0', ' ').strip();
+            // Quotes that follow a space are not CSV's own.
+            boolean quoted = cell.length() > 1 && cell.startsWith("\"") && cell.endsWith("\"");
+            if (separator != ' ' || !cell.isEmpty()) {
+                cells.add(quoted ? cell.substring(1, cell.length() - 1) : cell);
+            }
+        }
+        while (!cells.isEmpty() && cells.get(cells.size() - 1).isEmpty()) {
+            cells.remove(cells.size() - 1);
+        }
+        return new CsvLine(number, cells, separator);
+    }
 
     int size() {
         return cells.size();
@@ -33,15 +50,20 @@ record CsvLine(long number, List<String> cells, char separator) {
         return IntStream.range(0, size()).filter(this::isNumber).count();
     }
 
+    /** Mostly numbers, so that a first row with one bad cell is refused and not skipped as a title. */
+    boolean isCounts() {
+        return numbers() > 1 && 2 * numbers() >= size() && !isComment();
+    }
+
     /** A spreadsheet's errors, such as #DIV/0!, start like a comment. */
     boolean isComment() {
         return cell(0).startsWith("#") && !cell(0).matches("#([A-Z/0]+[!?]|N/A|##+)");
     }
 
-    /** A comment, a line of totals, or a lone note under the table. */
+    /** An empty row, a comment, a line of totals, or a lone note under the table. */
     boolean isRemark() {
         if (cell(0).isEmpty() || Character.isDigit(cell(0).charAt(0))) {
-            return false;
+            return cells.isEmpty();
         }
         return isComment()
                 || heading(0).matches("(grand)?totals?|sum")
@@ -53,25 +75,29 @@ record CsvLine(long number, List<String> cells, char separator) {
         return cell(column).toLowerCase(Locale.ROOT).replaceAll("[^\\p{L}\\d]", "");
     }
 
-    /** The 3 of "3", "layer_3" or "Expert 3", or -1. */
+    /** The letters of a heading: "layer" for "Layer 3". */
+    String word(int column) {
+        return isNumber(column) ? "" : heading(column).replaceAll("\\d", "");
+    }
+
+    /** The 3 of "3", "3.0", "layer_3" or "Expert 3", or -1. */
     int label(int column) {
         Matcher label = LABEL.matcher(cell(column));
-        return label.matches() && !cell(column).startsWith("-") ? Integer.parseInt(label.group(1)) : -1;
+        return label.matches() ? Integer.parseInt(label.group(1)) : -1;
     }
 
     /** The number of a layer, an expert or a step. */
     int index(int column, String what) {
         long index = isNumber(column) ? count(column) : label(column);
         if (index < 0 || index >= Integer.MAX_VALUE) {
-            throw Refusal.invalid(
-                    "%s is '%s'; it must be the number of %s", place(column), Counts.brief(cell(column)), what);
+            throw Refusal.invalid("%s; it must be the number of %s", quote(column), what);
         }
         return (int) index;
     }
 
     long count(int column) {
         String cell = cell(column);
-        if (isDigits(cell)) {
+        if (DIGITS.matcher(cell).matches()) {
             return Long.parseLong(cell);
         }
         Matcher grouped = THOUSANDS.matcher(cell);
@@ -82,32 +108,24 @@ record CsvLine(long number, List<String> cells, char separator) {
                 return value.longValue();
             }
         }
-        throw Counts.notACount(place(column), cell.isEmpty() ? "empty" : "'" + cell + "'");
+        throw Refusal.invalid("%s; a count is a whole number from 0 to %d", quote(column), Long.MAX_VALUE);
     }
 
     private String withoutThousands(Matcher grouped, int column) {
-        String cell = cell(column);
         String mark = grouped.group(2);
         String digits = grouped.group(1).replace(mark, "");
         boolean couldBeDecimal = mark.equals(".") || (mark.equals(",") && separator != ',');
-        if (couldBeDecimal && cell.length() == digits.length() + 1) {
+        if (couldBeDecimal && cell(column).length() == digits.length() + 1) {
             throw Refusal.invalid(
-                    "%s is '%s', where '%s' may mark decimals or thousands; write whole numbers with no separator",
-                    place(column), cell, mark);
+                    "%s, where '%s' may mark decimals or thousands; write whole numbers with no separator",
+                    quote(column), mark);
         }
         return digits;
     }
 
-    private static boolean isDigits(String cell) {
-        for (int at = 0; at < cell.length(); at++) {
-            if (cell.charAt(at) < '0' || cell.charAt(at) > '9') {
-                return false;
-            }
-        }
-        return !cell.isEmpty() && cell.length() <= LONG_DIGITS;
-    }
-
-    String place(int column) {
-        return "line " + number + ", column " + (column + 1);
+    /** "line 2, column 3 is 'x'". */
+    String quote(int column) {
+        String cell = cell(column).isEmpty() ? "empty" : "'" + Counts.brief(cell(column)) + "'";
+        return "line " + number + ", column " + (column + 1) + " is " + cell;
     }
 }

@@ -40,6 +40,7 @@ final class CsvList {
         BitSet experts = new BitSet();
         BitSet layers = new BitSet();
         long rows = 0;
+        tally.expectMoreExperts();
         while (lines.hasNext()) {
             CsvLine line = lines.next();
             if (line.cells().equals(header.cells()) || line.isRemark()) {

@@ -1,21 +1,29 @@
 package dev.ballast.experts.formats;
 
 import de.siegmar.fastcsv.reader.CsvParseException;
+import de.siegmar.fastcsv.reader.CsvReader;
+import de.siegmar.fastcsv.reader.CsvRecordHandler;
 import dev.ballast.platform.Refusal;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /** Loads in CSV: finds where the table starts, and whether it is a matrix or a list of layer, expert and count. */
 final class CsvLoads {
-    private static final int MOST_TITLE_LINES = 40;
+    private static final int FIRST_LINES = 40;
 
     private CsvLoads() {}
 
-    static void add(byte[] text, TraceBuilder tally, Allowance allowance) {
+    static void add(String text, TraceBuilder tally, Allowance allowance) {
+        char separator = Stream.of('\t', ';', '|', ',', ' ')
+                .max(Comparator.comparingLong(each -> linesOfNumbers(text, each)))
+                .filter(best -> linesOfNumbers(text, best) > 0)
+                .orElse(',');
         try {
-            add(CsvLines.of(text), tally, allowance);
+            add(split(text, separator).iterator(), tally, allowance);
         } catch (CsvParseException broken) {
             Throwable cause = Objects.requireNonNullElse(broken.getCause(), broken);
             throw Refusal.malformed("the CSV cannot be read: %s", cause.getMessage());
@@ -24,22 +32,18 @@ final class CsvLoads {
 
     private static void add(Iterator<CsvLine> lines, TraceBuilder tally, Allowance allowance) {
         Deque<CsvLine> above = new ArrayDeque<>();
-        while (lines.hasNext()) {
+        while (lines.hasNext() && above.size() <= FIRST_LINES) {
             CsvLine line = lines.next();
             CsvList list = CsvList.under(line);
             if (list != null) {
                 list.add(lines, tally);
                 return;
             }
-            if (CsvMatrix.isColumnNumbers(line) || !isCounts(line)) {
-                above.push(line);
-                if (above.size() > MOST_TITLE_LINES) {
-                    break;
-                }
-            } else {
-                tally.append(CsvMatrix.read(above, line, lines, allowance));
+            if (line.isCounts() && !(lines.hasNext() && CsvMatrix.isBareHeader(line))) {
+                new CsvMatrix(above, line, tally).read(lines, allowance);
                 return;
             }
+            above.push(line);
         }
         throw Refusal.invalid(
                 "the file starts with '%s', so it is not JSON, and it has no rows of counts; CSV is a row for each layer,"
@@ -47,9 +51,26 @@ final class CsvLoads {
                 above.isEmpty() ? "" : Counts.brief(above.getLast().cell(0)));
     }
 
-    /** Mostly numbers, so that a first row with one bad cell is refused and not skipped as a title. */
-    private static boolean isCounts(CsvLine line) {
-        long numbers = line.numbers();
-        return numbers > 1 && 2 * numbers >= line.size() && !line.isComment();
+    /** How many of the first lines the separator splits into numbers. */
+    private static long linesOfNumbers(String text, char separator) {
+        try {
+            return split(text, separator)
+                    .limit(FIRST_LINES)
+                    .filter(line -> line.numbers() > 1)
+                    .count();
+        } catch (CsvParseException unfit) {
+            return 0;
+        }
+    }
+
+    private static Stream<CsvLine> split(String text, char separator) {
+        return CsvReader.builder()
+                .fieldSeparator(separator)
+                .allowExtraFields(true)
+                .allowMissingFields(true)
+                .allowExtraCharsAfterClosingQuote(true)
+                .build(CsvRecordHandler.builder().maxFields(Allowance.COLUMNS).build(), text)
+                .stream()
+                .map(record -> CsvLine.of(record.getStartingLineNumber(), record.getFields(), separator));
     }
 }

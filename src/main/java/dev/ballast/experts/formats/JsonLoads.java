@@ -42,7 +42,9 @@ final class JsonLoads {
                             + " tokens_per_expert_stats_list or data",
                     otherFields.isEmpty() ? "no fields" : "only the " + Words.naming("field", otherFields));
         }
-        return new LoadTrace(steps, layerNumbers);
+        boolean fromEngine =
+                List.of("logical_count", "tokens_per_expert_stats_list", "data").contains(source);
+        return new LoadTrace(steps, layerNumbers, fromEngine ? LoadTrace.Origin.EVERY_LAYER : LoadTrace.Origin.UNKNOWN);
     }
 
     private void field(String name) {
@@ -121,10 +123,14 @@ final class JsonLoads {
             }
         }
         long[][] total = LoadTrace.of(ranks).total();
-        // Leading rows whose counters never moved are dense layers, unless nothing has been counted at all.
-        int dense = (int) Arrays.stream(total).takeWhile(JsonLoads::isFlat).count();
-        for (int row = 0; row < dense && dense < total.length; row++) {
-            Arrays.fill(total[row], 0);
+        // Rows whose counters never moved are idle, unless nothing has been counted at all.
+        boolean counted = !Arrays.stream(total).allMatch(JsonLoads::isFlat);
+        boolean leading = true;
+        for (long[] row : total) {
+            leading &= isFlat(row);
+            if (counted && (leading || (isFlat(row) && row[0] <= ranks.size()))) {
+                Arrays.fill(row, 0);
+            }
         }
         return List.<long[][]>of(total);
     }

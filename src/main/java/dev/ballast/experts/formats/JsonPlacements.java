@@ -1,5 +1,7 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.formats.LayerRows.Convention;
+import dev.ballast.experts.formats.PlacementFile.Extras;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
@@ -7,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import tools.jackson.core.JsonParser;
 
 /** Placements in JSON: a bare array, or the files of Ballast, SGLang, vllm-ascend and FastDeploy. */
@@ -16,7 +19,11 @@ final class JsonPlacements {
     private final List<int[]> rows = new ArrayList<>();
     private List<Integer> layerNumbers = List.of();
     private List<Integer> denseLayers = List.of();
+    private List<Integer> draftLayers = List.of();
+    private boolean statesDraftLayers;
+    private Convention convention = Convention.UNKNOWN;
     private int ranks;
+    private int pinnedExperts;
 
     private JsonPlacements(JsonParser in) {
         this.in = in;
@@ -28,15 +35,16 @@ final class JsonPlacements {
 
     private PlacementFile placement() {
         if (in.isExpectedStartArrayToken()) {
-            return new PlacementFile(matrix("placement"), List.of(), 0);
+            return new PlacementFile(matrix("placement"), List.of(), convention, 0, Extras.NONE);
         }
         Json.eachField(in, "a placement that is not an array", this::field);
         if (rows.isEmpty()) {
             throw Refusal.invalid("the JSON has no placement; that is a bare array, or under placement,"
                     + " physical_to_logical_map, layer_list or ep_rank_to_expert_id_list");
         }
-        if (layerNumbers.isEmpty() && denseLayers.isEmpty()) {
-            return new PlacementFile(rows.toArray(int[][]::new), List.of(), ranks);
+        if (layerNumbers.isEmpty() && denseLayers.isEmpty() && draftLayers.isEmpty()) {
+            return new PlacementFile(
+                    rows.toArray(int[][]::new), List.of(), convention, ranks, new Extras(null, pinnedExperts));
         }
         List<Integer> numbers =
                 layerNumbers.isEmpty() ? IntStream.range(0, rows.size()).boxed().toList() : layerNumbers;
@@ -47,23 +55,39 @@ final class JsonPlacements {
                 .filter(layer -> !denseLayers.contains(layer))
                 .sorted()
                 .toList();
+        int count = Stream.concat(numbers.stream(), denseLayers.stream())
+                        .max(Integer::compare)
+                        .orElseThrow()
+                + 1;
+        ModelLayers model = statesDraftLayers ? ModelLayers.withMoe(count, moe).withDraft(draftLayers) : null;
         return new PlacementFile(
-                moe.stream().map(layer -> rows.get(numbers.indexOf(layer))).toArray(int[][]::new), moe, ranks);
+                moe.stream().map(layer -> rows.get(numbers.indexOf(layer))).toArray(int[][]::new),
+                moe,
+                Convention.UNKNOWN,
+                ranks,
+                new Extras(model, pinnedExperts));
     }
 
     private void field(String name) {
         switch (name) {
             case "placement", "physical_to_logical_map", "ep_rank_to_expert_id_list" -> {
                 requireFirst(name);
+                convention = name.equals("placement") ? Convention.UNKNOWN : Convention.EVERY_LAYER;
                 rows.addAll(Arrays.asList(matrix(name)));
             }
             case "layer_list" -> {
                 requireFirst(name);
+                convention = Convention.WITH_EXPERTS;
                 Json.eachElement(in, name, layer -> ascendLayer(name + "[" + layer + "]"));
             }
             case "ranks" -> ranks = Json.number(in, name, Allowance.COLUMNS);
             case "layerIds" -> layerNumbers = Json.layerNumbers(in, name);
             case "denseLayers" -> denseLayers = Json.layerNumbers(in, name);
+            case "draftLayers" -> {
+                statesDraftLayers = true;
+                draftLayers = Json.layerNumbers(in, name);
+            }
+            case "pinnedExperts" -> pinnedExperts = Json.number(in, name, Allowance.COLUMNS);
             case "data" -> {
                 if (in.isExpectedStartObjectToken()) {
                     Json.eachField(in, name, this::field);

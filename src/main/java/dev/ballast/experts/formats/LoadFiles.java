@@ -1,6 +1,7 @@
 package dev.ballast.experts.formats;
 
 import dev.ballast.platform.Refusal;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -57,7 +58,7 @@ public final class LoadFiles {
             if (Inputs.isJson(text)) {
                 tally.append(Json.read(text, in -> JsonLoads.read(in, allowance)));
             } else {
-                CsvLoads.add(text, tally, allowance);
+                CsvLoads.add(new String(text, StandardCharsets.UTF_8), tally, allowance);
             }
         }
     }

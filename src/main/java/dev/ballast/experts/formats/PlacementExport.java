@@ -7,6 +7,8 @@ import java.time.Instant;
  *
  * @param placement [layer][slot], with a row for every layer of the model; -1 is a slot that holds nothing
  * @param loads [layer][expert], the counts that the placement was planned for
+ * @param pinnedExperts the model's shared experts if each rank holds one in a further slot, as under vllm-ascend's
+ *     mix_placement, or else 0
  */
 public record PlacementExport(
         ModelLayers layers,
@@ -15,11 +17,24 @@ public record PlacementExport(
         int[][] placement,
         long[][] loads,
         Instant at,
-        long planningMillis) {
+        long planningMillis,
+        int pinnedExperts) {
     public PlacementExport {
         if (placement.length != layers.count()) {
             throw new IllegalArgumentException(placement.length + " rows for " + layers.inWords());
         }
+    }
+
+    /** With no shared expert among the slots. */
+    public PlacementExport(
+            ModelLayers layers,
+            int experts,
+            int ranks,
+            int[][] placement,
+            long[][] loads,
+            Instant at,
+            long planningMillis) {
+        this(layers, experts, ranks, placement, loads, at, planningMillis, 0);
     }
 
     int slots() {

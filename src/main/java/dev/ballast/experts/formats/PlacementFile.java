@@ -1,6 +1,8 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.formats.LayerRows.Convention;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
@@ -8,7 +10,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonParser;
 
@@ -18,10 +22,22 @@ public final class PlacementFile {
 
     private final int[][] rows;
     private final List<Integer> layerNumbers;
+    private final Convention convention;
     private final int ranks;
+    private final Extras extras;
+
+    /**
+     * What only some files state.
+     *
+     * @param layers the whole model, which Ballast's own files give
+     * @param pinnedExperts the shared experts that have a further slot on each rank, which the rows leave out
+     */
+    record Extras(@Nullable ModelLayers layers, int pinnedExperts) {
+        static final Extras NONE = new Extras(null, 0);
+    }
 
     /** {@code layerNumbers} is empty and {@code ranks} is 0 if the file does not say. */
-    PlacementFile(int[][] rows, List<Integer> layerNumbers, int ranks) {
+    PlacementFile(int[][] rows, List<Integer> layerNumbers, Convention convention, int ranks, Extras extras) {
         if (rows.length == 0 || rows[0].length == 0) {
             throw Refusal.invalid("the placement is empty");
         }
@@ -38,7 +54,9 @@ public final class PlacementFile {
         }
         this.rows = rows;
         this.layerNumbers = List.copyOf(layerNumbers);
+        this.convention = convention;
         this.ranks = ranks;
+        this.extras = extras;
     }
 
     /** Tells the format from the content. */
@@ -47,7 +65,7 @@ public final class PlacementFile {
             return torch(Zip.entries(content, new Allowance()));
         }
         if (Npy.matches(content)) {
-            return of(Npy.read(content), "the array");
+            return of(Npy.read(content), "the array", Convention.UNKNOWN);
         }
         byte[] text = Inputs.utf8(content);
         return Inputs.isJson(text) ? Json.read(text, JsonPlacements::read) : YamlPlacements.read(text);
@@ -72,30 +90,114 @@ public final class PlacementFile {
         return ranks == 0 ? OptionalInt.empty() : OptionalInt.of(ranks);
     }
 
+    /** The shared experts that the file pins to its ranks, in a slot that {@link #slots} leaves out. */
+    public int pinnedExperts() {
+        return extras.pinnedExperts();
+    }
+
     /** The model that the file's layer numbers show, if it has any. */
     public Optional<ModelLayers> layers() {
-        return layerNumbers.isEmpty()
-                ? Optional.empty()
+        return layerNumbers.isEmpty() || extras.layers() != null
+                ? Optional.ofNullable(extras.layers())
                 : Optional.of(ModelLayers.withMoe(Collections.max(layerNumbers) + 1, layerNumbers));
     }
 
-    /** One row for each layer of the model. A dense layer that the file leaves out gets the start-up layout. */
+    /** One row for each layer of the model. A dense or draft layer that the file leaves out gets expert p mod E. */
     public int[][] rowsFor(ModelLayers layers, int experts) {
-        List<Integer> numbers = layerNumbers.containsAll(layers.moe()) ? layerNumbers : List.of();
-        List<Integer> layersOfRows =
-                LayerRows.match("a placement", rows.length, numbers, row -> rows.length <= layers.count(), layers);
+        return rowsFor(layers, experts, PlacementFormat.JSON.startUpRow(experts, 1, slots()));
+    }
+
+    /** As {@link #rowsFor(ModelLayers, int)}, but a draft layer that the file leaves out gets {@code draftRow}. */
+    public int[][] rowsFor(ModelLayers layers, int experts, int[] draftRow) {
+        List<Integer> layersOfRows = layersOfRows(layers, experts, note -> {});
         int[][] byLayer = new int[layers.count()][];
-        Arrays.setAll(byLayer, layer -> PlacementWriters.startUpRow(slots(), experts));
+        Arrays.setAll(
+                byLayer,
+                layer -> layers.dense().contains(layer)
+                        ? PlacementFormat.JSON.startUpRow(experts, 1, slots())
+                        : draftRow.clone());
         for (int row = 0; row < rows.length; row++) {
             byLayer[layersOfRows.get(row)] = rows[row].clone();
         }
         return byLayer;
     }
 
+    List<Integer> layersOfRows(ModelLayers layers, int experts, Consumer<String> notes) {
+        List<Integer> needed = layers.withoutDraft().moe();
+        if (layerNumbers.containsAll(needed) && layerRows().end() <= layers.count()) {
+            return layerNumbers;
+        }
+        boolean mayHaveDenseRows = layerNumbers.isEmpty() && rows.length <= layers.count();
+        List<Integer> found = layerRows()
+                .match("a placement", layers, row -> mayHaveDenseRows && isStartUp(row, experts), true, notes);
+        if (!found.containsAll(needed)) {
+            throw Refusal.invalid(
+                    "the file has no placement for %s, but the model has %s",
+                    Words.naming(
+                            "layer",
+                            needed.stream()
+                                    .filter(layer -> !found.contains(layer))
+                                    .toList()),
+                    layers.inWords());
+        }
+        return found;
+    }
+
+    LayerRows layerRows() {
+        return new LayerRows(rows.length, layerNumbers, convention);
+    }
+
+    boolean statesDraftLayers() {
+        return extras.layers() != null;
+    }
+
+    /** Whether the row is what the engines that give dense layers a row put there. */
+    boolean isStartUp(int row, int experts) {
+        return row < rows.length && IntStream.range(0, slots()).allMatch(slot -> rows[row][slot] == slot % experts);
+    }
+
+    /** The routed experts, as far as the slots show them. */
+    int experts() {
+        int all = Arrays.stream(rows).flatMapToInt(Arrays::stream).max().orElseThrow() + 1;
+        int firstPinned = ranks < 2 ? all : rows[0][slots() / ranks - 1];
+        return convention == Convention.WITH_EXPERTS && 2 * firstPinned > all && pinsFrom(firstPinned)
+                ? firstPinned
+                : all;
+    }
+
+    /** Takes out the slot in which each rank holds a shared expert, numbered after the routed ones. */
+    PlacementFile withoutShared(int experts) {
+        if (!pinsFrom(experts)) {
+            return this;
+        }
+        int shared = Arrays.stream(rows[0]).max().orElseThrow() + 1 - experts;
+        int[][] routed = Arrays.stream(rows)
+                .map(row ->
+                        Arrays.stream(row).filter(expert -> expert < experts).toArray())
+                .toArray(int[][]::new);
+        return new PlacementFile(routed, layerNumbers, convention, ranks, new Extras(extras.layers(), shared));
+    }
+
+    /** Whether each rank's last slot, and no other, holds an expert from this number on, in vllm-ascend's order. */
+    private boolean pinsFrom(int first) {
+        int shared = Arrays.stream(rows[0]).max().orElseThrow() + 1 - first;
+        if (ranks == 0 || slots() == ranks || shared < 1) {
+            return false;
+        }
+        int size = slots() / ranks;
+        return Arrays.stream(rows)
+                .allMatch(row -> IntStream.range(0, row.length)
+                        .allMatch(slot -> slot % size == size - 1
+                                ? row[slot] == first + slot / size % shared
+                                : row[slot] < first));
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof PlacementFile file
                 && ranks == file.ranks
+                && convention == file.convention
+                && extras.equals(file.extras)
                 && layerNumbers.equals(file.layerNumbers)
                 && Arrays.deepEquals(rows, file.rows);
     }
@@ -125,10 +227,11 @@ public final class PlacementFile {
         if (file == null || !file.fields().containsKey(SGLANG_KEY)) {
             throw Refusal.invalid("this is not a .pt file with a placement under %s", SGLANG_KEY);
         }
-        return of(file.tensor(file.fields().get(SGLANG_KEY), SGLANG_KEY), SGLANG_KEY);
+        return of(file.tensor(file.fields().get(SGLANG_KEY), SGLANG_KEY), SGLANG_KEY, Convention.EVERY_LAYER);
     }
 
-    private static PlacementFile of(Tensor tensor, String name) {
-        return new PlacementFile(expertNumbers(tensor.matrix(name, -1, new Allowance()), name), List.of(), 0);
+    private static PlacementFile of(Tensor tensor, String name, Convention convention) {
+        return new PlacementFile(
+                expertNumbers(tensor.matrix(name, -1, new Allowance()), name), List.of(), convention, 0, Extras.NONE);
     }
 }

@@ -5,6 +5,8 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 
 /** The placement files that Ballast writes. */
 public enum PlacementFormat {
@@ -54,6 +56,20 @@ public enum PlacementFormat {
 
     public String fileName() {
         return fileName;
+    }
+
+    /** The expert in each slot when this format's engine starts with no file. */
+    public int[] startUpRow(int experts, int ranks, int slots) {
+        int size = slots / ranks;
+        // vllm-ascend and TensorRT-LLM give each rank a block of its own, and then the experts that follow it.
+        IntUnaryOperator firstOfRank = switch (this) {
+            case VLLM_ASCEND -> rank -> rank * (experts / ranks) + Math.min(rank, experts % ranks);
+            case TRTLLM -> rank -> rank * experts / ranks;
+            case JSON, SGLANG, FASTDEPLOY -> rank -> rank * size;
+        };
+        return IntStream.range(0, slots)
+                .map(slot -> (firstOfRank.applyAsInt(slot / size) + slot % size) % experts)
+                .toArray();
     }
 
     public byte[] write(PlacementExport export) {

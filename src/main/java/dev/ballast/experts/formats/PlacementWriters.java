@@ -22,6 +22,8 @@ final class PlacementWriters {
         return Json.object(out -> {
             out.writeNumberProperty("layers", export.layers().count());
             Json.writeNumbers(out, "denseLayers", export.layers().dense());
+            Json.writeNumbers(out, "draftLayers", export.layers().drafts());
+            out.writeNumberProperty("pinnedExperts", export.pinnedExperts());
             out.writeNumberProperty("experts", export.experts());
             out.writeNumberProperty("ranks", export.ranks());
             out.writeNumberProperty("slots", export.slots());
@@ -29,13 +31,10 @@ final class PlacementWriters {
         });
     }
 
-    /** SGLang takes no other key, and itself fills a dead rank's slots with expert 0. */
+    /** SGLang takes no other key. It has no mark for a dead rank, and sends tokens to any rank that holds an expert. */
     static byte[] sglang(PlacementExport export) {
-        int[][] rows = Arrays.stream(everyLayer(export))
-                .map(row ->
-                        Arrays.stream(row).map(expert -> Math.max(expert, 0)).toArray())
-                .toArray(int[][]::new);
-        return Json.object(out -> Json.writeMatrix(out.writeName("physical_to_logical_map"), rows));
+        requireFullSlots(export, "SGLang");
+        return Json.object(out -> Json.writeMatrix(out.writeName("physical_to_logical_map"), everyLayer(export)));
     }
 
     static byte[] vllmAscend(PlacementExport export) {
@@ -67,7 +66,10 @@ final class PlacementWriters {
             }
             out.writeStartObject();
             out.writeNumberProperty("device_id", rank);
-            out.writeName("device_expert").writeArray(held, 0, size);
+            int[] withShared = Arrays.copyOf(held, export.pinnedExperts() > 0 ? size + 1 : size);
+            Arrays.fill(
+                    withShared, size, withShared.length, export.experts() + rank % Math.max(1, export.pinnedExperts()));
+            out.writeName("device_expert").writeArray(withShared, 0, withShared.length);
             out.writeEndObject();
         }
         out.writeEndArray();
@@ -103,7 +105,7 @@ final class PlacementWriters {
             out.writeNumberProperty(
                     "update_timestamp", BigDecimal.valueOf(export.at().toEpochMilli(), 3));
             out.writeArrayPropertyStart("tokens_per_expert_stats_list");
-            for (long[] counts : export.loads()) {
+            for (long[] counts : Arrays.copyOf(export.loads(), rows.length)) {
                 out.writeArray(counts, 0, counts.length);
             }
             out.writeEndArray();
@@ -131,16 +133,17 @@ final class PlacementWriters {
         return slots;
     }
 
-    /** Dense layers need valid rows too, and get the start-up layout. */
+    /** No row for a draft layer. A dense layer needs a valid one, and gets the start-up layout if its own is not. */
     private static int[][] everyLayer(PlacementExport export) {
-        int[] startUp = startUpRow(export.slots(), export.experts());
-        int[][] rows = export.placement().clone();
-        export.layers().dense().forEach(layer -> rows[layer] = startUp);
+        int[][] rows =
+                Arrays.copyOf(export.placement(), export.layers().withoutDraft().count());
+        for (int layer : export.layers().dense()) {
+            int[] held = Arrays.stream(rows[layer]).distinct().sorted().toArray();
+            if (!Arrays.equals(held, IntStream.range(0, export.experts()).toArray())) {
+                rows[layer] = PlacementFormat.SGLANG.startUpRow(export.experts(), export.ranks(), export.slots());
+            }
+        }
         return rows;
-    }
-
-    static int[] startUpRow(int slots, int experts) {
-        return IntStream.range(0, slots).map(slot -> slot % experts).toArray();
     }
 
     private static void requireFullSlots(PlacementExport export, String engine) {

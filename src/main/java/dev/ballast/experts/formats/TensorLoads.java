@@ -1,5 +1,6 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.formats.LayerRows.Convention;
 import dev.ballast.platform.Refusal;
 import java.util.Arrays;
 import java.util.List;
@@ -20,8 +21,10 @@ final class TensorLoads {
         Map<?, ?> fields = file.fields();
         if (fields.containsKey(LOGICAL_COUNT)) {
             Tensor counts = file.tensor(fields.get(LOGICAL_COUNT), LOGICAL_COUNT);
-            tally.append(LoadTrace.of(JsonLoads.withoutUnusedSteps(counts.steps(LOGICAL_COUNT, allowance))));
+            List<long[][]> steps = JsonLoads.withoutUnusedSteps(counts.steps(LOGICAL_COUNT, allowance));
+            tally.append(new LoadTrace(steps, List.of(), LoadTrace.Origin.EVERY_LAYER));
         } else if (fields.get("records") instanceof List<?> records) {
+            tally.countRankFile(Convention.EVERY_LAYER);
             addPasses(file, records, tally);
         } else if (fields.isEmpty()) {
             tally.append(LoadTrace.of(file.tensor(file.root(), "what was saved").steps("the tensor", allowance)));
@@ -59,6 +62,9 @@ final class TensorLoads {
     }
 
     static void addSafetensors(Map<String, Tensor> tensors, TraceBuilder tally, Allowance allowance) {
+        if (tensors.keySet().stream().anyMatch(ITERATION_AND_LAYER.asMatchPredicate())) {
+            tally.countRankFile(Convention.UNKNOWN);
+        }
         tensors.forEach((name, tensor) -> {
             String place = "tensor " + Counts.brief(name);
             Matcher numbers = ITERATION_AND_LAYER.matcher(name);

@@ -1,10 +1,13 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.formats.LayerRows.Convention;
 import dev.ballast.platform.Refusal;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
@@ -18,10 +21,16 @@ final class TraceBuilder {
     /** What a row's entries in the maps weigh, in counts. */
     private static final int ENTRY_OVERHEAD = 16;
 
+    private static final int MOST_NOTES = 8;
+
     private final Allowance allowance;
     private final SortedMap<Long, Map<Integer, long[]>> named = new TreeMap<>();
     private final SortedSet<Integer> layers = new TreeSet<>();
     private final List<LoadTrace> traces = new ArrayList<>();
+    private final Set<String> notes = new LinkedHashSet<>();
+    private Convention convention = Convention.UNKNOWN;
+    private boolean sparse;
+    private int rankFiles;
     private int experts;
     private int declaredExperts;
 
@@ -34,6 +43,25 @@ final class TraceBuilder {
             throw Refusal.invalid("its layers are not those of the files before it");
         }
         traces.add(trace);
+        convention = trace.origin().convention();
+    }
+
+    /** A guess that a reader had to make. */
+    void note(String text) {
+        if (notes.size() < MOST_NOTES) {
+            notes.add(text);
+        }
+    }
+
+    /** The file lists only the experts that got tokens. */
+    void expectMoreExperts() {
+        sparse = true;
+    }
+
+    /** The file is one of those that an engine's ranks each write. */
+    void countRankFile(Convention ofEngine) {
+        convention = ofEngine;
+        rankFiles++;
     }
 
     void add(long step, int layer, long[] counts, String place) {
@@ -76,11 +104,16 @@ final class TraceBuilder {
         if (!named.isEmpty() && !traces.isEmpty()) {
             throw Refusal.invalid("the files are of different kinds; keep those of one recording");
         }
+        if (rankFiles == 1) {
+            note("This is one rank's file; if the other ranks counted tokens of their own, give the whole folder.");
+        }
+        LoadTrace.Origin origin = new LoadTrace.Origin(convention, sparse, List.copyOf(notes));
         LoadTrace trace = traces.isEmpty()
-                ? new LoadTrace(named.values().stream().map(this::matrix).toList(), List.copyOf(layers))
+                ? new LoadTrace(named.values().stream().map(this::matrix).toList(), List.copyOf(layers), origin)
                 : new LoadTrace(
                         traces.stream().flatMap(one -> one.steps().stream()).toList(),
-                        traces.get(0).layerNumbers());
+                        traces.get(0).layerNumbers(),
+                        origin);
         if (declaredExperts > 0 && trace.experts() != declaredExperts) {
             throw Refusal.invalid(
                     "there are %d counts a layer, but meta_info.json has %d experts; record with the load balancer off,"

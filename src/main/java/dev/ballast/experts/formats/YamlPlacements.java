@@ -47,7 +47,12 @@ final class YamlPlacements {
                             .mapToInt(expert -> number(expert, Allowance.COLUMNS))
                             .toArray());
         }
-        PlacementFile placement = new PlacementFile(rows.values().toArray(int[][]::new), List.copyOf(rows.keySet()), 0);
+        PlacementFile placement = new PlacementFile(
+                rows.values().toArray(int[][]::new),
+                List.copyOf(rows.keySet()),
+                LayerRows.Convention.UNKNOWN,
+                0,
+                PlacementFile.Extras.NONE);
         Node slots = field(settings, "num_slots");
         if (slots != null && number(slots, Integer.MAX_VALUE) != placement.slots()) {
             throw Refusal.invalid(

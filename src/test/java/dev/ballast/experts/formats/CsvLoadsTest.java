@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
+import java.util.Arrays;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,6 +54,42 @@ class CsvLoadsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            90,7/,/15,5                                  | [[90, 7], [15, 5]]   | no counts on line 2
+            ,/90,7/15,5                                  | [[90, 7], [15, 5]]   | no counts on line 1
+            90,7/dense/15,5                              | [[90, 7], [15, 5]]   | no counts on line 2
+            e0,e1/-,-/90,7                               | [[90, 7]]            | no counts on line 2
+            0,1,2,3/90,7,5,1                             | [[90, 7, 5, 1]]      | taken for a header
+            1,2,3/90,7,5                                 | [[1, 2, 3], [90, 7, 5]] | taken for loads
+            3,90/4,15                                    | [[3, 90], [4, 15]]   | taken for expert 0
+            "","V1","V2"/"1",90,7/"2",15,5               | [[90, 7], [15, 5]]   | taken for the first layer
+            ,e0,e1/3,90,7                                | [[90, 7]]            | taken for the layers' numbers
+            layer,e0,e1,other/0,90,7,5                   | [[90, 7]]            | 'other' was left out
+            """)
+    void eachGuessIsANote(String lines, String counts, String note) {
+        LoadTrace trace = read(lines.replace('/', '\n'));
+        assertThat(Arrays.deepToString(trace.total())).isEqualTo(counts);
+        assertThat(trace.notes()).singleElement().asString().contains(note);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "Loads\n,,,,,,,\n80,7,6,5,4,3,2,1\n,,,,,,,",
+                "0.0,1.0,2.0,3.0,4.0,5.0,6.0,7.0\n80,7,6,5,4,3,2,1",
+                ",0,1,2,3,4,5,6,7,total\n,,\n0,80,7,6,5,4,3,2,1,108"
+            })
+    void aPlainTableNeedsNoNote(String csv) {
+        assertThat(read(csv).total()).isDeepEqualTo(new long[][] {{80, 7, 6, 5, 4, 3, 2, 1}});
+        assertThat(read(csv).notes()).isEmpty();
+    }
+
+    @Test
+    void theRowNamesOfRAreNoLayerNumbers() {
+        assertThat(read("\"\",\"V1\",\"V2\"\n\"1\",90,7\n\"2\",15,5").layers()).isEqualTo(new ModelLayers(2, Set.of()));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             1,2,3/4,5                       | line 2 has 2 cells, but line 1 has 3
             1,2,3/4,,6                      | line 2, column 2 is empty
             1,n.a.,3/4,5,6                  | line 1, column 2 is 'n.a.'
@@ -73,6 +110,22 @@ class CsvLoadsTest {
             layer,expert,count/0,0,1,234    | line 2 has 4 cells, but the header has 3
             layer,expert,count              | holds no counts
             a,b,c/1,2,3                     | neither numbered experts
+            expert,L0,L1/0,9,1/1,7,5        | transpose the table
+            expert,layer_0,layer_1/0,9,1    | transpose the table
+            expert,0,1/0,9,1/1,7,5          | transpose the table
+            ,0,1/expert 0,9,1/expert 1,7,5  | transpose the table
+            step,e0,e1/0,9,1/1,7,5          | rows must be layers
+            layer,rank0,rank1/0,9,1         | rows must be layers
+            layer,,1,2/0,900,7,5            | line 1, column 2 is empty
+            layer,e0,e1,NaN/0,900,7,5       | line 1, column 4 is 'NaN'
+            ,1,2/900,7,5/913,7,5            | head that column with layer
+            layer,e0,e1,top2/0,9,7,5        | all named alike
+            1,900,700/3,10,20/5,50,60       | like layer numbers
+            0,900,700/1,10,20/2,5,6         | like layer numbers
+            20,900,700/21,100,200/22,500,60 | like layer numbers
+            0,3,9/0,1,5/1,2,5/1,0,5         | look like layer_id,expert_id,count
+            90,5,5,100/70,20,10,100         | the last column is the sum
+            90,5/70,20/160,25               | the last row is the sum
             hello                           | no rows of counts
             """)
     void refusesWhatItWouldHaveToGuess(String lines, String message) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.ballast.platform.Refusal;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Random;
@@ -82,13 +83,26 @@ class PlacementFormatTest {
     }
 
     @Test
-    void aDeadRankIsWrittenAsTheEngineWouldOrRefused() {
+    void noEngineGetsAFileWithADeadRank() {
         assertThat(PlacementFile.read(write(PlacementFormat.JSON, RANK_DEAD)).rowsFor(MODEL, 3)[2])
                 .isEqualTo(RANK_DEAD[2]);
-        assertThat(written(PlacementFormat.SGLANG, RANK_DEAD)).contains("[[0,1,2,0,1,2],[2,0,1,0,0,0],");
-        assertThat(List.of(PlacementFormat.VLLM_ASCEND, PlacementFormat.TRTLLM, PlacementFormat.FASTDEPLOY))
+        assertThat(List.of(
+                        PlacementFormat.SGLANG,
+                        PlacementFormat.VLLM_ASCEND,
+                        PlacementFormat.TRTLLM,
+                        PlacementFormat.FASTDEPLOY))
                 .allSatisfy(format -> assertThatThrownBy(() -> write(format, RANK_DEAD))
                         .hasMessageContaining("as they are on rank 1"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            SGLANG      | [0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 5]
+            VLLM_ASCEND | [0, 1, 2, 2, 3, 4, 4, 5, 0, 5, 0, 1]
+            TRTLLM      | [0, 1, 2, 1, 2, 3, 3, 4, 5, 4, 5, 0]
+            """)
+    void eachEngineStartsFromItsOwnLayout(PlacementFormat format, String row) {
+        assertThat(Arrays.toString(format.startUpRow(6, 4, 12))).isEqualTo(row);
     }
 
     @Test
