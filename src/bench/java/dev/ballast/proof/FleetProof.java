@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 public final class FleetProof {
     private static final String JOB = "/jobs/fleet/experts";
     private static final Shape SHAPE = new Shape(58, 256, 32, 288, 4, 0);
-    private static final int CYCLES = 6;
+    private static final int CYCLES = 10;
 
     /** How long the plug-ins wait for an answer. */
     private static final Duration DEADLINE = Duration.ofSeconds(10);

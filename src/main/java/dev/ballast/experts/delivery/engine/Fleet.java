@@ -83,7 +83,7 @@ final class Fleet {
 
     /**
      * Whether a replica may move now. Those that were held back before it go first. One that is still on its start-up
-     * layout has the most to gain, so it waits only for others like it.
+     * layout has the most to gain, so it waits only for others like it that are moving.
      */
     static boolean mayMove(ExpertJob job, Replica replica, Instant waitingSince) {
         List<Replica> all = all(job);
@@ -97,7 +97,7 @@ final class Fleet {
                 .filter(last -> last.at().isAfter(recent))
                 .filter(last -> last.outcome() == Replica.Outcome.PLANNING
                         || last.outcome() == Replica.Outcome.MOVED
-                        || (last.heldBackSince() != null && last.heldBackSince().isBefore(waitingSince)))
+                        || (replica.placed() && last.heldBackSince() != null && last.heldBackSince().isBefore(waitingSince)))
                 .count();
         return ahead < limit;
     }
