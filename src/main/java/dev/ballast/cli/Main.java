@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import java.time.Duration;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -23,7 +24,17 @@ import picocli.CommandLine.ScopeType;
             PlanCommand.class,
             ReplayCommand.class,
             DevicesCommand.class,
-            BindCommand.class
+            BindCommand.class,
+            JobsCommand.class,
+            JobCommands.Status.class,
+            EventsCommand.class,
+            RearrangementCommands.DryRun.class,
+            RearrangementCommands.Apply.class,
+            RearrangementCommands.Cancel.class,
+            RearrangementCommands.Rollback.class,
+            JobCommands.Label.class,
+            JobCommands.Delete.class,
+            AutoComplete.GenerateCompletion.class
         })
 public final class Main {
     private Main() {}

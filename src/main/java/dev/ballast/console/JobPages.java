@@ -1,15 +1,16 @@
 package dev.ballast.console;
 
+import dev.ballast.job.JobFilter;
 import dev.ballast.job.JobView;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
+import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -27,15 +28,26 @@ class JobPages {
     }
 
     @GetMapping("/")
-    String jobs(@RequestParam(required = false) @Nullable String cursor, Model model) {
-        Page<JobView> page = jobs.list(new Paging(cursor, JOBS_ON_A_PAGE));
-        Map<Boolean, List<JobView>> byTrouble = page.items().stream()
-                .collect(Collectors.partitioningBy(job -> job.features().stream()
-                        .anyMatch(feature -> !feature.concerns().isEmpty())));
-        model.addAttribute("troubled", byTrouble.get(true))
-                .addAttribute("calm", byTrouble.get(false))
-                .addAttribute("next", page.next());
+    String jobs(
+            @RequestParam(required = false) @Nullable String cursor,
+            @RequestParam(defaultValue = "") String search,
+            Model model) {
+        // What has an equals sign is a label, and all else is part of a name.
+        String name = search.contains("=") ? null : search.strip();
+        List<String> label = search.contains("=") ? List.of(search.strip()) : null;
+        Page<JobView> troubled = jobs.list(new JobFilter(name, label, null, true), Paging.first(JOBS_ON_A_PAGE));
+        Page<JobView> calm = jobs.list(new JobFilter(name, label, null, false), new Paging(cursor, JOBS_ON_A_PAGE));
+        model.addAttribute("troubled", troubled.items())
+                .addAttribute("moreTroubled", troubled.next() != null)
+                .addAttribute("calm", calm.items())
+                .addAttribute("next", calm.next())
+                .addAttribute("search", search);
         return "jobs";
+    }
+
+    @GetMapping({"/console", "/console/", "/console/jobs"})
+    String start() {
+        return "redirect:/";
     }
 
     @GetMapping("/console/jobs/{job}")
@@ -43,6 +55,12 @@ class JobPages {
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("events", jobs.events(job, new Paging(cursor, EVENTS_ON_A_PAGE)));
         return "job";
+    }
+
+    @DeleteMapping("/console/jobs/{job}")
+    ResponseEntity<Void> delete(@PathVariable String job) {
+        jobs.delete(job);
+        return ResponseEntity.noContent().header("HX-Redirect", "/").build();
     }
 
     @GetMapping("/login")

@@ -2,6 +2,7 @@ package dev.ballast.job;
 
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /** What happened to a job, when and why. */
 @Schema(name = "Event")
@@ -13,4 +14,10 @@ public record EventView(
         @Schema(example = "REARRANGEMENT_FAILED") String type,
 
         @Schema(example = "Rearrangement 4 failed: rank 3 did not stage within 10m")
-        String message) {}
+        String message,
+
+        @Schema(
+                description =
+                        "Whose call caused it: an operator's name, `operator`, `job token` or `anonymous`. `ballast` when no call did")
+        @Nullable
+        String actor) {}

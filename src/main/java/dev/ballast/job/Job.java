@@ -1,9 +1,15 @@
 package dev.ballast.job;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.store.Documents;
 import jakarta.persistence.Entity;
 import jakarta.persistence.Id;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 @Entity
 class Job {
@@ -12,18 +18,39 @@ class Job {
 
     private String description;
     private Instant createdAt;
+    private String labels;
+    private @Nullable Long expireAfterSeconds;
 
     protected Job() {}
 
-    void describe(String text) {
-        description = text;
+    void change(JobRequest request) {
+        description = requireNonNullElse(request.description(), description);
+        if (request.labels() != null) {
+            labels = Documents.write(Labels.merge(labels(), request.labels()));
+        }
+        if (request.expireAfter() != null) {
+            expireAfterSeconds = request.expireAfter().toSeconds();
+        }
     }
 
     String name() {
         return name;
     }
 
+    Map<String, String> labels() {
+        return Labels.read(labels);
+    }
+
+    /** Null when the server's setting holds. */
+    @Nullable
+    Duration expireAfter() {
+        return expireAfterSeconds == null ? null : Duration.ofSeconds(expireAfterSeconds);
+    }
+
     JobView view(List<FeatureStatus> features) {
-        return new JobView(name, description, createdAt, features);
+        boolean attention =
+                features.stream().anyMatch(feature -> !feature.concerns().isEmpty());
+        return new JobView(
+                name, description, createdAt, labels(), expireAfter(), JobOutcome.of(features), attention, features);
     }
 }

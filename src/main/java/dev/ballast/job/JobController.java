@@ -1,12 +1,16 @@
 package dev.ballast.job;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.tags.Tag;
+import jakarta.servlet.http.HttpServletRequest;
 import jakarta.validation.Valid;
-import jakarta.validation.constraints.Size;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
@@ -24,8 +28,8 @@ import org.springframework.web.bind.annotation.RestController;
 class JobController {
     private final Jobs jobs;
 
-    @Schema(example = "{\"description\": \"DeepSeek-V3 prefill, 32 ranks\"}")
-    record JobRequest(@Size(max = 1000) @Nullable String description) {}
+    private static final List<String> LIST_PARAMETERS =
+            List.of("name", "label", "outcome", "attention", "cursor", "limit");
 
     JobController(Jobs jobs) {
         this.jobs = jobs;
@@ -33,18 +37,27 @@ class JobController {
 
     @Operation(
             summary = "List jobs",
-            description = "By name, each with the state of its features and what needs attention.")
+            description =
+                    "By name, each with the state of its features and what needs attention. The filters apply across all pages.")
     @GetMapping
-    Page<JobView> list(Paging paging) {
-        return jobs.list(paging);
+    Page<JobView> list(JobFilter filter, Paging paging, HttpServletRequest request) {
+        // A misspelt filter that is ignored would list the wrong jobs.
+        for (String name : request.getParameterMap().keySet()) {
+            if (!LIST_PARAMETERS.contains(name)) {
+                throw Refusal.malformed(
+                        "'%.40s' is not a parameter here; there are %s", name, Words.list(LIST_PARAMETERS));
+            }
+        }
+        return jobs.list(filter, paging);
     }
 
     @Operation(
             summary = "Create a job",
-            description = "Or change its description. Declaring one of its features creates a job too.")
+            description =
+                    "Or change its description, labels or expiry. Declaring one of its features creates a job too.")
     @PutMapping("/{job}")
     JobView put(@PathVariable String job, @Valid @RequestBody(required = false) @Nullable JobRequest request) {
-        return jobs.put(job, request == null ? null : request.description());
+        return jobs.put(job, requireNonNullElse(request, JobRequest.NOTHING));
     }
 
     @Operation(summary = "Show a job", description = "With the state of its features and what needs attention.")
@@ -55,7 +68,8 @@ class JobController {
 
     @Operation(
             summary = "Delete a job",
-            description = "With its history and metrics. Deleting it again changes nothing.")
+            description =
+                    "With its history and metrics. The feed of all jobs keeps a record of who did it. Deleting it again changes nothing.")
     @DeleteMapping("/{job}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
     void delete(@PathVariable String job) {

@@ -10,7 +10,19 @@ import org.springframework.data.jpa.repository.Query;
 interface JobEventRepository extends JpaRepository<JobEvent, Long> {
     List<JobEvent> findByJobAndIdLessThanOrderByIdDesc(String job, long before, Limit limit);
 
-    @Query("select job from JobEvent group by job having count(*) > ?1")
+    List<JobEvent> findByIdGreaterThanOrderById(long after, Limit limit);
+
+    @Query("select id from JobEvent order by id desc")
+    List<Long> newestIds(Limit limit);
+
+    @Modifying
+    @NativeQuery("""
+            delete from job_event where job is null and id <=
+                (select id from job_event where job is null order by id desc offset ?1 rows fetch first row only)
+            """)
+    int deleteOldDeletions(int kept);
+
+    @Query("select job from JobEvent where job is not null group by job having count(*) > ?1")
     List<String> jobsWithMoreThan(long events);
 
     @Modifying

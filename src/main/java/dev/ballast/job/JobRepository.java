@@ -13,7 +13,7 @@ interface JobRepository extends JpaRepository<Job, String> {
 
     /** Not {@code save}, which would overwrite a job that another request has just created. */
     @Modifying
-    @Query("insert into Job (name, description, createdAt) values (?1, '', ?2)")
+    @Query("insert into Job (name, description, createdAt, labels) values (?1, '', ?2, '{}')")
     void insert(String name, Instant createdAt);
 
     @Query("select name from Job")

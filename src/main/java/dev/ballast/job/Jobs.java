@@ -9,17 +9,21 @@ import dev.ballast.platform.waiting.Wakeups;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Clock;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.data.domain.Limit;
 import org.springframework.stereotype.Service;
 
 /** Creates, lists and deletes jobs. */
 @Service
 public class Jobs {
     static final String FEATURE = "job";
+
+    private static final Limit READ_AT_ONCE = Limit.of(500);
 
     private final JobRepository repository;
     private final Transactions transactions;
@@ -48,12 +52,10 @@ public class Jobs {
         return transactions.create(scope, () -> findOrCreate(scope.job()), work);
     }
 
-    JobView put(String name, @Nullable String description) {
+    JobView put(String name, JobRequest request) {
         return transactions.insertOrUpdate(() -> {
             Job job = findOrCreate(name);
-            if (description != null) {
-                job.describe(description);
-            }
+            job.change(request);
             return view(job);
         });
     }
@@ -62,12 +64,23 @@ public class Jobs {
         return transactions.read(() -> view(find(name)));
     }
 
-    public Page<JobView> list(Paging paging) {
-        return transactions.read(() -> Page.of(
-                repository.findByNameGreaterThanOrderByName(paging.afterName(), paging.fetch()),
-                paging,
-                Job::name,
-                this::view));
+    public Page<JobView> list(JobFilter filter, Paging paging) {
+        return transactions.read(() -> {
+            List<JobView> found = new ArrayList<>();
+            int wanted = paging.fetch().max();
+            List<Job> read = repository.findByNameGreaterThanOrderByName(paging.afterName(), READ_AT_ONCE);
+            while (!read.isEmpty() && found.size() < wanted) {
+                read.stream()
+                        .filter(filter::admits)
+                        .map(this::view)
+                        .filter(filter::admits)
+                        .limit(wanted - found.size())
+                        .forEach(found::add);
+                read = repository.findByNameGreaterThanOrderByName(
+                        read.get(read.size() - 1).name(), READ_AT_ONCE);
+            }
+            return Page.of(found, paging, JobView::name, view -> view);
+        });
     }
 
     public Page<EventView> events(String name, Paging paging) {
@@ -75,15 +88,22 @@ public class Jobs {
     }
 
     /** Removes the job with all that its features stored. Deleting a job that is gone changes nothing. */
-    void delete(String name) {
+    public void delete(String name) {
+        deleteIf(name, () -> true, "a caller asked for it");
+    }
+
+    /** {@code condition} is asked under all the job's locks. */
+    void deleteIf(String name, BooleanSupplier condition, String why) {
         transactions.write(() -> {
             for (String feature : repository.featuresOf(Names.check("job", name))) {
                 Scope scope = new Scope(name, feature);
                 transactions.lock(scope);
                 wakeups.wake(scope);
             }
-            repository.deleteById(name);
-            transactions.syncOnCommit();
+            if (repository.existsById(name) && condition.getAsBoolean()) {
+                repository.deleteById(name);
+                events.recordDeletion(name, why);
+            }
             return name;
         });
     }

@@ -11,15 +11,27 @@ import org.springframework.security.web.authentication.preauth.PreAuthenticatedA
 
 /** Whoever sent the request that this thread serves. On an open server, everyone is the operator. */
 public final class Caller {
-    static final Caller OPERATOR = new Caller(Permission.OPERATOR, null);
-    static final Caller READ_ONLY = new Caller(Permission.READ_ONLY, null);
+    static final Caller OPERATOR = operator("operator");
+    static final Caller ANONYMOUS = operator("anonymous");
+    static final Caller READ_ONLY = new Caller(Permission.READ_ONLY, null, "read-only token");
 
     private final Permission role;
     private final @Nullable String job;
+    private final String actor;
 
-    private Caller(Permission role, @Nullable String job) {
+    private Caller(Permission role, @Nullable String job, String actor) {
         this.role = role;
         this.job = job;
+        this.actor = actor;
+    }
+
+    /** Who is behind what this thread does, for the event history. */
+    public static String actor() {
+        return current().map(caller -> caller.actor).orElse("ballast");
+    }
+
+    static Caller operator(String name) {
+        return new Caller(Permission.OPERATOR, null, name);
     }
 
     /** Refuses with 403 unless the operator is calling. {@code what} completes "only the operator may ...". */
@@ -42,7 +54,7 @@ public final class Caller {
     }
 
     static Caller ofJob(String job) {
-        return new Caller(Permission.JOB, job);
+        return new Caller(Permission.JOB, job, "job token");
     }
 
     Permission role() {

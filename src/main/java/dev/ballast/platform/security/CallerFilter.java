@@ -52,7 +52,7 @@ final class CallerFilter extends OncePerRequestFilter {
 
     private Optional<Caller> identify(HttpServletRequest request) {
         if (settings.isOpen()) {
-            return Optional.of(Caller.OPERATOR);
+            return Optional.of(Caller.ANONYMOUS);
         }
         return bearerToken(request).map(tokens::identify).orElseGet(() -> cookie.identify(request));
     }

@@ -9,7 +9,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.Optional;
-import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.crypto.Mac;
@@ -52,12 +51,7 @@ class SignInCookie {
         if (expiry <= clock.instant().getEpochSecond()) {
             return Optional.empty();
         }
-        Predicate<String> signedWith =
-                token -> !token.isEmpty() && Tokens.matches(value.group(), signed(expiry, token));
-        if (signedWith.test(settings.operatorToken())) {
-            return Optional.of(Caller.OPERATOR);
-        }
-        return signedWith.test(settings.readOnlyToken()) ? Optional.of(Caller.READ_ONLY) : Optional.empty();
+        return settings.callerWith(token -> Tokens.matches(value.group(), signed(expiry, token)));
     }
 
     private static String signed(long expiry, String token) {

@@ -23,10 +23,7 @@ class Tokens {
 
     /** The tokens of the settings, which need no database. */
     Optional<Caller> configured(String token) {
-        if (matches(token, settings.operatorToken())) {
-            return Optional.of(Caller.OPERATOR);
-        }
-        return matches(token, settings.readOnlyToken()) ? Optional.of(Caller.READ_ONLY) : Optional.empty();
+        return settings.callerWith(secret -> matches(token, secret));
     }
 
     /** Takes a time that tells nothing about the secret. */

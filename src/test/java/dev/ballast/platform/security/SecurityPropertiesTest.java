@@ -7,6 +7,7 @@ import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.NullSource;
@@ -25,6 +26,21 @@ class SecurityPropertiesTest {
                 .hasMessageContainingAll("BALLAST_SECURITY_OPERATOR_TOKEN", "allow-anonymous=true");
         settings(TOKEN, "", false).check(address);
         settings("", "", true).check(address);
+    }
+
+    @Test
+    void eachNamedOperatorNeedsATokenOfTheirOwn() {
+        String token = "0123456789abcdef";
+        SecurityProperties named =
+                new SecurityProperties("", "", Map.of("on-call", token + "\n"), false, List.of(), Duration.ofHours(1));
+        assertThat(named.isOpen()).isFalse();
+        assertThat(named.callerWith(token::equals)).map(Caller::role).contains(Permission.OPERATOR);
+        assertThat(named.callerWith(""::equals)).isEmpty();
+        assertThatThrownBy(() -> new SecurityProperties(
+                                token, "", Map.of("on-call", token), false, List.of(), Duration.ofHours(1))
+                        .check(null))
+                .hasMessageContaining("operators.on-call")
+                .hasMessageNotContaining(token);
     }
 
     @Test
@@ -48,6 +64,6 @@ class SecurityPropertiesTest {
     }
 
     static SecurityProperties settings(String operator, String readOnly, boolean allowAnonymous) {
-        return new SecurityProperties(operator, readOnly, allowAnonymous, List.of(), Duration.ofHours(12));
+        return new SecurityProperties(operator, readOnly, Map.of(), allowAnonymous, List.of(), Duration.ofHours(12));
     }
 }

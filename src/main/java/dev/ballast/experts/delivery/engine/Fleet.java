@@ -97,7 +97,9 @@ final class Fleet {
                 .filter(last -> last.at().isAfter(recent))
                 .filter(last -> last.outcome() == Replica.Outcome.PLANNING
                         || last.outcome() == Replica.Outcome.MOVED
-                        || (replica.placed() && last.heldBackSince() != null && last.heldBackSince().isBefore(waitingSince)))
+                        || (replica.placed()
+                                && last.heldBackSince() != null
+                                && last.heldBackSince().isBefore(waitingSince)))
                 .count();
         return ahead < limit;
     }

@@ -1,0 +1,144 @@
+package dev.ballast.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Names;
+import dev.ballast.platform.Refusal;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintWriter;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The server that a command steers, and the flags that all such commands share. */
+final class Server {
+    private static final int CONNECT_MILLIS = 10_000;
+
+    /** A trigger may wait for its turn to plan, and then plan. */
+    private static final int REPLY_MILLIS = 300_000;
+
+    @Option(
+            names = "--url",
+            paramLabel = "URL",
+            defaultValue = "${env:BALLAST_URL:-http://127.0.0.1:8080}",
+            description =
+                    "The server. By default BALLAST_URL, or else this host's port 8080. BALLAST_TOKEN is sent to it.")
+    private String url;
+
+    @Option(names = "--json", description = "Print the server's answer as JSON.")
+    private boolean json;
+
+    @Spec(Spec.Target.MIXEE)
+    private CommandSpec command;
+
+    /** A job's path, with each further part as one segment. */
+    static String jobPath(String job, Object... parts) {
+        return Stream.of(parts)
+                .map(part -> "/" + encode(part))
+                .collect(Collectors.joining("", "/jobs/" + Names.check("job", job), ""));
+    }
+
+    static String encode(Object text) {
+        return URLEncoder.encode(text.toString(), UTF_8).replace("+", "%20");
+    }
+
+    /** Other programs' text must not steer the terminal. */
+    static String plain(JsonNode text) {
+        return text.asString("").replaceAll("\\p{Cc}", "?");
+    }
+
+    JsonNode get(String path) throws IOException {
+        return call("GET", path, null);
+    }
+
+    /** Throws a {@link Refusal} when the request is at fault, and an {@link IOException} when the server is. */
+    JsonNode call(String method, String path, @Nullable Object body) throws IOException {
+        HttpURLConnection connection = open(path);
+        int status;
+        JsonNode reply;
+        try {
+            connection.setRequestMethod(method);
+            if (body != null) {
+                connection.setDoOutput(true);
+                connection.setRequestProperty("Content-Type", "application/json");
+                connection.getOutputStream().write(JsonMapper.shared().writeValueAsBytes(body));
+            }
+            status = connection.getResponseCode();
+            try (InputStream in = status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
+                reply = JsonMapper.shared().readTree(in == null ? new byte[0] : in.readAllBytes());
+            }
+        } catch (IOException away) {
+            throw new IOException(
+                    "no answer from %s (%s); start the server, or set BALLAST_URL".formatted(url, away.getMessage()),
+                    away);
+        } catch (JacksonException notOurs) {
+            throw new IOException(url + " does not answer as Ballast does; check BALLAST_URL", notOurs);
+        }
+        if (status < 300) {
+            return reply;
+        }
+        String detail = reply.has("detail") ? plain(reply.get("detail")) : url + " answered with status " + status;
+        if (status == 401) {
+            throw Refusal.invalid("%s needs a valid token; set BALLAST_TOKEN", url);
+        }
+        if (status >= 400 && status < 500 && status != 429) {
+            throw Refusal.invalid("%s", detail);
+        }
+        throw new IOException(detail);
+    }
+
+    /** Prints the answer as JSON if that was asked for, and otherwise for people. */
+    void print(Object answer, Consumer<PrintWriter> forPeople) {
+        PrintWriter out = command.commandLine().getOut();
+        if (json) {
+            out.println(JsonMapper.shared().writeValueAsString(answer));
+        } else {
+            forPeople.accept(out);
+        }
+        out.flush();
+    }
+
+    /** True once nobody reads the output any more, as after `| head`. */
+    boolean outputClosed() {
+        return command.commandLine().getOut().checkError() || System.out.checkError();
+    }
+
+    void note(String text) {
+        command.commandLine().getErr().println("ballast: " + text);
+        command.commandLine().getErr().flush();
+    }
+
+    private HttpURLConnection open(String path) throws IOException {
+        String base = (url.contains("://") ? url : "http://" + url).replaceAll("/+$", "");
+        if (!base.matches("https?://[^\\s/?#]+(/[^\\s?#]*)?")) {
+            throw Refusal.invalid("'%s' is not a server's address; give one such as http://127.0.0.1:8080", url);
+        }
+        HttpURLConnection connection =
+                (HttpURLConnection) URI.create(base + "/api/v1" + path).toURL().openConnection();
+        connection.setConnectTimeout(CONNECT_MILLIS);
+        connection.setReadTimeout(REPLY_MILLIS);
+        // A redirect could take the token to another host.
+        connection.setInstanceFollowRedirects(false);
+        connection.setRequestProperty("Accept", "application/json, application/problem+json");
+        // The JDK sends a POST again by itself if the connection breaks.
+        connection.setRequestProperty("Idempotency-Key", UUID.randomUUID().toString());
+        String token = requireNonNullElse(System.getenv("BALLAST_TOKEN"), "").strip();
+        if (!token.isEmpty()) {
+            connection.setRequestProperty("Authorization", "Bearer " + token);
+        }
+        return connection;
+    }
+}

@@ -1,0 +1,105 @@
+package dev.ballast.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ballast.experts.ExpertServerTest;
+import dev.ballast.testing.Api;
+import dev.ballast.testing.BallastProcess;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** The commands that steer a server, against a real one. */
+class TerminalTest extends ExpertServerTest {
+    private record Ran(int status, String out, String err) {}
+
+    private Ran ballast(String... args) {
+        return at(api.base(), args);
+    }
+
+    private static Ran at(String url, String... args) {
+        StringWriter out = new StringWriter();
+        StringWriter err = new StringWriter();
+        String[] all = Stream.concat(Stream.of(args), Stream.of("--url", url)).toArray(String[]::new);
+        int status = Main.commandLine()
+                .setOut(new PrintWriter(out))
+                .setErr(new PrintWriter(err, true))
+                .execute(all);
+        return new Ran(status, out.toString(), err.toString());
+    }
+
+    @Test
+    void takesARearrangementFromItsDryRunToItsRollback() {
+        declare().ok();
+        report(SKEWED).ok();
+        assertThat(ballast("dry-run", job, "--max-moves", "2").out())
+                .contains("is PROPOSED", "To start it: ballast apply " + job);
+        long id = Api.JSON
+                .readTree(ballast("apply", job, "--json").out())
+                .get("id")
+                .asLong();
+        ackAll(id, "STAGED", 0, 1, 2);
+        time.pass(Duration.ofMinutes(2));
+
+        Ran status = ballast("status", job, "--check");
+        assertThat(status.out()).contains("needs attention", "for rank 3 to stage");
+        assertThat(status.status()).isEqualTo(3);
+        assertThat(ballast("jobs", "--attention", "--name", job).out()).contains(job, "rank 3");
+        ackAll(id, "STAGED", 3);
+        ackAll(id, "SWITCHED", 0, 1, 2, 3);
+        assertThat(ballast("rollback", job, "--pause").out()).contains("is STAGING");
+        assertThat(ballast("cancel", job).out()).contains("is CANCELLED");
+        assertThat(ballast("events", job).out().lines())
+                .last()
+                .asString()
+                .contains("an operator cancelled it", "[anonymous]");
+    }
+
+    @Test
+    void labelsAreTextAndNarrowTheList() {
+        api.put("/jobs/" + job, Map.of("description", "\u001b[2Jwiped")).ok();
+        assertThat(ballast("label", job, "team=a&b c", "gone=1").out()).contains("?[2Jwiped");
+        ballast("label", job, "gone-");
+        assertThat(Api.JSON
+                        .readTree(ballast("jobs", "--json", "-l", "team=a&b c").out())
+                        .findValue("labels")
+                        .toString())
+                .isEqualTo("{\"team\":\"a&b c\"}");
+        assertThat(ballast("label", job + "x", "a=b")).extracting(Ran::status).isEqualTo(2);
+    }
+
+    @Test
+    void aRunningJobIsDeletedOnlyWithConsentAndAFollowerSeesIt() throws Exception {
+        declare().ok();
+        Ran unasked = ballast("delete", job);
+        assertThat(unasked.err()).contains("has not ended", "--yes");
+        assertThat(unasked.status()).isEqualTo(2);
+
+        StringWriter followed = new StringWriter();
+        CompletableFuture<Integer> follower = CompletableFuture.supplyAsync(
+                () -> Main.commandLine()
+                        .setOut(new PrintWriter(followed))
+                        .execute("events", job, "--follow", "--url", api.base()),
+                task -> new Thread(task).start());
+        org.awaitility.Awaitility.await()
+                .atMost(Duration.ofMinutes(1))
+                .until(() -> followed.toString().contains("Declared"));
+        assertThat(ballast("delete", job, "--yes").status()).isZero();
+        assertThat(follower.get(1, TimeUnit.MINUTES)).isZero();
+        assertThat(followed.toString()).containsOnlyOnce("Declared").contains("The job was deleted");
+        assertThat(ballast("status", job).err()).contains("there is no job '" + job + "'");
+    }
+
+    @Test
+    void aServerThatIsAwayIsNamed() {
+        String nobody = "http://127.0.0.1:" + BallastProcess.freePort();
+        Ran ran = at(nobody, "jobs");
+        assertThat(ran.err()).contains("no answer from " + nobody, "BALLAST_URL");
+        assertThat(ran.status()).isOne();
+    }
+}
