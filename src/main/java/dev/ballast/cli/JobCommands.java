@@ -77,6 +77,7 @@ final class JobCommands {
             return ExitCode.OK;
         }
 
+        @SuppressWarnings("SystemConsoleNull") // Where there is a console without a terminal, its answer is null.
         private boolean agrees() {
             Console console = System.console();
             if (console == null) {
