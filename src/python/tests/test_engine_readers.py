@@ -16,6 +16,7 @@ from unittest.mock import MagicMock
 
 import pytest
 import torch
+import urllib3
 
 from ballast_client.vllm_policy import BallastEplbPolicy
 
@@ -71,9 +72,68 @@ def test_sglang_starts_from_the_export(engine_module, export, planned):
     sglang.ExpertLocationMetadata._init_common = lambda _: common
 
     location = sglang.compute_initial_expert_location_metadata(None, moe_ep_rank=0)
-    assert location.physical_to_logical_map[DENSE:].tolist() == planned("nearest")
+    assert location.physical_to_logical_map[DENSE:].sort().values.tolist() == list(map(sorted, planned("nearest")))
     assert location.logical_to_all_physical_map_num_valid.shape == (DENSE + MOE, EXPERTS)
     assert location.logical_to_all_physical_map_num_valid.min() == 1
+
+
+@pytest.fixture
+def sglang(engine_module):
+    """The balance of a file, or of SGLang's own plan, under the tables that SGLang's own code makes for it."""
+    location = engine_module("sglang", "sglang.srt.eplb.expert_location")
+    location._prefer_same_node_experts = lambda: True
+    planner = engine_module("sglang", "sglang.srt.eplb.eplb_algorithms.deepseek")
+
+    def balance(loads, slots, copies_by_rank):
+        ranks = len(copies_by_rank)
+        by_slot = torch.zeros(len(loads), slots, dtype=torch.float64)
+        for rank, copies in enumerate(copies_by_rank):
+            table = location.compute_logical_to_rank_dispatch_physical_map(copies, ranks, slots, rank)
+            by_slot.scatter_add_(1, table.long(), loads.double())
+        by_rank = by_slot.view(len(loads), ranks, -1).sum(2)
+        return float(by_rank.mean(1).sum() / by_rank.amax(1).sum())
+
+    def from_file(loads, file, ranks, nodes):
+        location.get_parallel = lambda: types.SimpleNamespace(ep_size=ranks, nnodes=nodes)
+        rows = torch.tensor(json.loads(file)["physical_to_logical_map"])
+        read = location._compute_logical_to_all_physical_map
+        return balance(loads, rows.shape[1], [read(rows, loads.shape[1], ranks, rank) for rank in range(ranks)])
+
+    def from_counts(loads, slots, ranks, nodes):
+        location.get_parallel = lambda: types.SimpleNamespace(ep_size=ranks, nnodes=nodes)
+        return balance(loads, slots, [planner.rebalance_experts(loads, slots, 1, nodes, ranks, False)[1]] * ranks)
+
+    return types.SimpleNamespace(from_file=from_file, from_counts=from_counts)
+
+
+def skewed(experts):
+    loads = (1000 * torch.randn(DENSE + 3, experts, generator=torch.Generator().manual_seed(1)).exp()).long()
+    loads[:DENSE] = 0
+    return loads
+
+
+def post(server, format_name, question):
+    reply = urllib3.request("POST", f"{server.url}/api/v1/plans?format={format_name}", json=question, timeout=60)
+    assert reply.status == 200, reply.data
+    return reply
+
+
+@pytest.mark.parametrize(("ranks", "slots", "nodes"), [(16, 144, 2), (24, 144, 4), (8, 136, 1)])
+def test_an_export_beats_sglangs_own_plan(server, sglang, ranks, slots, nodes):
+    loads = skewed(128)
+    reply = post(server, "sglang", {"loads": loads.tolist(), "ranks": ranks, "slots": slots, "nodes": nodes})
+    assert sglang.from_file(loads, reply.data, ranks, nodes) > sglang.from_counts(loads, slots, ranks, nodes)
+
+
+def test_a_file_that_needs_the_plug_in_says_what_it_gives_without(server, sglang):
+    loads = skewed(64)
+    # One expert on most ranks takes Python's other way of sampling.
+    loads[DENSE, 0] *= 400
+    question = {"loads": loads.tolist(), "ranks": 48, "slots": 144, "nodes": 1, "dispatch": "nearest"}
+    start = post(server, "json", question).json()["placement"]
+    reply = post(server, "sglang", {**question, "from": start, "maxMoves": 0})
+    said = re.search(r"a balance of (\d\.\d+).*plug-in", reply.headers["Ballast-Note"])
+    assert float(said[1]) == pytest.approx(sglang.from_file(loads, reply.data, 48, 1), abs=1e-4)
 
 
 def test_vllm_ascend_starts_from_the_export(engine_module, export, planned):

@@ -32,6 +32,7 @@ export function watchPlanForm(draw) {
   result.onclick = async ({ target: { dataset } }) => {
     const reply = dataset.format && (await post("/api/v1/plans", planned, ["format", dataset.format]));
     if (!reply) return;
+    tell("export-note", reply.headers.get("Ballast-Note"));
     const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(await reply.blob()), download: dataset.file });
     link.click();
     URL.revokeObjectURL(link.href);

@@ -83,8 +83,12 @@ final class PlanCommand implements Callable<Integer> {
         PlanTable table = new PlanTable(plan.report(), flags.nodes > 1, moveCurve);
         if (tableOnly) {
             output.table(table::print);
-        } else if (!output.result(plan.write(wanted, Instant.now()), table::print) && wanted != PlacementFormat.JSON) {
-            table.notes().forEach(output::note);
+        } else {
+            OfflinePlan.Export export = plan.export(wanted, Instant.now());
+            if (!output.result(export.content(), table::print) && wanted != PlacementFormat.JSON) {
+                table.notes().forEach(output::note);
+            }
+            export.notes().forEach(output::note);
         }
         if (plan.guessesLayers(wanted)) {
             output.note("the loads do not show which layers are dense, so none was taken to be;"

@@ -112,7 +112,7 @@ class PlanCommandTest {
     @ValueSource(strings = {"sglang", "vllm-ascend", "trtllm"})
     void anEngineGetsTheSameFileHoweverTheLoadsCountLayers(String format) {
         Run fromDump = run("plan @sglang --format " + format);
-        assertThat(fromDump.err()).isEmpty();
+        assertThat(fromDump.err()).doesNotContain("dense");
         assertThat(run("plan @trace --steps 0 --format " + format).text()).isEqualTo(fromDump.text());
         assertThat(run("plan @bare --dense-layers 0-1 --format " + format).text())
                 .isEqualTo(fromDump.text());
@@ -129,7 +129,7 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"json,even", "sglang,nearest", "vllm-ascend,modulo", "trtllm,even", "fastdeploy,even"})
+    @CsvSource({"json,even", "vllm-ascend,modulo", "trtllm,even", "fastdeploy,even"})
     void everyFormatImpliesItsDispatchAndIsAStartingPoint(String format, String dispatch) {
         assertThat(run("plan @sglang -o @old --format " + format).text()).isEmpty();
         Run kept = run("plan @trace --from @old --max-moves 0 --format json");
@@ -268,6 +268,17 @@ class PlanCommandTest {
                 .isBetween(0.5, plan.get("stepBalance").asDouble() - 0.05);
         assertThat(run("plan @bare --format json").json().get("heldOut").isNull())
                 .isTrue();
+    }
+
+    @Test
+    void anSglangExportKeepsItsStartAndSaysWhenItNeedsThePlugIn() throws IOException {
+        run("plan @sglang --nodes 3 --dispatch nearest -o @planned").text();
+        String line = "plan @sglang --nodes 3 --from @planned --max-moves 0 --format ";
+        Run export = run(line + "sglang");
+        assertThat(export.json().at("/physical_to_logical_map/2"))
+                .isEqualTo(run(line + "json").json().at("/placement/2"));
+        assertThat(export.err()).contains("plug-in");
+        assertThat(run(line + "sglang --dispatch even").err()).isEmpty();
     }
 
     @Test

@@ -134,7 +134,7 @@ final class PlacementWriters {
     }
 
     /** No row for a draft layer. A dense layer needs a valid one, and gets the start-up layout if its own is not. */
-    private static int[][] everyLayer(PlacementExport export) {
+    static int[][] everyLayer(PlacementExport export) {
         int[][] rows =
                 Arrays.copyOf(export.placement(), export.layers().withoutDraft().count());
         for (int layer : export.layers().dense()) {

@@ -5,6 +5,7 @@ import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.LostExpert;
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.experts.planner.Plan;
@@ -17,7 +18,9 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
+import java.util.OptionalDouble;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -33,12 +36,15 @@ public final class OfflinePlan {
     /** So many slots for each expert suggest that the file's columns are not experts. */
     private static final int SUSPICIOUS_COPIES = 8;
 
+    private static final double NOTICEABLE = 0.005;
+
     private final PlanInput input;
     private final long[][] loads;
     private final int[][] everyLayer;
     private final long planningMillis;
     private final int uncaptured;
     private final boolean forcedMovesOnly;
+    private final boolean countsMoves;
     private final PlanReport report;
 
     /** Without {@code from} the plan is fresh, unless a budget or a mode makes it start from the start-up layout. */
@@ -73,6 +79,7 @@ public final class OfflinePlan {
         // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
         forcedMovesOnly = from != null && !sameRanks && options.chosenMode() == null && options.maxMoves() == null;
         PlanRequest request = request(options);
+        countsMoves = input.hasStart() || request.mode() != Mode.FRESH;
         int work = shape.layers() + (recording.steps() > 1 ? HeldOut.trialLayers(shape.layers()) : 0);
         long began = System.nanoTime();
         Plan plan = planner.plan(request.withProgress(done -> progress.report(done, work)));
@@ -178,11 +185,47 @@ public final class OfflinePlan {
         return input.layersGuessed() && format != PlacementFormat.JSON && format != PlacementFormat.VLLM_ASCEND;
     }
 
-    /** JSON is the whole report. The other formats hold what their engines read. */
+    /**
+     * A file for an engine.
+     *
+     * @param notes what its user should know beside the plan's own notes, as the file has no place for them
+     */
+    public record Export(byte[] content, List<String> notes) {}
+
     public byte[] write(PlacementFormat format, Instant now) {
-        return format == PlacementFormat.JSON
-                ? report.json()
-                : format.write(new PlacementExport(
-                        input.layers(), report.experts(), report.ranks(), everyLayer, loads, now, planningMillis));
+        return export(format, now).content();
+    }
+
+    /** JSON is the whole report. The other formats hold what their engines read. */
+    public Export export(PlacementFormat format, Instant now) {
+        if (format == PlacementFormat.JSON) {
+            return new Export(report.json(), List.of());
+        }
+        int[][] rows = Arrays.stream(everyLayer).map(int[]::clone).toArray(int[][]::new);
+        PlacementExport export =
+                new PlacementExport(input.layers(), report.experts(), report.ranks(), rows, loads, now, planningMillis);
+        boolean whole = Arrays.stream(rows).flatMapToInt(Arrays::stream).allMatch(expert -> expert >= 0);
+        List<String> notes = format == PlacementFormat.SGLANG && report.dispatch() == Dispatch.NEAREST && whole
+                ? fitToSglang(export)
+                : List.of();
+        return new Export(format.write(export), notes);
+    }
+
+    /** Swaps between nodes would break ties and add hops, and any swap would add to a re-plan's moves. */
+    private List<String> fitToSglang(PlacementExport export) {
+        Shape shape = input.shape();
+        boolean withinNodes = shape.tied() || input.recording() instanceof Recording.Routed;
+        int reach = countsMoves ? 1 : shape.slots() / (withinNodes ? shape.nodes() : 1);
+        OptionalDouble balance = SglangFit.apply(export, shape.nodes(), reach);
+        if (balance.orElse(0) >= report.balance() - NOTICEABLE) {
+            return List.of();
+        }
+        return List.of(String.format(
+                Locale.ROOT,
+                "SGLang's file reader shares tokens unevenly among copies, so this file gives a balance %s, which may be"
+                        + " worse than SGLang's own plan. The planned %.4f takes Ballast's SGLang plug-in.%s",
+                balance.isPresent() ? String.format(Locale.ROOT, "of %.4f", balance.getAsDouble()) : "below the plan's",
+                report.balance(),
+                countsMoves ? " A plan with no start and no budget is fitted to the reader." : ""));
     }
 }

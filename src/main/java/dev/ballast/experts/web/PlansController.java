@@ -58,7 +58,8 @@ class PlansController {
             })
     @ApiResponse(
             responseCode = "200",
-            description = "The plan, or the file of the engine that `format` names",
+            description =
+                    "The plan, or the file of the engine that `format` names. A Ballast-Note header warns of what the file cannot give.",
             content = {
                 @Content(mediaType = "application/json", schema = @Schema(anyOf = {PlanReport.class, Object.class})),
                 @Content(mediaType = "application/yaml", schema = @Schema(type = "string"))
@@ -76,9 +77,11 @@ class PlansController {
         OfflinePlan plan = request.getParameterMap().keySet().stream().allMatch("format"::equals)
                 ? planDocument(request, wanted)
                 : plans.plan(request.getInputStream().readAllBytes(), null, options.forFormat(wanted));
+        OfflinePlan.Export export = plan.export(wanted, clock.instant());
         return ResponseEntity.ok()
+                .headers(headers -> export.notes().forEach(note -> headers.add("Ballast-Note", note)))
                 .contentType(MediaType.parseMediaType(wanted.mediaType()))
-                .body(plan.write(wanted, clock.instant()));
+                .body(export.content());
     }
 
     /** A misspelt option that is ignored gives a wrong plan. A form's fields would pass for options, too. */
