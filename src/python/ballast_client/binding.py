@@ -6,6 +6,7 @@ import ctypes
 import logging
 import os
 import platform
+import re
 import shutil
 import signal
 import socket
@@ -22,7 +23,8 @@ log = logging.getLogger("ballast_client")
 _QUERIES = {
     "npu-smi": ["info -m", "info", "info -t topo"],
     "nvidia-smi": ["--query-gpu=index,name,uuid,pci.bus_id --format=csv", "topo -m"],
-    "rocm-smi": ["--showbus", "--showtopo"],
+    "rocm-smi": ["--showbus", "--showtopo", "--showproductname"],
+    "amd-smi": ["list", "list -e"],
 }
 _DEVICE_VARIABLES = (
     "LOCAL_RANK",
@@ -31,6 +33,7 @@ _DEVICE_VARIABLES = (
     "HIP_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
 )
+_BEST_EFFORT_PATIENCE = 10.0
 _SYSFS = Path("/sys")
 _SET_MEMPOLICY = {"x86_64": 238, "aarch64": 237}
 _MPOL_PREFERRED, _MPOL_BIND, _MPOL_PREFERRED_MANY = 1, 2, 5
@@ -59,24 +62,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--bind-timeout", type=float, metavar="SECONDS", help="how long a vendor's tool may take (default: 30)"
     )
+    group.add_argument(
+        "--bind-best-effort",
+        action="store_true",
+        help="run the program unbound if there is no device, or Ballast does not answer",
+    )
 
 
 def bind_before_start(client: Client, args: argparse.Namespace, env: Mapping[str, str]) -> None:
     """Under --bind, binds this process, so that a program started from this thread with `env` inherits the binding."""
     if not args.bind:
-        if args.bind_device or args.bind_mode or args.bind_memory or args.bind_host or args.bind_timeout:
+        companions = (args.bind_device, args.bind_mode, args.bind_memory, args.bind_host, args.bind_timeout)
+        if any(companions) or args.bind_best_effort:
             raise BallastError("the --bind-... options have no effect without --bind; add it")
         return
-    bind(
-        client,
-        devices=args.bind_device,
-        mode=args.bind_mode or "exclusive",
-        memory=args.bind_memory,
-        host=args.bind_host,
-        job=getattr(args, "job", None),
-        env=env,
-        timeout=args.bind_timeout or 30.0,
-    )
+    try:
+        bind(
+            client,
+            devices=args.bind_device,
+            mode=args.bind_mode or "exclusive",
+            memory=args.bind_memory,
+            host=args.bind_host,
+            job=getattr(args, "job", None),
+            env=env,
+            timeout=args.bind_timeout or 30.0,
+            patience=min(client.patience, _BEST_EFFORT_PATIENCE) if args.bind_best_effort else None,
+        )
+    except BallastError as error:
+        if not args.bind_best_effort:
+            raise
+        log.warning("going on without binding: %s", error)
 
 
 def bind(
@@ -89,6 +104,7 @@ def bind(
     job: str | None = None,
     env: Mapping[str, str] = os.environ,
     timeout: float = 30.0,
+    patience: float | None = None,
 ) -> set[int]:
     """Binds every thread of this process to the cores that the server allots, and returns those CPUs."""
     if not hasattr(os, "sched_setaffinity"):
@@ -101,7 +117,7 @@ def bind(
         "allowed": _cpu_list(os.sched_getaffinity(0)),
         "process": {"devices": list(devices), "env": {name: env[name] for name in _DEVICE_VARIABLES if name in env}},
     }
-    answer = client.call("PUT", path, facts)
+    answer = client.call("PUT", path, facts, patience=patience)
     for note in answer["notes"]:
         log.warning("%s", note)
     grant = answer["grant"]
@@ -127,10 +143,15 @@ def _device_ids(text: str) -> list[int]:
 
 
 def _tool_outputs(timeout: float) -> list[str]:
-    commands = [[tool, *query.split()] for tool, queries in _QUERIES.items() if shutil.which(tool) for query in queries]
-    if not commands:
+    tools = [tool for tool in _QUERIES if shutil.which(tool)]
+    if not tools:
         raise BallastError(f"no devices were found: none of {', '.join(_QUERIES)} is on PATH")
-    return [_run(command, timeout) for command in commands]
+    outputs: list[str] = []
+    for tool in tools:
+        # AMD's two tools list the same GPUs.
+        if tool != "amd-smi" or not any("PCI Bus:" in output for output in outputs):
+            outputs += [_run([tool, *query.split()], timeout) for query in _QUERIES[tool]]
+    return outputs
 
 
 def _run(command: list[str], timeout: float) -> str:
@@ -179,7 +200,21 @@ def _layout(sysfs: Path) -> dict[str, Any]:
             }
             for function in sysfs.glob("bus/pci/devices/*")
         ],
+        "driverNodes": _driver_nodes(sysfs),
     }
+
+
+def _driver_nodes(sysfs: Path) -> list[dict[str, Any]]:
+    """AMD's GPUs as its kernel driver lists them, which is the order in which its runtime counts them."""
+    gpus = []
+    for node in sysfs.glob("class/kfd/kfd/topology/nodes/[0-9]*"):
+        facts = {name: int(value) for name, value in re.findall(r"(?m)^(\w+) (\d+)$", _read(node / "properties"))}
+        if facts.get("simd_count"):
+            place = facts.get("location_id", 0)
+            address = f"{facts.get('domain', 0):04x}:{place >> 8 & 0xFF:02x}:{place >> 3 & 0x1F:02x}.{place & 7}"
+            uuid = f"GPU-{facts['unique_id']:016x}" if facts.get("unique_id") else None
+            gpus.append({"id": int(node.name), "address": address, "uuid": uuid})
+    return gpus
 
 
 def _read(file: Path) -> str:

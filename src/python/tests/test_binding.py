@@ -70,6 +70,29 @@ def test_a_named_device_outranks_the_rank(node):
     assert "there is no device 0" in launch(node, "--bind", "--bind-device", "0").stderr
 
 
+def test_amd_gpus_are_counted_in_the_drivers_order(node, tmp_path):
+    (tmp_path / "bin/npu-smi").unlink()
+    listing = "GPU: 0\n    BDF: 0000:23:00.0\nGPU: 1\n    BDF: 0000:a3:00.0"
+    write(tmp_path / "bin/amd-smi", f"#!/bin/sh\necho '{listing}'").chmod(0o755)
+    for driver_node, bus in ((3, 0x23), (2, 0xA3)):
+        properties = f"simd_count 416\nlocation_id {bus << 8}"
+        write(tmp_path / f"sys/class/kfd/kfd/topology/nodes/{driver_node}/properties", properties)
+
+    done = launch({**node, "LOCAL_RANK": "0"}, "--bind")
+
+    assert json.loads(done.stdout) == CPUS[(len(CPUS) + 1) // 2 :], done.stderr
+
+
+def test_best_effort_runs_the_program_on_a_host_without_devices(node, tmp_path):
+    stand_in(tmp_path, "echo 'no devices found'")
+
+    done = launch(node, "--bind", "--bind-best-effort")
+
+    assert json.loads(done.stdout) == CPUS
+    assert "going on without binding: " in done.stderr
+    assert launch(node, "--bind").returncode == 1
+
+
 def test_memory_follows_on_request(node):
     if subprocess.run(["numactl", "--membind=0", "true"]).returncode:
         pytest.skip("this host forbids memory policies")
@@ -115,6 +138,8 @@ def test_the_layout_is_read_from_sysfs(tmp_path):
         **{f"devices/system/cpu/cpu{cpu}/topology/core_siblings_list": "0-1" for cpu in (0, 1)},
         "bus/pci/devices/0000:c1:00.0/vendor": "0x19e5",
         "bus/pci/devices/0000:c1:00.0/device": "0xd802",
+        "class/kfd/kfd/topology/nodes/0/properties": "simd_count 0\nlocation_id 0",
+        "class/kfd/kfd/topology/nodes/2/properties": "simd_count 416\nlocation_id 41737\ndomain 1\nunique_id 255",
     }
     for name, text in files.items():
         write(tmp_path / name, text)
@@ -127,4 +152,5 @@ def test_the_layout_is_read_from_sysfs(tmp_path):
         "sockets": ["0-1"],
         "cores": ["0-1"],
         "pci": [{"address": "0000:c1:00.0", "model": "0x19e5:0xd802", "node": -1}],
+        "driverNodes": [{"id": 2, "address": "0001:a3:01.1", "uuid": "GPU-00000000000000ff"}],
     }

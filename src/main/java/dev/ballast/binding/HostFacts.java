@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
                     "nodes": [{"id": 0, "cpus": "0-23"}, {"id": 1, "cpus": "24-47"}]},
          "process": {"env": {"LOCAL_RANK": "1"}}}""")
 record HostFacts(
-        @Schema(description = "What npu-smi, nvidia-smi or rocm-smi printed, one command each, in any order")
+        @Schema(description = "What npu-smi, nvidia-smi, rocm-smi or amd-smi printed, one command each, in any order")
         @NotNull
         @Size(min = 1, max = 16)
         List<@Size(max = 262_144) String> outputs,

@@ -56,7 +56,7 @@ public class Hosts {
 
     HostAllotment describe(String name, HostFacts facts) {
         Names.check("host", name);
-        Inventory inventory = read(facts.outputs());
+        Inventory inventory = read(facts.outputs(), facts.layout());
         List<Device> devices = inventory.devices();
         HostLayout layout = facts.layout();
         Sharing mode = requireNonNullElse(facts.mode(), Sharing.EXCLUSIVE);
@@ -123,8 +123,8 @@ public class Hosts {
         return repository.findLockedByName(name).orElseThrow();
     }
 
-    private static Inventory read(List<String> texts) {
-        ToolOutputs outputs = new ToolOutputs();
+    private static Inventory read(List<String> texts, HostLayout layout) {
+        ToolOutputs outputs = new ToolOutputs().on(layout);
         for (int index = 0; index < texts.size(); index++) {
             outputs.tryRead("outputs[" + index + "]", texts.get(index));
         }

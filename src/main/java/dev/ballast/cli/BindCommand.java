@@ -17,6 +17,7 @@ import dev.ballast.binding.topology.Allotment.Grant;
 import dev.ballast.binding.topology.Allotter;
 import dev.ballast.binding.topology.Device;
 import dev.ballast.binding.topology.DeviceChoice;
+import dev.ballast.binding.topology.HostLayout;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
@@ -102,6 +103,12 @@ final class BindCommand implements Callable<Integer> {
     @Option(names = "--trust-pids", description = "Bind pids that cannot be verified too.")
     private boolean trustPids;
 
+    @Option(
+            names = "--best-effort",
+            description =
+                    "If nothing can be bound, as on a host with no devices, say so and run the command all the same.")
+    private boolean bestEffort;
+
     @Option(names = "--dry-run", description = "Show what would be bound. Start and change nothing.")
     private boolean dryRun;
 
@@ -114,6 +121,9 @@ final class BindCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
+    /** The command, once it has started. */
+    private @Nullable Child job;
+
     @Override
     public Integer call() throws InterruptedException {
         List<String> command = command();
@@ -125,15 +135,24 @@ final class BindCommand implements Callable<Integer> {
         PrintWriter out = command.isEmpty() || dryRun ? spec.commandLine().getOut() : err;
         try (BindReport report = new BindReport(out, err, host.json, logFile)) {
             try {
-                Inventory found = new DeviceTools(host.programs()).devices(host.vendors());
+                HostLayout layout = host.sysfs().layout();
+                DeviceTools tools = DeviceTools.find(host.programs(), host.vendors(), layout);
+                Inventory found = tools.devices();
                 report.note(found.notes());
-                Allotter allotter = new Allotter(found.devices(), host.sysfs().layout(), host.mode);
+                Allotter allotter = new Allotter(found.devices(), layout, host.mode);
                 return beforeStart
                         ? launch(command, found.devices(), allotter, report)
-                        : attach(command, found.devices(), allotter, report);
+                        : attach(command, tools, allotter, report);
             } catch (NodeFailure | Refusal failure) {
-                report.log(String.valueOf(failure.getMessage()));
-                throw failure;
+                if (!bestEffort) {
+                    report.log(String.valueOf(failure.getMessage()));
+                    throw failure;
+                }
+                report.note(List.of("going on without binding: " + failure.getMessage()));
+                if (job == null && !command.isEmpty() && !dryRun) {
+                    job = Child.start(command, host.programs());
+                }
+                return job == null ? ExitCode.OK : job.exitStatus();
             }
         }
     }
@@ -177,13 +196,15 @@ final class BindCommand implements Callable<Integer> {
             return ExitCode.OK;
         }
         Launcher.Launch launch = new Launcher(host.programs()).start(command, grant, memory);
+        job = launch.child();
         report.add(List.of(launch.binding()));
         report.print();
         return launch.child().exitStatus();
     }
 
-    private int attach(List<String> command, List<Device> found, Allotter allotter, BindReport report)
+    private int attach(List<String> command, DeviceTools tools, Allotter allotter, BindReport report)
             throws InterruptedException {
+        List<Device> found = tools.devices().devices();
         List<Integer> wanted =
                 devices.isEmpty() ? found.stream().map(Device::id).toList() : DeviceChoice.check(found, devices);
         Programs programs = host.programs();
@@ -198,16 +219,15 @@ final class BindCommand implements Callable<Integer> {
             report.print();
             return ExitCode.OK;
         }
-        Child job = command.isEmpty() ? null : Child.start(command, programs);
+        job = command.isEmpty() ? null : Child.start(command, programs);
         boolean printsAtOnce = watch || job != null;
-        Watcher watcher =
-                new Watcher(() -> new DeviceTools(programs).processes(found), binder, interval, job, (news, notes) -> {
-                    report.note(notes);
-                    report.add(news);
-                    if (printsAtOnce && !news.isEmpty()) {
-                        report.print();
-                    }
-                });
+        Watcher watcher = new Watcher(tools::processes, binder, interval, job, (news, notes) -> {
+            report.note(notes);
+            report.add(news);
+            if (printsAtOnce && !news.isEmpty()) {
+                report.print();
+            }
+        });
         try {
             look(watcher, job != null);
         } catch (NodeFailure failure) {
@@ -229,7 +249,7 @@ final class BindCommand implements Callable<Integer> {
         if (job != null) {
             return job.exitStatus();
         }
-        return anyBound && !report.saw(Outcome.FAILED) ? ExitCode.OK : ExitCode.SOFTWARE;
+        return bestEffort || (anyBound && !report.saw(Outcome.FAILED)) ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 
     private void look(Watcher watcher, boolean hasCommand) throws InterruptedException {

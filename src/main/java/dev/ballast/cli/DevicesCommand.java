@@ -1,5 +1,7 @@
 package dev.ballast.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ballast.binding.node.DeviceTools;
 import dev.ballast.binding.node.Launcher;
 import dev.ballast.binding.tools.DeviceProcess;
@@ -45,7 +47,7 @@ final class DevicesCommand implements Runnable {
             paramLabel = "FILE",
             arity = "1..*",
             description =
-                    "Read saved outputs of npu-smi, nvidia-smi or rocm-smi ('-': standard input). Add lscpu's, or --sysfs, to see the allotment.")
+                    "Read saved outputs of npu-smi, nvidia-smi, rocm-smi or amd-smi ('-': standard input). Add lscpu's, or --sysfs, to see the allotment.")
     private List<Path> from = new ArrayList<>();
 
     @Option(
@@ -91,10 +93,9 @@ final class DevicesCommand implements Runnable {
     }
 
     private Inventory askTools() {
-        DeviceTools tools = new DeviceTools(host.programs());
-        Inventory found = tools.devices(host.vendors());
-        notes.addAll(found.notes());
-        return tools.processes(found.devices());
+        DeviceTools tools = DeviceTools.find(host.programs(), host.vendors(), requireNonNull(layout));
+        notes.addAll(tools.devices().notes());
+        return tools.processes();
     }
 
     private Inventory readSaved() {
@@ -124,10 +125,10 @@ final class DevicesCommand implements Runnable {
         }
         if (layouts.size() == from.size()) {
             throw Refusal.invalid(
-                    "%s: lscpu lists no devices; add an output of npu-smi, nvidia-smi or rocm-smi",
+                    "%s: lscpu lists no devices; add an output of npu-smi, nvidia-smi, rocm-smi or amd-smi",
                     Words.list(layouts));
         }
-        return outputs.inventory();
+        return (layout == null ? outputs : outputs.on(layout)).inventory();
     }
 
     private List<Slice> allot(List<Device> devices) {

@@ -54,6 +54,17 @@ class BindAtStartIT {
     }
 
     @Test
+    void bestEffortRunsTheCommandOnAHostWithoutDevices() throws Exception {
+        node.program("npu-smi", "echo 'no devices found'");
+
+        Run run = node.bind(Map.of("LOCAL_RANK", "0"), "--best-effort", "--", "sh", "-c", SHOW_MASK + "; exit 7");
+
+        assertThat(run.status()).isEqualTo(7);
+        assertThat(run.out()).endsWith("\t" + node.unbound + "\n");
+        assertThat(run.err()).contains("going on without binding: no devices were found");
+    }
+
+    @Test
     void signalsReachTheCommand() throws Exception {
         Run run = node.bind(
                 "--device",

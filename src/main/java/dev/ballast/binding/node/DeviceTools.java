@@ -1,64 +1,74 @@
 package dev.ballast.binding.node;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.binding.tools.DeviceProcess;
 import dev.ballast.binding.tools.Inventory;
 import dev.ballast.binding.tools.ToolOutputs;
 import dev.ballast.binding.topology.Device;
+import dev.ballast.binding.topology.HostLayout;
 import dev.ballast.binding.topology.Vendor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
 /** Asks the vendors' tools on PATH for this host's devices and the processes on them. */
 public final class DeviceTools {
-    /** Keep in step with ballast_client.binding, which posts the same outputs. */
-    private static final Map<Vendor, List<String>> DEVICE_QUERIES = Map.of(
-            Vendor.ASCEND, List.of("info -m", "info", "info -t topo"),
-            Vendor.NVIDIA, List.of("--query-gpu=index,name,uuid,pci.bus_id --format=csv", "topo -m"),
-            Vendor.AMD, List.of("--showbus", "--showtopo"));
+    /** A program, what to ask it for the devices, and what for the processes on them. */
+    private record Tool(Vendor vendor, String program, List<String> deviceQueries, String processQuery) {}
 
-    private static final Map<Vendor, String> PROCESS_QUERIES = Map.of(
-            Vendor.ASCEND, "info",
-            Vendor.NVIDIA, "--query-compute-apps=gpu_bus_id,pid,process_name,used_gpu_memory --format=csv",
-            Vendor.AMD, "--showpidgpus");
+    /** Keep in step with ballast_client.binding, which posts the same outputs. */
+    private static final List<Tool> TOOLS = List.of(
+            new Tool(Vendor.ASCEND, "npu-smi", List.of("info -m", "info", "info -t topo"), "info"),
+            new Tool(
+                    Vendor.NVIDIA,
+                    "nvidia-smi",
+                    List.of("--query-gpu=index,name,uuid,pci.bus_id --format=csv", "topo -m"),
+                    "--query-compute-apps=gpu_bus_id,pid,process_name,used_gpu_memory --format=csv"),
+            new Tool(Vendor.AMD, "rocm-smi", List.of("--showbus", "--showtopo", "--showproductname"), "--showpidgpus"),
+            new Tool(Vendor.AMD, "amd-smi", List.of("list", "list -e"), "process"));
 
     private final Programs programs;
+    private final Tool tool;
+    private final Inventory found;
 
-    public DeviceTools(Programs programs) {
+    private DeviceTools(Programs programs, Tool tool, HostLayout layout) {
         this.programs = programs;
+        this.tool = tool;
+        ToolOutputs outputs = new ToolOutputs().on(layout);
+        tool.deviceQueries().forEach(query -> ask(query, outputs));
+        found = outputs.inventory();
     }
 
-    /** The devices of the first of these vendors that has any. */
-    public Inventory devices(List<Vendor> vendors) {
-        List<Vendor> installed = vendors.stream()
-                .filter(vendor -> Programs.exists(vendor.tool()))
-                .toList();
+    /** The first tool of these vendors that lists any device. */
+    public static DeviceTools find(Programs programs, List<Vendor> vendors, HostLayout layout) {
+        List<Tool> tools =
+                TOOLS.stream().filter(tool -> vendors.contains(tool.vendor())).toList();
+        List<Tool> installed =
+                tools.stream().filter(tool -> Programs.exists(tool.program())).toList();
         if (installed.isEmpty()) {
             throw new NodeFailure("no devices were found: PATH has no "
-                    + String.join(" or ", vendors.stream().map(Vendor::tool).toList()));
+                    + String.join(" or ", tools.stream().map(Tool::program).toList()));
         }
         List<String> complaints = new ArrayList<>();
-        for (Vendor vendor : installed) {
-            ToolOutputs outputs = new ToolOutputs();
-            requireNonNull(DEVICE_QUERIES.get(vendor)).forEach(query -> ask(vendor, query, outputs));
-            Inventory found = outputs.inventory();
-            if (!found.devices().isEmpty()) {
-                return found;
+        for (Tool tool : installed) {
+            DeviceTools asked = new DeviceTools(programs, tool, layout);
+            if (!asked.found.devices().isEmpty()) {
+                return asked;
             }
-            complaints.addAll(found.notes());
+            complaints.addAll(asked.found.notes());
         }
         throw new NodeFailure(new Inventory(List.of(), List.of(), false, complaints).whyEmpty());
     }
 
-    /** The same devices with the processes that are on them now, or without a list when the tool gives none. */
-    public Inventory processes(List<Device> devices) {
-        Vendor vendor = devices.get(0).vendor();
-        Inventory listed = ask(vendor, requireNonNull(PROCESS_QUERIES.get(vendor)), new ToolOutputs().about(devices))
+    public Inventory devices() {
+        return found;
+    }
+
+    /** The devices with the processes that are on them now, or without a list when the tool gives none. */
+    public Inventory processes() {
+        Inventory listed = ask(tool.processQuery(), new ToolOutputs().about(found.devices()))
                 .inventory();
-        return listed.listsProcesses() || vendor != Vendor.ASCEND ? listed : chipByChip(devices);
+        return listed.listsProcesses() || tool.vendor() != Vendor.ASCEND ? listed : chipByChip(found.devices());
     }
 
     /** Older drivers print no process table. */
@@ -69,7 +79,7 @@ public final class DeviceTools {
         for (Device device : devices) {
             int card = requireNonNullElse(device.card(), device.id());
             int chip = requireNonNullElse(device.chip(), 0);
-            Inventory one = ask(Vendor.ASCEND, "info -t proc-mem -i " + card + " -c " + chip, new ToolOutputs())
+            Inventory one = ask("info -t proc-mem -i " + card + " -c " + chip, new ToolOutputs())
                     .inventory();
             for (DeviceProcess each : one.processes()) {
                 processes.add(new DeviceProcess(
@@ -88,8 +98,8 @@ public final class DeviceTools {
         return new Inventory(devices, processes, answered, notes);
     }
 
-    private ToolOutputs ask(Vendor vendor, String query, ToolOutputs outputs) {
-        String command = vendor.tool() + " " + query;
+    private ToolOutputs ask(String query, ToolOutputs outputs) {
+        String command = tool.program() + " " + query;
         return outputs.tryRead(
                 "'" + command + "'",
                 programs.run(List.of(command.split(" ", -1))).text());

@@ -1,14 +1,21 @@
 package dev.ballast.binding.node;
 
 import dev.ballast.binding.topology.CpuSet;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Sets masks and memory policies through util-linux and numactl, as Java 17 cannot make these system calls. */
 final class Kernel {
+    private static final Pattern PAGES_ON_NODE = Pattern.compile(" N(\\d{1,4})=(\\d{1,12})");
+    private static final Pattern PAGE_SIZE = Pattern.compile(" kernelpagesize_kB=(\\d{1,9})$");
+
     private final Programs programs;
 
     /** The words to put before a command, and what they will do for its memory. */
@@ -71,10 +78,38 @@ final class Kernel {
         }
         try {
             Programs.Result moved = programs.run(List.of("migratepages", String.valueOf(pid), "all", list(nodes)));
-            return moved.ok() ? "moved to node " + list(nodes) : "not moved: " + moved.complaint();
+            return moved.ok()
+                    ? outcomeOfMove(KernelFiles.read(Path.of("/proc/" + pid + "/numa_maps")), nodes)
+                    : "not moved: " + moved.complaint();
         } catch (NodeFailure slow) {
             return "not all moved: " + slow.getMessage();
         }
+    }
+
+    /**
+     * migratepages succeeds even if pages stay behind, as pinned ones do, so the process's numa_maps has the last word.
+     * Files that other processes map too, such as libraries, are not its own to move.
+     */
+    static String outcomeOfMove(String numaMaps, List<Integer> nodes) {
+        long all = 0;
+        long behind = 0;
+        for (String line : numaMaps.lines().toList()) {
+            Matcher pageSize = PAGE_SIZE.matcher(line);
+            if (pageSize.find() && !(line.contains(" file=") && line.contains(" mapmax="))) {
+                for (MatchResult pages : PAGES_ON_NODE.matcher(line).results().toList()) {
+                    long kibibytes = Long.parseLong(pages.group(2)) * Long.parseLong(pageSize.group(1));
+                    all += kibibytes;
+                    behind += nodes.contains(Integer.valueOf(pages.group(1))) ? 0 : kibibytes;
+                }
+            }
+        }
+        if (all == 0) {
+            return "asked to move to node " + list(nodes) + ", but its pages cannot be read back";
+        }
+        return behind == 0
+                ? "moved to node " + list(nodes)
+                : "partly moved to node %s: %d of %d MiB stayed behind"
+                        .formatted(list(nodes), (behind + 1023) / 1024, (all + 1023) / 1024);
     }
 
     private static String list(List<Integer> nodes) {

@@ -2,12 +2,17 @@ package dev.ballast.binding.node;
 
 import dev.ballast.binding.topology.CpuSet;
 import dev.ballast.binding.topology.HostLayout;
+import dev.ballast.binding.topology.HostLayout.DriverNode;
 import dev.ballast.binding.topology.HostLayout.NumaNode;
 import dev.ballast.binding.topology.HostLayout.PciFunction;
 import dev.ballast.platform.Refusal;
+import java.math.BigInteger;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** The host's layout and cpusets, from a tree that is normally /sys. */
@@ -30,7 +35,34 @@ public record Sysfs(Path root) {
                 siblings(cpus, online, "thread_siblings_list"),
                 KernelFiles.list(root.resolve("bus/pci/devices")).stream()
                         .map(Sysfs::function)
-                        .toList());
+                        .toList(),
+                driverNodes());
+    }
+
+    /** CPUs are among AMD's nodes too, and a container cannot read those of the GPUs that it hides. */
+    private List<DriverNode> driverNodes() {
+        Path folder = root.resolve("class/kfd/kfd/topology/nodes");
+        List<DriverNode> gpus = new ArrayList<>();
+        for (int id : KernelFiles.numbered(folder, "")) {
+            String properties = KernelFiles.read(folder.resolve(id + "/properties"));
+            long location = property(properties, "location_id");
+            long uniqueId = property(properties, "unique_id");
+            if (property(properties, "simd_count") > 0) {
+                String address = "%04x:%02x:%02x.%x"
+                        .formatted(
+                                property(properties, "domain"),
+                                location >> 8 & 0xff,
+                                location >> 3 & 0x1f,
+                                location & 7);
+                gpus.add(new DriverNode(id, address, uniqueId == 0 ? null : "GPU-%016x".formatted(uniqueId)));
+            }
+        }
+        return gpus;
+    }
+
+    private static long property(String properties, String name) {
+        Matcher line = Pattern.compile("(?m)^" + name + " (\\d+)$").matcher(properties);
+        return line.find() ? new BigInteger(line.group(1)).longValue() : 0;
     }
 
     /**

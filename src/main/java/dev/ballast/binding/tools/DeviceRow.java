@@ -28,6 +28,10 @@ final class DeviceRow {
     @Nullable
     Integer physical;
 
+    /** AMD: the GPU's number in the kernel driver, which gives the runtime its order. */
+    @Nullable
+    Integer driverNode;
+
     @Nullable
     String uuid;
 
@@ -49,7 +53,9 @@ final class DeviceRow {
         deviceRow.name = device.name();
         deviceRow.card = device.card();
         deviceRow.chip = device.chip();
-        deviceRow.logical = device.logical();
+        // AMD's tools name a GPU by its id, whatever number the runtime gives it.
+        deviceRow.logical = device.vendor() == Vendor.AMD ? Integer.valueOf(device.id()) : device.logical();
+        deviceRow.driverNode = device.vendor() == Vendor.AMD ? device.logical() : null;
         deviceRow.physical = device.physical();
         deviceRow.uuid = device.uuid();
         deviceRow.bus = device.bus();
@@ -92,15 +98,16 @@ final class DeviceRow {
         chip = either(chip, other.chip);
         logical = either(logical, other.logical);
         physical = either(physical, other.physical);
+        driverNode = either(driverNode, other.driverNode);
         uuid = either(uuid, other.uuid);
         bus = either(bus, other.bus);
         cpus = either(cpus, other.cpus);
         nodes = either(nodes, other.nodes);
     }
 
-    Device toDevice(int id) {
+    Device toDevice(int id, @Nullable Integer runtimeNumber) {
         List<Integer> numaNodes = nodes == null ? null : nodes.stream().boxed().toList();
-        return new Device(id, vendor, name, card, chip, logical, physical, uuid, bus, cpus, numaNodes);
+        return new Device(id, vendor, name, card, chip, runtimeNumber, physical, uuid, bus, cpus, numaNodes);
     }
 
     private static <T> @Nullable T either(@Nullable T known, @Nullable T offered) {

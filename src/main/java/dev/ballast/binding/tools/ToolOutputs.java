@@ -1,6 +1,8 @@
 package dev.ballast.binding.tools;
 
 import dev.ballast.binding.topology.Device;
+import dev.ballast.binding.topology.HostLayout;
+import dev.ballast.binding.topology.HostLayout.DriverNode;
 import dev.ballast.binding.topology.Vendor;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
@@ -14,13 +16,14 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes outputs of npu-smi, nvidia-smi and rocm-smi, whichever they are, and joins what they say about each device. */
+/** Takes outputs of the vendors' tools, whichever they are, and joins what they say about each device. */
 public final class ToolOutputs {
     private static final int MOST_ROWS = 1024;
     private static final Pattern ERROR = Pattern.compile(
             "(?i)not support|unsupported|fail|error|invalid|not found|no devices|denied|cannot|unable|must input|not initiali");
 
     private final Statements all = new Statements();
+    private @Nullable HostLayout host;
 
     public static boolean recognises(String output) {
         return !layoutsOf(Text.of(output), new Statements()).isEmpty();
@@ -29,6 +32,12 @@ public final class ToolOutputs {
     /** Starts from devices that are known already, so that a list of processes alone can be matched to them. */
     public ToolOutputs about(List<Device> devices) {
         devices.stream().map(DeviceRow::of).forEach(all.listed::add);
+        return this;
+    }
+
+    /** Lets sysfs give AMD's GPUs the runtime's order and UUIDs, which older tools do not print. */
+    public ToolOutputs on(HostLayout layout) {
+        host = layout;
         return this;
     }
 
@@ -72,6 +81,9 @@ public final class ToolOutputs {
                 notes.add("the devices of " + vendor.tool() + " were left out, as one vendor counts on a host");
             }
         }
+        if (host != null && !chips.isEmpty() && chips.get(0).vendor == Vendor.AMD) {
+            addDriverNodes(chips, host, notes);
+        }
         List<Device> devices = number(chips);
         List<DeviceProcess> processes = new ArrayList<>();
         for (Statements.Use use : all.uses) {
@@ -90,6 +102,7 @@ public final class ToolOutputs {
                         new NvidiaQuery(found),
                         new NvidiaOverview(found),
                         new RocmReport(found),
+                        new AmdReport(found),
                         new TopologyMatrix(found))
                 .filter(layout -> layout.recognises(text))
                 .toList();
@@ -116,7 +129,7 @@ public final class ToolOutputs {
                 .findFirst()
                 .map(line -> Refusal.invalid("the tool answered with an error: '%.200s'", line.strip()))
                 .orElseGet(() -> Refusal.malformed(
-                        "this is no output of npu-smi, nvidia-smi or rocm-smi that Ballast knows; it starts with '%.100s'",
+                        "this is no output of npu-smi, nvidia-smi, rocm-smi or amd-smi that Ballast knows; it starts with '%.100s'",
                         text.firstLine()));
     }
 
@@ -163,8 +176,39 @@ public final class ToolOutputs {
                 .findFirst()
                 .orElseGet(() -> IntStream.range(0, chips.size()).boxed().toList());
         return IntStream.range(0, chips.size())
-                .mapToObj(index -> chips.get(index).toDevice(ids.get(index)))
+                .mapToObj(index -> chips.get(index).toDevice(ids.get(index), runtimeNumber(chips.get(index), chips)))
                 .toList();
+    }
+
+    /** AMD's runtime counts GPUs in the order of the driver's nodes, and its tools by PCI address. */
+    private static @Nullable Integer runtimeNumber(DeviceRow chip, List<DeviceRow> chips) {
+        List<Integer> nodes = chips.stream()
+                .map(each -> each.driverNode)
+                .filter(Objects::nonNull)
+                .distinct()
+                .sorted()
+                .toList();
+        return nodes.size() == chips.size() ? Integer.valueOf(nodes.indexOf(chip.driverNode)) : chip.logical;
+    }
+
+    /** The partitions of one GPU may share its address, and then follow one another in both orders. */
+    private static void addDriverNodes(List<DeviceRow> chips, HostLayout host, List<String> notes) {
+        List<DriverNode> left = new ArrayList<>(host.driverNodes());
+        for (DeviceRow chip : chips) {
+            left.stream()
+                    .filter(node ->
+                            chip.driverNode == null ? node.address().equals(chip.bus) : node.id() == chip.driverNode)
+                    .min(Comparator.comparingInt(DriverNode::id))
+                    .ifPresent(node -> {
+                        left.remove(node);
+                        chip.driverNode = node.id();
+                        chip.uuid = chip.uuid == null ? node.uuid() : chip.uuid;
+                    });
+        }
+        if (chips.size() > 1 && chips.stream().anyMatch(chip -> chip.driverNode == null)) {
+            notes.add(
+                    "neither sysfs nor the tool shows the order in which AMD's runtime counts the GPUs, so the tool's was taken");
+        }
     }
 
     private static DeviceProcess process(Statements.Use use, List<DeviceRow> chips, List<Device> devices) {

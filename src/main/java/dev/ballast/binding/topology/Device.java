@@ -19,7 +19,10 @@ public record Device(
         @Schema(description = "Ascend: the chip's number on its card") @Nullable
         Integer chip,
 
-        @Schema(description = "The number that programs use, which restarts at 0 in a container") @Nullable
+        @Schema(
+                description =
+                        "The number that programs use, which restarts at 0 in a container, and on AMD follows the driver's nodes")
+        @Nullable
         Integer logical,
 
         @Schema(description = "Ascend: the Phy-ID of npu-smi") @Nullable

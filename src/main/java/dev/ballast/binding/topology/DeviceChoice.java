@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Works out which devices a process that is about to start will use. */
 public final class DeviceChoice {
@@ -62,34 +64,52 @@ public final class DeviceChoice {
             String variable = name.startsWith("HIP") && !env.containsKey(name) ? "CUDA_VISIBLE_DEVICES" : name;
             String list = env.get(variable);
             if (list != null) {
-                List<Device> from = visible;
-                visible = Stream.of(list.split(","))
-                        .map(entry -> pick(from, variable, entry.strip()))
-                        .toList();
+                visible = pickAll(visible, variable, list);
             }
-        }
-        if (visible.isEmpty()) {
-            throw Refusal.invalid("the environment leaves no device visible; name the device instead");
         }
         return visible;
     }
 
-    private static Device pick(List<Device> from, String variable, String entry) {
-        int position = position(entry);
-        if (position >= 0 && position < from.size()) {
-            return from.get(position);
+    /** The runtimes end a list at its first entry that picks no device, so "0,2,-1,1" leaves two. */
+    private static List<Device> pickAll(List<Device> from, String variable, String list) {
+        List<Device> picked = new ArrayList<>();
+        for (String entry : list.split(",", -1)) {
+            Device device = pick(from, variable, entry.strip());
+            if (device == null || (picked.contains(device) && variable.startsWith("ROCR"))) {
+                break;
+            }
+            if (!picked.contains(device)) {
+                picked.add(device);
+            } else if (device.vendor() != Vendor.AMD) {
+                throw Refusal.invalid(
+                        "%s is '%.60s', which the runtime refuses for naming a device twice", variable, list);
+            }
+        }
+        if (picked.isEmpty()) {
+            throw Refusal.invalid(
+                    "%s is '%.60s', which picks none of the %s; name the device instead",
+                    variable, list, Words.count(from.size(), "device"));
+        }
+        return picked;
+    }
+
+    private static @Nullable Device pick(List<Device> from, String variable, String entry) {
+        String upperCase = entry.toUpperCase(Locale.ROOT);
+        if (!upperCase.startsWith("GPU-") && !upperCase.startsWith("MIG-")) {
+            int position = position(entry);
+            return position >= 0 && position < from.size() ? from.get(position) : null;
         }
         List<Device> byUuid = from.stream()
-                .filter(device -> !entry.isEmpty()
-                        && device.uuid() != null
-                        && device.uuid().startsWith(entry))
+                .filter(device -> device.uuid() != null
+                        && device.uuid().toUpperCase(Locale.ROOT).startsWith(upperCase))
                 .toList();
-        if (byUuid.size() != 1) {
+        if (byUuid.isEmpty()
+                && (upperCase.startsWith("MIG-") || from.stream().anyMatch(device -> device.uuid() == null))) {
             throw Refusal.invalid(
-                    "%s holds '%.60s', which picks none of the %s; name the device instead",
-                    variable, entry, Words.count(from.size(), "device"));
+                    "%s holds '%.60s', and the tool does not say which device that is; name the device instead",
+                    variable, entry);
         }
-        return byUuid.get(0);
+        return byUuid.size() == 1 ? byUuid.get(0) : null;
     }
 
     private static int position(String text) {

@@ -29,7 +29,18 @@ public record HostLayout(
 
         @Schema(description = "The PCI functions. They show where devices sit, even those that a container hides")
         @Size(max = 16384)
-        List<@Valid PciFunction> pci) {
+        List<@Valid PciFunction> pci,
+
+        @Schema(description = "AMD: the GPUs under class/kfd/kfd/topology/nodes") @Size(max = 1024)
+        List<@Valid DriverNode> driverNodes) {
+
+    /** A GPU as AMD's kernel driver lists it. The runtime counts GPUs in the order of these ids. */
+    public record DriverNode(
+            @Min(0) int id,
+            @NotNull @Size(max = 32) String address,
+
+            @Schema(description = "As ROCR_VISIBLE_DEVICES takes it") @Size(max = 32) @Nullable
+            String uuid) {}
 
     /** It has no CPUs when it is only memory, as on a GH200. */
     public record NumaNode(
@@ -50,6 +61,17 @@ public record HostLayout(
             @Nullable List<CpuSet> sockets,
             @Nullable List<CpuSet> cores,
             @Nullable List<PciFunction> pci) {
+        this(online, nodes, sockets, cores, pci, null);
+    }
+
+    public HostLayout(
+            CpuSet online,
+            @Nullable List<NumaNode> nodes,
+            @Nullable List<CpuSet> sockets,
+            @Nullable List<CpuSet> cores,
+            @Nullable List<PciFunction> pci,
+            @Nullable List<DriverNode> driverNodes) {
+        this.driverNodes = requireNonNullElse(driverNodes, List.of());
         this.online = online;
         this.nodes = nodes == null
                 ? List.of()

@@ -4,7 +4,7 @@ package dev.ballast.binding.topology;
 public enum Vendor {
     ASCEND("npu-smi"),
     NVIDIA("nvidia-smi"),
-    AMD("rocm-smi");
+    AMD("rocm-smi or amd-smi");
 
     private final String tool;
 
@@ -12,6 +12,7 @@ public enum Vendor {
         this.tool = tool;
     }
 
+    /** The vendor's tool, as a message names it. */
     public String tool() {
         return tool;
     }

@@ -38,11 +38,27 @@ class DeviceChoiceTest {
     }
 
     @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            NVIDIA | CUDA_VISIBLE_DEVICES      | 0,2,-1,1          | [0, 2]
+            NVIDIA | CUDA_VISIBLE_DEVICES      | 0,1,2,3,4,5,6,7   | [0, 1, 2, 3]
+            NVIDIA | CUDA_VISIBLE_DEVICES      | 3,                | [3]
+            NVIDIA | CUDA_VISIBLE_DEVICES      | GPU-2,GPU-9,GPU-1 | [2]
+            ASCEND | ASCEND_RT_VISIBLE_DEVICES | 1,3,8             | [1, 3]
+            AMD    | ROCR_VISIBLE_DEVICES      | GPU-3ABC,0        | [3, 0]
+            AMD    | ROCR_VISIBLE_DEVICES      | 1,1,2             | [1]
+            AMD    | HIP_VISIBLE_DEVICES       | 1,1,2             | [1, 2]
+            """)
+    void aListEndsWhereTheRuntimeEndsIt(Vendor vendor, String variable, String value, String visible) {
+        assertThat(choose(vendor, Map.of(variable, value))).hasToString(visible);
+    }
+
+    @ParameterizedTest
     @CsvSource({
         "LOCAL_RANK, 4",
         "LOCAL_RANK, x",
         "CUDA_VISIBLE_DEVICES, ''",
         "CUDA_VISIBLE_DEVICES, -1",
+        "CUDA_VISIBLE_DEVICES, '1,1'",
         "CUDA_VISIBLE_DEVICES, MIG-7"
     })
     void neverGuessesADevice(String variable, String value) {
