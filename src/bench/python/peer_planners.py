@@ -28,6 +28,7 @@ from typing import Any
 import torch
 
 VERSIONS = {"vllm": "0.35.0", "sglang": "1.0.1", "vllm_ascend": "0.23.0"}
+CACHE = Path.home() / ".cache" / "ballast-peers"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class Problem:
     slots: int
     nodes: int
     groups: int
+    # The window's single steps, as [step][layer][expert].
+    steps: torch.Tensor | None = None
+
+    def by_slot(self, loads: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The live placement and these loads as vllm-ascend has them, by layer, rank and slot."""
+        layers, experts = self.loads.shape
+        live = (torch.arange(self.slots) % experts).repeat(layers, 1) if self.live is None else self.live
+        copies = torch.zeros_like(self.loads).scatter_add_(1, live, torch.ones_like(live))
+        shares = (loads / copies).gather(-1, live.expand(*loads.shape[:-1], -1))
+        return live.unflatten(-1, (self.ranks, -1)), shares.unflatten(-1, (self.ranks, -1))
 
 
 # Turns a problem into the peer's own input, untimed, and returns the call to time.
@@ -92,6 +103,19 @@ def deepseek(checkout: Path) -> Planner:
     return lambda p: lambda: plan(p.loads, p.slots, p.groups, p.nodes, p.ranks)[0]
 
 
+def swift(cache: Path) -> Planner:
+    """vllm-ascend's default."""
+    stub("torch_npu")
+    vars(torch)["npu"] = SimpleNamespace(device_count=lambda: 8)
+    module = load(cache, "vllm_ascend.eplb.core.policy.policy_swift_balancer")
+
+    def prepare(problem: Problem) -> Callable[[], torch.Tensor]:
+        arguments = problem.by_slot(problem.loads)
+        return lambda: torch.tensor(module.SwiftBalanceEplb().rebalance_experts(*arguments)[2]).flatten(1)
+
+    return prepare
+
+
 def flashlb(cache: Path) -> Planner:
     sys.path.append(str(cache / "libs"))
     if missing := [name for name in ("numba", "scipy") if importlib.util.find_spec(name) is None]:
@@ -101,15 +125,21 @@ def flashlb(cache: Path) -> Planner:
     stub("vllm.logger", logger=logging.getLogger("vllm"))
     stub("vllm_ascend.distributed.parallel_state", get_dynamic_eplb_group=lambda: group)
     module = load(cache, "vllm_ascend.eplb.core.policy.policy_flashlb")
+    policy = module.FlashLB()
 
     def prepare(problem: Problem) -> Callable[[], torch.Tensor]:
-        layers, experts = problem.loads.shape
+        nonlocal policy
         group.world_size = problem.ranks
-        live = (torch.arange(problem.slots) % experts).repeat(layers, 1) if problem.live is None else problem.live
-        copies = torch.zeros_like(problem.loads).scatter_add_(1, live, torch.ones_like(live))
-        by_slot = (problem.loads / copies).gather(1, live).view(layers, problem.ranks, -1).numpy()
-        table = live.view(layers, problem.ranks, -1).numpy()
-        return lambda: torch.from_numpy(module.FlashLB().rebalance_experts(table, by_slot)[2]).view(layers, -1)
+        if problem.live is None:
+            policy = module.FlashLB()
+        table, loads = (part.numpy() for part in problem.by_slot(problem.loads if problem.steps is None else problem.steps))
+
+        def call() -> torch.Tensor:
+            # Over steps it keeps its history, as in the engine. A call that may be repeated for timing starts anew.
+            balancer = module.FlashLB() if problem.steps is None else policy
+            return torch.from_numpy(balancer.rebalance_experts(table, loads)[2]).flatten(1)
+
+        return call
 
     return prepare
 
@@ -119,8 +149,9 @@ def follow(planner: Planner, task: dict[str, Any]) -> dict[str, list[object]]:
     nodes, groups = (shape["nodes"], shape["groups"]) if shape["groups"] else (1, 1)
     outcome: dict[str, list[object]] = {"placements": [], "cpuMillis": [], "wallMillis": []}
     live = None
-    for window in task["windows"]:
-        call = planner(Problem(torch.tensor(window), live, shape["ranks"], shape["slots"], nodes, groups))
+    for index, window in enumerate(task["windows"]):
+        steps = torch.tensor(task["steps"][index]) if task["steps"] else None
+        call = planner(Problem(torch.tensor(window), live, shape["ranks"], shape["slots"], nodes, groups, steps))
         live = call().long()  # This also warms it up.
         outcome["placements"].append(live.tolist())
         if times := [timed(call) for _ in range(task["repeats"])]:
@@ -137,13 +168,13 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "ballast-peers")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--deepseek", type=Path, help="a checkout of deepseek-ai/EPLB, which has no package")
     options = parser.parse_args()
     os.environ["NUMBA_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
     with contextlib.redirect_stdout(sys.stderr):
-        packaged = {"vLLM": vllm, "SGLang": sglang, "SGLang vec": sglang_vec, "FlashLB": flashlb}
+        packaged = {"vLLM": vllm, "SGLang": sglang, "SGLang vec": sglang_vec, "SwiftBalance": swift, "FlashLB": flashlb}
         planners = {name: make(options.cache) for name, make in packaged.items()}
         if options.deepseek:
             planners["DeepSeek"] = deepseek(options.deepseek)

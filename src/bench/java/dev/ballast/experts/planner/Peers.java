@@ -11,8 +11,18 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Runs the peers' own planners, through src/bench/python/peer_planners.py. */
 final class Peers {
-    /** Each peer plans each window in turn, from its own last placement, and each plan is timed so many times. */
-    record Task(Shape shape, List<long[][]> windows, List<String> peers, int repeats) {}
+    static final Path DATA = Path.of(System.getProperty("ballast.test.data", "../shared/data"));
+
+    /**
+     * Each peer plans each window in turn, from its own last placement, and each plan is timed so many times.
+     *
+     * @param steps each window's single steps, for the peers that can use them, or empty
+     */
+    record Task(Shape shape, List<long[][]> windows, List<List<long[][]>> steps, List<String> peers, int repeats) {
+        Task(Shape shape, List<long[][]> windows, List<String> peers, int repeats) {
+            this(shape, windows, List.of(), peers, repeats);
+        }
+    }
 
     /** One of each for every window. Times are medians. */
     record Outcome(List<int[][]> placements, List<Double> cpuMillis, List<Double> wallMillis) {}
@@ -47,6 +57,6 @@ final class Peers {
     }
 
     static Path recorded(String trace) {
-        return Path.of(System.getProperty("ballast.test.data", "../shared/data"), "expert-loads", trace + ".json");
+        return DATA.resolve("expert-loads").resolve(trace + ".json");
     }
 }
