@@ -132,7 +132,9 @@ def flashlb(cache: Path) -> Planner:
         group.world_size = problem.ranks
         if problem.live is None:
             policy = module.FlashLB()
-        table, loads = (part.numpy() for part in problem.by_slot(problem.loads if problem.steps is None else problem.steps))
+        table, loads = (
+            part.numpy() for part in problem.by_slot(problem.loads if problem.steps is None else problem.steps)
+        )
 
         def call() -> torch.Tensor:
             # Over steps it keeps its history, as in the engine. A call that may be repeated for timing starts anew.

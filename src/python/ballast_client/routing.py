@@ -53,7 +53,9 @@ class Engine:
         self._headers = {"Content-Type": "application/json"}
         if key := os.environ.get("ENGINE_API_KEY"):
             self._headers["Authorization"] = f"Bearer {key}"
-        self._pool = urllib3.PoolManager(maxsize=at_once, retries=False, timeout=urllib3.Timeout(connect=5, read=timeout))
+        self._pool = urllib3.PoolManager(
+            maxsize=at_once, retries=False, timeout=urllib3.Timeout(connect=5, read=timeout)
+        )
 
     def call(self, path: str, body: object = None) -> Any:
         url = f"{self.url}/v1{path}"
@@ -188,12 +190,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # A wrong job should fail before the engine has done the work.
             client.call("GET", job_path(options.job, "experts"))
         engine = Engine(options.engine, at_once=options.at_once)
-        sample = collect(engine, requests, decode=options.phase == "decode", tokens=options.tokens, length=options.length)
+        sample = collect(
+            engine, requests, decode=options.phase == "decode", tokens=options.tokens, length=options.length
+        )
         if options.output:
             options.output.write_bytes(sample.npy())
         if client:
             path = job_path(options.job, "experts", "routing")
-            client.send("POST", path, sample.npy(), media_type="application/octet-stream", query={"batch": options.batch})
+            client.send(
+                "POST", path, sample.npy(), media_type="application/octet-stream", query={"batch": options.batch}
+            )
     except (RoutingError, BallastError, OSError, UnicodeError) as error:
         print(f"ballast-routing: {error}", file=sys.stderr)
         return 1

@@ -65,7 +65,11 @@ public final class StepBenchmark {
         List<Trace> traces = CASES.stream().map(StepBenchmark::trace).toList();
         List<Task> tasks = traces.stream()
                 .map(trace -> new Task(
-                        trace.shape(), trace.sums(), trace.seen().stream().map(trace::steps).toList(), PEERS, 0))
+                        trace.shape(),
+                        trace.sums(),
+                        trace.seen().stream().map(trace::steps).toList(),
+                        PEERS,
+                        0))
                 .toList();
         List<Map<String, Outcome>> outcomes = Peers.run(tasks, args);
         for (int index = 0; index < traces.size(); index++) {
@@ -104,7 +108,8 @@ public final class StepBenchmark {
         List<Integer> moves = new ArrayList<>();
         int[][] live = Placements.initial(shape);
         for (int[][] placement : placements) {
-            costs.add(StepCost.of(shape, placement, dispatch, trace.windows().get(costs.size() + 1), StepCost.HOP_COST));
+            costs.add(
+                    StepCost.of(shape, placement, dispatch, trace.windows().get(costs.size() + 1), StepCost.HOP_COST));
             moves.add(Placements.moves(live, placement, shape.slotsPerRank()));
             live = placement;
         }
