@@ -2,6 +2,7 @@ package dev.ballast.experts.planner;
 
 import dev.ballast.experts.planner.Candidates.Candidate;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** Spends one budget of moves over all layers, always on the candidate that buys most for each move. */
@@ -12,26 +13,22 @@ final class BudgetAllocation {
     private final int[] chosen;
     private final int[] next;
     private final double[] rate;
-    private final List<CurvePoint> curve = new ArrayList<>();
+    private final List<Purchase> purchases = new ArrayList<>();
+    private final Candidate[] offers;
     private int left;
     private double marginalPrice;
+
+    private record Purchase(int layer, Candidate candidate) {}
 
     /** Buys nothing at or below {@code price} a move. Forced moves are counted against the budget first. */
     BudgetAllocation(Frontier[] frontiers, int budget, double price) {
         this.frontiers = frontiers;
         chosen = new int[frontiers.length];
+        offers = new Candidate[frontiers.length];
+        Arrays.setAll(offers, layer -> frontiers[layer].candidates.get(0));
         next = new int[frontiers.length];
         rate = new double[frontiers.length];
-        double means = 0;
-        double peaks = 0;
-        int moves = 0;
-        for (Frontier frontier : frontiers) {
-            means += frontier.importance;
-            peaks += frontier.importance * frontier.candidates.get(0).peak();
-            moves += frontier.forcedMoves();
-        }
-        left = budget - moves;
-        curve.add(new CurvePoint(moves, Placements.ratio(means, peaks)));
+        left = budget - SearchDepth.forcedMoves(frontiers);
         MinHeap best = new MinHeap(frontiers.length);
         for (int layer = 0; layer < frontiers.length; layer++) {
             quote(best, layer, price);
@@ -50,16 +47,15 @@ final class BudgetAllocation {
             if (cost <= left) {
                 chosen[layer] = next[layer];
                 left -= cost;
-                moves += cost;
-                peaks += frontiers[layer].importance * (wanted.peak() - held.peak());
-                curve.add(new CurvePoint(moves, Placements.ratio(means, peaks)));
+                offers[layer] = wanted;
+                purchases.add(new Purchase(layer, wanted));
             }
             quote(best, layer, price);
         }
     }
 
     Candidate offer(int layer) {
-        return frontiers[layer].candidates.get(chosen[layer]);
+        return offers[layer];
     }
 
     /** What the budget's last move bought, or the least price if some of the budget is left. */
@@ -69,15 +65,34 @@ final class BudgetAllocation {
 
     /** The first and last purchases and some between, closer together at the start, where the curve bends. */
     List<CurvePoint> curve() {
-        if (curve.size() <= CURVE_POINTS) {
-            return List.copyOf(curve);
-        }
-        List<CurvePoint> thinned = new ArrayList<>();
-        for (int point = 0; point < CURVE_POINTS; point++) {
+        int layers = frontiers.length;
+        Candidate[] held = new Candidate[layers];
+        Arrays.setAll(held, layer -> frontiers[layer].candidates.get(0));
+        Candidate[] measured = new Candidate[layers];
+        double[] peak = new double[layers];
+        List<CurvePoint> curve = new ArrayList<>();
+        int points = Math.min(CURVE_POINTS, purchases.size() + 1);
+        int bought = 0;
+        for (int point = 0; point < points; point++) {
             double along = point / (CURVE_POINTS - 1.0);
-            thinned.add(curve.get(point + (int) Math.round(along * along * (curve.size() - CURVE_POINTS))));
+            for (; bought < point + Math.round(along * along * (purchases.size() + 1 - points)); bought++) {
+                held[purchases.get(bought).layer()] = purchases.get(bought).candidate();
+            }
+            double means = 0;
+            double peaks = 0;
+            int moves = 0;
+            for (int layer = 0; layer < layers; layer++) {
+                if (measured[layer] == null || measured[layer].moves() != held[layer].moves()) {
+                    measured[layer] = held[layer];
+                    peak[layer] = frontiers[layer].peakOf(held[layer]);
+                }
+                means += frontiers[layer].importance;
+                peaks += frontiers[layer].importance * peak[layer];
+                moves += held[layer].moves();
+            }
+            curve.add(new CurvePoint(moves, Placements.ratio(means, peaks)));
         }
-        return List.copyOf(thinned);
+        return List.copyOf(curve);
     }
 
     private void quote(MinHeap best, int layer, double price) {
@@ -89,7 +104,7 @@ final class BudgetAllocation {
             if (cost > left) {
                 break;
             }
-            double gain = frontiers[layer].importance
+            double gain = frontiers[layer].worth
                     * (held.score() - candidates.get(index).score());
             if (gain > rate[layer] * cost) {
                 rate[layer] = gain / cost;

@@ -2,17 +2,15 @@ package dev.ballast.experts.planner;
 
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** What moves can buy in one layer: the best rows found so far, by rising moves and falling score. */
 final class Candidates {
     /**
      * A row that a search passed through.
      *
-     * @param score what the search lowers: the peak, or the expected peak of the next window
-     * @param peak the peak on the newest loads
+     * @param score what the search lowers: the peak, the expected peak of the next window, or the cost of a step
      */
-    record Candidate(int moves, double score, double peak, SearchState state, int mark) {
+    record Candidate(int moves, double score, SearchState state, int mark) {
         double value(double price) {
             return score + price * moves;
         }
@@ -23,12 +21,6 @@ final class Candidates {
     }
 
     private final List<Candidate> candidates = new ArrayList<>();
-    private final @Nullable Layer newest;
-
-    /** Give the newest loads if scores are not peaks on them. */
-    Candidates(@Nullable Layer newest) {
-        this.newest = newest;
-    }
 
     int size() {
         return candidates.size();
@@ -67,7 +59,6 @@ final class Candidates {
         while (at < candidates.size() && candidates.get(at).score() >= score) {
             candidates.remove(at);
         }
-        double peak = newest == null ? score : newest.peakOf(state.expertAt);
-        candidates.add(at, new Candidate(state.moves(), score, peak, state, state.mark()));
+        candidates.add(at, new Candidate(state.moves(), score, state, state.mark()));
     }
 }

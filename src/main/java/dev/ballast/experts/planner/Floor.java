@@ -12,11 +12,12 @@ record Floor(double peak, Limit limit, int culprit) {
 
     /**
      * The rank with the heaviest copy must fill its other slots too. A spare slot can lighten that copy or one of its
-     * companions, but not both, so the floor is the best division of the spare slots between the two.
+     * companions, but not both, so the floor is the best division of the spare slots between the two. Where copies
+     * share unequally, a companion can be next to idle, so none is counted.
      */
     static Floor ofCopies(double[] weight, Replication replication, RankDomains domains) {
         int spares = replication.heaviestAfter.length - 1;
-        double[] lightest = lightest(replication.share, domains.size - 1);
+        double[] lightest = lightest(replication.share, domains.equalShares ? domains.size - 1 : 0);
         double companions = 0;
         for (double share : lightest) {
             companions += share;

@@ -29,6 +29,9 @@ final class Forecast {
     /** The part of an expert's variance that is judged by its past rather than by its size. */
     private static final double OWN_HISTORY = 0.3;
 
+    /** A window in which a rank's load had drifted this far counts as half a steady one. */
+    private static final double STEADY_SPREAD = 0.02;
+
     private static final int FACTORS = 6;
 
     private final int ranks;
@@ -80,11 +83,13 @@ final class Forecast {
         double[] drift = new double[count];
         double[] trust = new double[count];
         double allTrust = 0;
+        double steady = 0;
         double fading = 1;
         for (int age = 0; age < count; age++) {
             drift[age] = Math.max(0, distance(windows.get(age), windows.get(0)) - noise[age] - noise[0]);
             trust[age] = fading / (noise[age] + DRIFT_PENALTY * drift[age] * drift[age] / (drift[age] + noise[0]));
             allTrust += trust[age];
+            steady += fading / (1 + drift[age] / (STEADY_SPREAD * STEADY_SPREAD));
             fading *= MEAN_DECAY;
         }
         for (int age = 0; age < count; age++) {
@@ -96,7 +101,13 @@ final class Forecast {
         double usualNoise = lowerMedian(Arrays.copyOf(noise, count));
         double unforeseen = usualNoise + 1 / allTrust + NOVELTY * Math.max(0, typicalStep - 2 * usualNoise);
         double sharpness = Math.sqrt(2 * StrictMath.log(ranks + 1.0) / (unforeseen + LEAST_SPREAD * LEAST_SPREAD));
-        return new Outlook(mean, sharpness, ownVariance(mean, swings, unforeseen), strongest(swings));
+        return new Outlook(
+                mean,
+                steady,
+                Math.sqrt(1 / allTrust),
+                sharpness,
+                ownVariance(mean, swings, unforeseen),
+                strongest(swings));
     }
 
     private List<double[]> swings(double[] mean, double[] drift) {

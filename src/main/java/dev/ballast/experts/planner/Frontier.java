@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.Candidates.Candidate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -13,22 +14,29 @@ final class Frontier {
     /** The layer's load, relative to the average layer's. A layer with none is not searched. */
     final double importance;
 
-    final Candidates candidates;
-    final Floor floor;
+    /** What a fall in the layer's score is worth: its importance, times the windows for which the gain should last. */
+    final double worth;
 
-    private final Layer aim;
-    private final @Nullable Outlook outlook;
+    final Floor floor;
+    final Layer aim;
+    final @Nullable Outlook outlook;
+    Candidates candidates = new Candidates();
+
+    private final Layer newest;
+    private boolean scoresArePeaks;
     private final int[] live;
     private final List<Route> routes = new ArrayList<>();
     private boolean triedFresh;
 
-    Frontier(Layer newest, @Nullable Outlook outlook, int[] live, double importance) {
+    Frontier(Layer newest, @Nullable Outlook outlook, int[] live, double importance, double windows) {
+        this.newest = newest;
+        worth = importance * windows;
         this.aim = newest.facing(outlook);
         this.outlook = outlook;
         this.live = live;
         this.importance = importance;
         floor = newest.floor;
-        candidates = new Candidates(outlook == null ? null : newest);
+        scoresArePeaks = outlook == null;
         routes.add(open(aim.mended(live), SearchWeights.STEADY));
         if (importance > 0) {
             routes.get(0).takeFreeSteps();
@@ -37,6 +45,22 @@ final class Frontier {
 
     int forcedMoves() {
         return candidates.get(0).moves();
+    }
+
+    /** The candidate's peak on the newest loads. */
+    double peakOf(Candidate candidate) {
+        return scoresArePeaks ? candidate.score() : newest.peakOf(candidate.row());
+    }
+
+    /** Drops the candidates and their searches, to make way for those of another objective. */
+    void rescore() {
+        candidates = new Candidates();
+        routes.clear();
+        scoresArePeaks = false;
+    }
+
+    SearchState stateOf(int[] row) {
+        return new SearchState(aim.domains, aim.weight, row, live);
     }
 
     /** Searches until it has made so many moves beyond the forced ones. */
@@ -50,7 +74,7 @@ final class Frontier {
         if (importance == 0) {
             return;
         }
-        double price = commonPrice / importance;
+        double price = commonPrice / worth;
         for (Route route : routes) {
             route.walkAt(price);
         }
@@ -58,9 +82,14 @@ final class Frontier {
             regroup(price);
         }
         // With few slots a rank, a search from the live row can end well short of a fresh one.
-        if (!triedFresh && outlook == null && mayPay(aim.floor.peak(), FRESH_MOVES * live.length, price)) {
+        if (!triedFresh
+                && (outlook == null || worth > 2 * importance)
+                && mayPay(aim.floor.peak(), FRESH_MOVES * live.length, price)) {
             triedFresh = true;
-            open(Relabelling.matchRanks(aim.domains, aim.freshRow(), live, aim.weight.length), SearchWeights.STEADY);
+            Route fresh = open(aim.freshRowNear(live), SearchWeights.STEADY);
+            if (outlook != null) {
+                fresh.takeFreeSteps();
+            }
         }
     }
 
@@ -69,7 +98,7 @@ final class Frontier {
         if (importance == 0 || outlook != null) {
             return;
         }
-        double price = commonPrice / importance;
+        double price = commonPrice / worth;
         SplittableRandom random = new SplittableRandom(0);
         for (int tried = 0; tried < tries; tried++) {
             double along = random.nextDouble();
@@ -105,7 +134,7 @@ final class Frontier {
     }
 
     private Route open(int[] start, SearchWeights temper) {
-        SearchState state = new SearchState(aim.domains, aim.weight, start, live);
+        SearchState state = stateOf(start);
         double lowest = Math.max(aim.floor.peak(), state.heaviestDomainMean());
         Search search = outlook == null ? new PeakSearch(state, lowest, temper) : new HedgedSearch(state, outlook);
         return new Route(search, lowest, candidates);

@@ -153,7 +153,7 @@ final class HedgedSearch extends Search {
         for (int slot = 0; slot < domains.slots; slot++) {
             int expert = state.expertAt[slot];
             int rank = domains.rankOfSlot[slot];
-            double fraction = domains.fraction[state.copies[expert]];
+            double fraction = state.part[slot];
             slotLevel[slot] = state.share[slot] + variance[expert] * fraction * fraction;
             level[rank] += slotLevel[slot];
             for (int factor = 0; factor < factors; factor++) {

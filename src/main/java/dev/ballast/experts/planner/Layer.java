@@ -61,6 +61,9 @@ final class Layer {
     }
 
     double peakOf(int[] row) {
+        if (!domains.equalShares) {
+            return new SearchState(domains, weight, row, null).peak();
+        }
         int[] copies = Placements.copies(row, weight.length);
         double peak = 0;
         for (int first = 0; first < row.length; first += domains.size) {
@@ -96,7 +99,12 @@ final class Layer {
                 lowest = peakOf(row);
             }
         }
-        return row;
+        return adapted(row);
+    }
+
+    /** A fresh row that keeps as much of the live one as its balance allows. */
+    int[] freshRowNear(int[] live) {
+        return adapted(Relabelling.matchRanks(domains, freshRow(), live, weight.length));
     }
 
     /** The valid row nearest to the live one. */
@@ -112,6 +120,11 @@ final class Layer {
 
     Grouping nearestGrouping(int[] live) {
         return Grouping.nearest(domains, quotas(), groupLoads(), live, weight.length / groups);
+    }
+
+    /** Mends what a dispatch does to a row that was made for equal shares, or whose ranks were reordered. */
+    private int[] adapted(int[] row) {
+        return domains.equalShares ? row : polished(new SearchState(domains, weight, row, null), floor.peak());
     }
 
     private int[] freshRow(Grouping grouping) {
@@ -135,12 +148,15 @@ final class Layer {
     }
 
     private static int[] polished(RankDomains domains, double[] weight, Replication replication, double floor) {
-        SearchState state = new SearchState(domains, weight, Packing.pack(domains, replication), null);
+        return polished(new SearchState(domains, weight, Packing.pack(domains, replication), null), floor);
+    }
+
+    private static int[] polished(SearchState state, double floor) {
         Search search = new PeakSearch(state, floor, SearchWeights.STEADY);
         int best = state.mark();
         double lowest = state.peak();
         int fruitless = 0;
-        while (fruitless++ < Route.patience(domains) && search.advance()) {
+        while (fruitless++ < Route.patience(state.domains) && search.advance()) {
             if (state.peak() < lowest) {
                 lowest = state.peak();
                 best = state.mark();

@@ -4,6 +4,9 @@ import java.util.List;
 
 /** One layer's next window, as far as it can be foreseen. Loads are in units of the mean rank load. */
 final class Outlook {
+    /** How much the error of the mean counts against a gain that seems to last. */
+    private static final double DOUBT = 3;
+
     final double[] mean;
     /** How much a rank's variance counts beside its mean: the b of {@link HedgedSearch}. */
     final double sharpness;
@@ -14,8 +17,21 @@ final class Outlook {
     /** The ways in which experts vary together, as {@code [expert * factors + factor]}, times the root of b / 2. */
     final double[] swing;
 
-    Outlook(double[] mean, double sharpness, double[] ownVariance, List<double[]> swings) {
+    /** For how many windows the load has stayed as it is, but for noise. */
+    private final double steadyWindows;
+    /** The standard error of a rank's load in {@link #mean}. */
+    private final double error;
+
+    Outlook(
+            double[] mean,
+            double steadyWindows,
+            double error,
+            double sharpness,
+            double[] ownVariance,
+            List<double[]> swings) {
         this.mean = mean;
+        this.steadyWindows = steadyWindows;
+        this.error = error;
         this.sharpness = sharpness;
         factors = swings.size();
         variance = new double[mean.length];
@@ -27,5 +43,13 @@ final class Outlook {
                 swing[expert * factors + factor] = swings.get(factor)[expert] * scale;
             }
         }
+    }
+
+    /**
+     * For how many windows a move's gain should last: as long as the load has been steady. But a gain that the error of
+     * the mean could explain is gone with the next window, and larger ranks offer more such gains.
+     */
+    double lasting(int slotsPerRank) {
+        return Math.max(1, 1 / (1 / steadyWindows + DOUBT * error * slotsPerRank));
     }
 }

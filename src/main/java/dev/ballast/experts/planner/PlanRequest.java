@@ -182,6 +182,11 @@ public final class PlanRequest {
         return routing;
     }
 
+    /** Whether more is known than the sum of the steps. */
+    boolean hasSamples() {
+        return routing != null || !steps.isEmpty();
+    }
+
     double hopCost() {
         return hopCost;
     }

@@ -27,7 +27,7 @@ final class Planning {
         this.request = request;
         shape = request.shape();
         workers = new Workers(threads, shape.layers(), request.progress());
-        untied = RankDomains.of(shape, request.deadRanks(), false);
+        untied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), false);
         domains = shape.tied() ? tiedIfPossible() : untied;
         if (shape.groups() > 0 && shape.nodes() > 1 && !shape.tied()) {
             notes.add("This plan lets groups span nodes, because " + shape.obstacleToTies() + ".");
@@ -52,7 +52,7 @@ final class Planning {
     }
 
     private RankDomains tiedIfPossible() {
-        RankDomains tied = RankDomains.of(shape, request.deadRanks(), true);
+        RankDomains tied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), true);
         if (Quotas.possible(tied, shape.groups(), shape.experts() / shape.groups())
                 .canBeMet()) {
             return tied;
@@ -66,30 +66,28 @@ final class Planning {
         Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : domains);
         Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
         Layer aim = newest.facing(outlook);
-        if (allLive == null) {
-            boolean keepsInitial = totals[index] == 0 && !aim.isTied();
-            int[] row = keepsInitial ? Placements.initialRow(domains.slots, shape.experts()) : fresh(aim, outlook);
-            placement[index] = domains.widen(row, shape.slots());
-            return;
-        }
-        int[] live = domains.narrow(allLive[index]);
-        int[] row = aim.mended(live);
+        int[] live = allLive == null ? null : domains.narrow(allLive[index]);
+        int[] row;
         if (totals[index] > 0) {
-            int[] fresh = fresh(aim, outlook);
-            if (outlook != null || aim.peakOf(fresh) < aim.peakOf(row) - 1e-9) {
-                row = Relabelling.matchRanks(domains, fresh, live, shape.experts());
-            }
+            row = request.hasSamples()
+                    ? new Refinement(request).fresh(index, aim, outlook, live)
+                    : fresh(aim, outlook, live);
+        } else if (live != null) {
+            row = aim.mended(live);
+        } else {
+            row = aim.isTied() ? aim.freshRow() : Placements.initialRow(domains.slots, shape.experts());
         }
         finish(index, row, live);
     }
 
     /** With an outlook, the row for its mean is then hedged as if it were live and moves were cheap. */
-    private int[] fresh(Layer aim, @Nullable Outlook outlook) {
-        int[] row = aim.freshRow();
+    private int[] fresh(Layer aim, @Nullable Outlook outlook, int @Nullable [] live) {
+        int[] row = live == null ? aim.freshRow() : aim.freshRowNear(live);
         if (outlook == null) {
-            return row;
+            int[] mended = live == null ? row : aim.mended(live);
+            return live != null && aim.peakOf(row) < aim.peakOf(mended) - 1e-9 ? row : mended;
         }
-        Frontier frontier = new Frontier(aim, outlook, row, 1);
+        Frontier frontier = new Frontier(aim, outlook, row, 1, 1);
         frontier.exploreAt(FRESH_PRICE / domains.slots);
         return frontier.candidates.get(frontier.candidates.size() - 1).row();
     }
@@ -109,9 +107,15 @@ final class Planning {
                     + request.maxMoves() + ".");
         }
         double price = Math.max(LEAST_PRICE, request.mode() == Mode.PRICED ? request.movePrice() : 0) / domains.slots;
-        BudgetAllocation spending = SearchDepth.spend(frontiers, request.maxMoves(), price, domains.slots, workers);
+        BudgetAllocation spending = spend(frontiers, price);
         workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
         return spending.curve();
+    }
+
+    private BudgetAllocation spend(Frontier[] frontiers, double price) {
+        Workers counting = request.hasSamples() ? workers.withoutProgress() : workers;
+        BudgetAllocation byCounts = SearchDepth.spend(frontiers, request.maxMoves(), price, domains.slots, counting);
+        return request.hasSamples() ? new Refinement(request).spend(frontiers, byCounts, price, workers) : byCounts;
     }
 
     /** A row whose groups span nodes still works, so tying them waits for a plan whose budget allows it. */
@@ -142,7 +146,8 @@ final class Planning {
         Layer newest = layer(index, ranks);
         Outlook outlook = request.mode() == Mode.PRICED || !request.earlier().isEmpty() ? outlook(index) : null;
         double importance = totals[index] == 0 ? 0 : totals[index] / meanTotal();
-        return new Frontier(newest, outlook, live, importance);
+        double windows = outlook != null && request.mode() == Mode.PRICED ? outlook.lasting(ranks.size) : 1;
+        return new Frontier(newest, outlook, live, importance, windows);
     }
 
     private double meanTotal() {
@@ -173,8 +178,10 @@ final class Planning {
         return Forecast.of(newestFirst, domains.ranks);
     }
 
-    private void finish(int index, int[] row, int[] live) {
-        Relabelling.keepSlots(row, live, domains.size);
+    private void finish(int index, int[] row, int @Nullable [] live) {
+        if (live != null) {
+            Relabelling.keepSlots(row, live, domains.size);
+        }
         placement[index] = domains.widen(row, shape.slots());
     }
 }

@@ -2,6 +2,7 @@ package dev.ballast.experts.planner;
 
 import java.util.Arrays;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * The ranks that can hold experts, renumbered without the dead ones. They are cut into domains, and all copies of an
@@ -21,10 +22,18 @@ final class RankDomains {
     /** 1 / copies, since the search would otherwise spend much of its time dividing. */
     final double[] fraction;
 
-    private final int[] originalRank;
+    final int[] originalRank;
+    /** For each rank, the first on its node and the one after the last. */
+    final int[] nodeStart;
 
-    private RankDomains(int[] originalRank, int size, int ranksPerNode, boolean tied) {
-        this.originalRank = originalRank;
+    final int[] nodeEnd;
+    final Senders senders;
+    /** Whether an expert's copies get equal shares wherever they are. */
+    final boolean equalShares;
+
+    private RankDomains(Senders senders, int size, boolean tied) {
+        this.senders = senders;
+        this.originalRank = senders.ranks;
         this.ranks = originalRank.length;
         this.size = size;
         this.slots = ranks * size;
@@ -35,7 +44,7 @@ final class RankDomains {
         int domain = 0;
         for (int rank = 0; rank < ranks; rank++) {
             Arrays.fill(rankOfSlot, rank * size, (rank + 1) * size, rank);
-            nodeOf[rank] = originalRank[rank] / ranksPerNode;
+            nodeOf[rank] = senders.nodeOf[originalRank[rank]];
             if (tied && rank > 0 && nodeOf[rank] != nodeOf[rank - 1]) {
                 starts[++domain] = rank;
             }
@@ -43,13 +52,21 @@ final class RankDomains {
         }
         starts[domain + 1] = ranks;
         domainStart = Arrays.copyOf(starts, domain + 2);
+        nodeStart = new int[ranks];
+        nodeEnd = new int[ranks];
+        for (int rank = 0; rank < ranks; rank++) {
+            nodeStart[rank] = rank > 0 && nodeOf[rank] == nodeOf[rank - 1] ? nodeStart[rank - 1] : rank;
+            nodeEnd[rank] = nodeStart[rank] + senders.onNode[nodeOf[rank]];
+        }
+        boolean withinNodes = tied || nodeEnd[0] == ranks;
+        equalShares = senders.dispatch == Dispatch.EVEN || (senders.dispatch == Dispatch.NEAREST && withinNodes);
         fraction = new double[ranks + 2];
         for (int copies = 1; copies < fraction.length; copies++) {
             fraction[copies] = 1.0 / copies;
         }
     }
 
-    static RankDomains of(Shape shape, Set<Integer> deadRanks, boolean tied) {
+    static RankDomains of(Shape shape, Set<Integer> deadRanks, Dispatch dispatch, boolean tied) {
         int[] alive = new int[shape.ranks()];
         int count = 0;
         for (int rank = 0; rank < shape.ranks(); rank++) {
@@ -57,7 +74,8 @@ final class RankDomains {
                 alive[count++] = rank;
             }
         }
-        return new RankDomains(Arrays.copyOf(alive, count), shape.slotsPerRank(), shape.ranksPerNode(), tied);
+        Senders senders = new Senders(dispatch, Arrays.copyOf(alive, count), shape.ranks(), shape.ranksPerNode());
+        return new RankDomains(senders, shape.slotsPerRank(), tied);
     }
 
     int domains() {
@@ -72,10 +90,11 @@ final class RankDomains {
         return domainStart[domain] * size;
     }
 
-    /** One domain as a job of its own. */
+    /** One domain as a job of its own, in which copies share equally. */
     RankDomains only(int domain) {
-        int[] members = Arrays.copyOfRange(originalRank, domainStart[domain], domainStart[domain + 1]);
-        return new RankDomains(members, size, Integer.MAX_VALUE, false);
+        int count = ranksIn(domain);
+        return new RankDomains(
+                new Senders(Dispatch.EVEN, IntStream.range(0, count).toArray(), count, count), size, false);
     }
 
     /** The part of a placement's row that lies on these ranks. Ranks that it lacks are empty. */

@@ -35,6 +35,7 @@ abstract class Search {
 
     private final double[] domainMean;
     private final double[] relief;
+    private final Resharing resharing;
 
     private double threshold;
     private boolean freeOnly;
@@ -49,7 +50,7 @@ abstract class Search {
         this.domains = state.domains;
         this.level = level;
         relief = new double[domains.size];
-
+        resharing = new Resharing(this);
         domainMean = new double[domains.domains()];
         for (int domain = 0; domain < domainMean.length; domain++) {
             domainMean[domain] = state.domainMean(domain);
@@ -102,8 +103,17 @@ abstract class Search {
         return slot != frozen && other != frozen && state.canSwap(slot, other);
     }
 
-    final void offerSwap(int slot, int other, double rate) {
-        if (rate > bestRate && allowsSwap(slot, other)) {
+    /** The estimate takes it that the two copies keep their shares. Where they may not, it only earns a closer look. */
+    final void offerSwap(int slot, int other, double estimate) {
+        if (!(estimate > bestRate && allowsSwap(slot, other))) {
+            return;
+        }
+        double rate = estimate;
+        if (state.swapReshares(slot, other)) {
+            boolean across = acrossNodes(domains.rankOfSlot[slot], domains.rankOfSlot[other]);
+            rate = resharing.gainOfSwap(slot, other) / cost(state.refillCost[slot] + state.refillCost[other], across);
+        }
+        if (rate > bestRate) {
             bestRate = rate;
             bestSlot = slot;
             bestOtherSlot = other;
@@ -248,7 +258,7 @@ abstract class Search {
     private void offerReassignment(int slot, int expert, double gainElsewhere) {
         int rank = domains.rankOfSlot[slot];
         int evicted = state.expertAt[slot];
-        double lost = domains.fraction[state.copies[evicted]];
+        double lost = state.part[slot];
         double gained = domains.fraction[state.copies[expert] + 1];
         work += 4;
         double gainHere = strain(level[rank]) - strain(levelIf(rank, evicted, lost, 0, expert, 0, gained));
@@ -257,8 +267,10 @@ abstract class Search {
                 || state.holds(rank, expert)) {
             return;
         }
-        double rate = (gainHere + exactGainElsewhere(slot, expert))
-                / cost(state.refillCost[slot], onlyOnOtherNodes(expert, rank));
+        double gain = domains.equalShares
+                ? gainHere + exactGainElsewhere(slot, expert)
+                : resharing.gainOfReassigning(slot, expert);
+        double rate = gain / cost(state.refillCost[slot], onlyOnOtherNodes(expert, rank));
         if (rate > bestRate) {
             bestRate = rate;
             bestSlot = slot;

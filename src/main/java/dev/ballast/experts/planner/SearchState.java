@@ -11,10 +11,12 @@ final class SearchState {
     final double[] weight;
     final int[] expertAt;
     final int[] copies;
-    /** An expert's slots are a linked list, from its first slot to {@link #END}. */
+    /** An expert's slots are a linked list in ascending order, from its first slot to {@link #END}. */
     final int[] firstSlot;
 
     final int[] nextSlot;
+    /** The part of its expert's tokens that each slot gets. */
+    final double[] part;
     /** The load in each slot. */
     final double[] share;
     /** The load on each rank. */
@@ -30,6 +32,7 @@ final class SearchState {
 
     private final int @Nullable [] live;
     private final int[] refilledIndex;
+    private final Copies reshared;
     private int heaviest = END;
     private int moves;
     /** Pairs of a slot and the expert that it lost, oldest first. */
@@ -47,6 +50,7 @@ final class SearchState {
         firstSlot = new int[weight.length];
         Arrays.fill(firstSlot, END);
         nextSlot = new int[row.length];
+        part = new double[row.length];
         share = new double[row.length];
         refillCost = new int[row.length];
         Arrays.fill(refillCost, 1);
@@ -54,13 +58,21 @@ final class SearchState {
         refilledIndex = new int[row.length];
         spill = new double[row.length];
         load = new double[domains.ranks];
-        for (int slot = 0; slot < row.length; slot++) {
+        for (int slot = row.length - 1; slot >= 0; slot--) {
             link(slot, row[slot]);
+        }
+        reshared = new Copies(this);
+        for (int slot = 0; slot < row.length; slot++) {
+            if (domains.equalShares) {
+                part[slot] = domains.fraction[copies[row[slot]]];
+            } else if (firstSlot[row[slot]] == slot) {
+                divide(row[slot]);
+            }
         }
         for (int rank = 0; rank < domains.ranks; rank++) {
             double sum = 0;
             for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
-                share[slot] = weight[row[slot]] * domains.fraction[copies[row[slot]]];
+                share[slot] = weight[row[slot]] * part[slot];
                 spill[slot] = spillOf(row[slot]);
                 sum += share[slot];
             }
@@ -133,6 +145,28 @@ final class SearchState {
         reweigh(slot, share[other]);
         reweigh(other, moved);
         byShare.swap(slot, other);
+        double movedPart = part[slot];
+        part[slot] = part[other];
+        part[other] = movedPart;
+        if (swapReshares(slot, other)) {
+            reshare(expert);
+            reshare(otherExpert);
+        }
+    }
+
+    /** Whether the swap may change the shares of its experts' copies, and not just carry them along. */
+    boolean swapReshares(int slot, int other) {
+        return !domains.equalShares && copies[expertAt[slot]] + copies[expertAt[other]] > 2;
+    }
+
+    /** How the moves would change if this slot held that expert: by -1, 0 or 1. */
+    int movesAdded(int slot, int expert) {
+        return (isMove(slot, expert) ? 1 : 0) - (1 - refillCost[slot]);
+    }
+
+    /** What the live row has in one of the rank's slots. */
+    int formerExpertOn(int rank, int index) {
+        return live == null ? Placements.EMPTY : live[rank * domains.size + index];
     }
 
     /** Gives a spare copy's slot to another expert. */
@@ -144,6 +178,11 @@ final class SearchState {
     /** Names the present state, for {@link #undoTo} and {@link #rowAt}. */
     int mark() {
         return journalSize;
+    }
+
+    /** Voids all marks, to save their memory. */
+    void forget() {
+        journalSize = 0;
     }
 
     void undoTo(int mark) {
@@ -180,11 +219,23 @@ final class SearchState {
     private void link(int slot, int expert) {
         expertAt[slot] = expert;
         copies[expert]++;
-        nextSlot[slot] = firstSlot[expert];
-        firstSlot[expert] = slot;
-        if (live != null) {
-            countMove(slot, live[slot] != expert && !domains.holds(live, domains.rankOfSlot[slot], expert));
+        int previous = END;
+        int next = firstSlot[expert];
+        while (next != END && next < slot) {
+            previous = next;
+            next = nextSlot[next];
         }
+        nextSlot[slot] = next;
+        if (previous == END) {
+            firstSlot[expert] = slot;
+        } else {
+            nextSlot[previous] = slot;
+        }
+        countMove(slot, isMove(slot, expert));
+    }
+
+    private boolean isMove(int slot, int expert) {
+        return live != null && live[slot] != expert && !domains.holds(live, domains.rankOfSlot[slot], expert);
     }
 
     private void countMove(int slot, boolean isMove) {
@@ -215,10 +266,22 @@ final class SearchState {
     }
 
     private void reshare(int expert) {
-        double each = weight[expert] * domains.fraction[copies[expert]];
+        if (!domains.equalShares) {
+            divide(expert);
+        }
         for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
-            reweigh(slot, each);
-            byShare.update(slot, each);
+            if (domains.equalShares) {
+                part[slot] = domains.fraction[copies[expert]];
+            }
+            reweigh(slot, weight[expert] * part[slot]);
+            byShare.update(slot, share[slot]);
+        }
+    }
+
+    private void divide(int expert) {
+        reshared.read(expert);
+        for (int copy = 0; copy < reshared.count; copy++) {
+            part[reshared.slots[copy]] = reshared.parts[copy];
         }
     }
 

@@ -52,6 +52,11 @@ final class Senders {
         return holders;
     }
 
+    /** Into how many runs of tokens the dispatch cuts a step: the tokens of a run go to the same copies. */
+    int groups() {
+        return dispatch == Dispatch.NEAREST && onNode.length > 1 ? onNode.length : ranks.length;
+    }
+
     /** The copy that takes all of this sender's tokens, or {@link #FREE}. */
     int choice(int sender, int[] holders, int copies) {
         if (copies == 1) {
@@ -66,7 +71,7 @@ final class Senders {
 
     /** Writes the part of the expert's tokens that each copy gets: {@link #choice}, averaged over the senders. */
     void shares(int[] holders, int copies, double[] shares) {
-        if (copies == 1 || dispatch == Dispatch.EVEN) {
+        if (copies <= 1 || dispatch == Dispatch.EVEN) {
             Arrays.fill(shares, 0, copies, 1.0 / copies);
             return;
         }
@@ -98,8 +103,8 @@ final class Senders {
             int senders = (nodeOf.length - copy + copies - 1) / copies;
             bound[copy] = senders;
         }
-        for (int rank = 0; copies > 0 && rank < dead.length; rank++) {
-            bound[dead[rank] % copies]--;
+        for (int rank : dead) {
+            bound[rank % copies]--;
         }
         return 0;
     }

@@ -116,7 +116,9 @@ final class SwapFinder {
 
     private void consider(int slot, int other, double gain) {
         double rate = gain / cost(slot, other);
-        if (rate > bestRate && search.allowsSwap(slot, other)) {
+        if (rate > bestRate && state.swapReshares(slot, other)) {
+            search.offerSwap(slot, other, Double.POSITIVE_INFINITY);
+        } else if (rate > bestRate && search.allowsSwap(slot, other)) {
             bestSlot = slot;
             bestOther = other;
             raiseBar(rate);

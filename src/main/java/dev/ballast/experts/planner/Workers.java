@@ -21,6 +21,10 @@ final class Workers {
         this.progress = progress;
     }
 
+    Workers withoutProgress() {
+        return new Workers(threads, layers, null);
+    }
+
     void forEachLayer(IntConsumer task) {
         AtomicInteger next = new AtomicInteger();
         Runnable share = () -> {

@@ -29,6 +29,8 @@ class PlannerPropertiesTest {
                         .hasSize(request.deadRanks().contains(rank) ? 0 : shape.slotsPerRank());
             }
         }
+        assertThat(plan.balance())
+                .isEqualTo(Placements.balance(request.loads(), plan.placement(), shape, request.dispatch()));
         assertThat(plan.balance()).isLessThanOrEqualTo(plan.bound().balance());
         assertThat(plan.curve()).hasSizeBetween(1, 64).endsWith(new CurvePoint(plan.moves(), plan.balance()));
         assertThat(plan.curve()).extracting(CurvePoint::moves).isSorted().doesNotHaveDuplicates();
@@ -62,7 +64,8 @@ class PlannerPropertiesTest {
         long[][] loads = anyLoads(random, shape);
         Arrays.fill(loads[0], 0);
         int budget = random.nextInt(shape.slots());
-        PlanRequest request = PlanRequest.of(shape, loads).withLive(live);
+        PlanRequest request =
+                PlanRequest.of(shape, loads).withLive(live).withDispatch(Dispatch.values()[random.nextInt(3)]);
 
         Plan plan = new Planner(1).plan(request.withMaxMoves(budget));
 
@@ -144,6 +147,17 @@ class PlannerPropertiesTest {
         if (random.nextBoolean()) {
             request = request.withMaxMoves(random.nextInt(2 * shape.slots()));
         }
+        if (random.nextInt(8) == 0) {
+            request = request.withSteps(Stream.generate(() -> anyLoads(random, shape))
+                    .limit(1 + random.nextInt(4))
+                    .toList());
+        }
+        if (random.nextInt(8) == 0) {
+            int picks = 1 + random.nextInt(Math.min(4, shape.experts()));
+            request = request.withRouting(
+                    Workloads.routing(random, shape, picks, 1 + random.nextInt(200), 8, 1 + random.nextInt(40)));
+        }
+        request = request.withDispatch(Dispatch.values()[random.nextInt(3)]);
         int spareRanks = (shape.slots() - shape.experts()) / shape.slotsPerRank();
         Set<Integer> dead = random.ints(random.nextInt(spareRanks + 1), 0, shape.ranks())
                 .boxed()

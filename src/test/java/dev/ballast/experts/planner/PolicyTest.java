@@ -2,11 +2,15 @@ package dev.ballast.experts.planner;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The default policy on generated traces, against a fresh plan for each window, which is what the peers make. */
 class PolicyTest {
@@ -47,6 +51,36 @@ class PolicyTest {
                         .plan(Policy.request(SHAPE, trace(5, window -> usual), fresh(usual), false))
                         .moves())
                 .isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"8, 2, 8", "8, 2, 10", "16, 4, 20", "64, 8, 72"})
+    void aSteadyLoadComesToRestNearTheBestBalance(int experts, int ranks, int slots) {
+        Shape shape = new Shape(2, experts, ranks, slots, 1, 0);
+        long[][] loads = Workloads.skewed(random, 2, experts, 0.7);
+        Plan plan = new Planner(1).plan(PlanRequest.of(shape, Workloads.disturbed(random, loads, 0.4)));
+
+        for (int windows = 1; windows <= 20; windows++) {
+            plan = new Planner(1).plan(Policy.request(shape, trace(windows, window -> loads), plan.placement(), false));
+        }
+
+        assertThat(plan.moves()).isZero();
+        assertThat(plan.balance())
+                .isGreaterThan(new Planner(1).plan(PlanRequest.of(shape, loads)).balance() - 0.012);
+    }
+
+    @Test
+    void aHigherPriceBuysFewerMoves() {
+        PlanRequest shifted = Policy.request(SHAPE, trace(1, window -> other), fresh(usual), false);
+
+        List<Integer> moves = Stream.of(0.02, PlanRequest.MOVE_PRICE, 4.0, 1000.0)
+                .map(price -> new Planner(1).plan(shifted.withMovePrice(price)).moves())
+                .toList();
+
+        assertThat(moves)
+                .isSortedAccordingTo(Comparator.reverseOrder())
+                .doesNotHaveDuplicates()
+                .endsWith(0);
     }
 
     private static void assertBeatsFreshPlans(List<long[][]> windows, double margin) {

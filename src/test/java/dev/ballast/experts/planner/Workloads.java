@@ -3,8 +3,11 @@ package dev.ballast.experts.planner;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -28,6 +31,46 @@ final class Workloads {
                         .map(count -> Math.round((double) count * StrictMath.exp(spread * random.nextGaussian())))
                         .toArray())
                 .toArray(long[][]::new);
+    }
+
+    /**
+     * Generated: each run of tokens has one of several topics, and a topic's own experts take most of its picks. The
+     * topics are the same for every call with the same shape.
+     */
+    static Routing routing(Random random, Shape shape, int picks, int tokens, int run, int batch) {
+        int topics = Math.max(1, shape.experts() / picks / 2);
+        List<List<Integer>> orders = new ArrayList<>();
+        for (int layer = 0; layer < shape.layers(); layer++) {
+            orders.add(
+                    new ArrayList<>(IntStream.range(0, shape.experts()).boxed().toList()));
+            Collections.shuffle(orders.get(layer), new Random(layer));
+        }
+        short[] experts = new short[tokens * shape.layers() * picks];
+        int topic = 0;
+        for (int token = 0, at = 0; token < tokens; token++) {
+            topic = token % run == 0 ? random.nextInt(topics) : topic;
+            for (List<Integer> order : orders) {
+                BitSet picked = new BitSet();
+                while (picked.cardinality() < picks) {
+                    double any = random.nextDouble();
+                    picked.set(order.get(
+                            random.nextInt(10) < 7
+                                    ? (topic + topics * random.nextInt(2 * picks)) % order.size()
+                                    : (int) (any * any * order.size())));
+                }
+                for (int expert = picked.nextSetBit(0); expert >= 0; expert = picked.nextSetBit(expert + 1)) {
+                    experts[at++] = (short) expert;
+                }
+            }
+        }
+        return new Routing(shape.layers(), picks, experts, batch);
+    }
+
+    static List<long[][]> steps(Routing routing, int experts) {
+        return IntStream.range(0, routing.tokens() / routing.batch())
+                .mapToObj(step -> routing.range(step * routing.batch(), (step + 1) * routing.batch())
+                        .counts(experts))
+                .toList();
     }
 
     /** The sums of each so many steps of a recorded trace. */
