@@ -29,3 +29,14 @@ create table shadow_placement (
     placement  bytea not null,
     primary key (job, replica)
 );
+
+-- A job's sample of single tokens: 16-bit expert ids as [token][layer][pick], for the layers that have experts.
+create table expert_routing (
+    job     varchar(128) not null references job (name) on delete cascade,
+    number  int not null,
+    layers  int not null,
+    picks   int not null,
+    batch   int not null,
+    experts bytea not null,
+    primary key (job, number)
+);

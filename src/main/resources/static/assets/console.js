@@ -1,11 +1,13 @@
 // Keeps a page live, and says so when it is not.
-import { showRefusal, tell } from "./alerts.js";
+import { NO_ANSWER, showRefusal, tell } from "./alerts.js";
 import { drawChart, forgetChart } from "./charts.js";
 import { drawHeatMap } from "./heatmap.js";
 import { watchPlanForm } from "./plan.js";
 
 // What the server last sent for each part. Drawing changes a part, so the part itself cannot be compared.
 const sent = new Map();
+const scrolled = new Map();
+let heldBack = false;
 const versionOf = (part) => part.dataset.version ?? part.outerHTML.replaceAll(' hx-swap-oob="true"', "");
 const parts = (root, selector) => [...(root.matches(selector) ? [root] : []), ...root.querySelectorAll(selector)];
 
@@ -25,23 +27,47 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
   const version = versionOf(fragment.firstElementChild);
   const selection = getSelection();
   const beingCopied = !selection.isCollapsed && target.contains(selection.anchorNode);
-  detail.shouldSwap = version !== sent.get(target.id) && !beingCopied;
+  const changed = version !== sent.get(target.id);
+  heldBack ||= changed && beingCopied;
+  detail.shouldSwap = changed && !beingCopied;
   if (detail.shouldSwap) {
     sent.set(target.id, version);
+    scrolled.set(target.id, target.scrollLeft);
     parts(target, "[data-chart]").forEach(forgetChart);
   }
 });
 
-document.addEventListener("htmx:oobAfterSwap", ({ target }) => draw(target));
+document.addEventListener("htmx:oobAfterSwap", ({ target }) => {
+  target.scrollLeft = scrolled.get(target.id) ?? 0;
+  draw(target);
+});
 
 document.addEventListener("htmx:beforeRequest", (event) => {
-  if (event.target.id === "refresh" && document.hidden) event.preventDefault();
+  if (event.target.id !== "refresh") return;
+  heldBack = false;
+  if (document.hidden) event.preventDefault();
+});
+
+// A plain link would save a refusal as a broken file, and never show its reason.
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest('a[download][href^="/api/"]');
+  if (!link) return;
+  event.preventDefault();
+  const reply = await fetch(link.href).catch(() => null);
+  if (!reply?.ok) return showRefusal("refusal", reply ? await reply.text() : "");
+  tell("refusal", null);
+  const name = /filename="(.*)"/.exec(reply.headers.get("Content-Disposition"))[1];
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(await reply.blob()), download: name }).click();
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful } }) => {
   if (elt.id === "refresh") {
-    if (successful) tell("stale", null);
-    else showRefusal("stale", xhr.responseText, "This page is out of date. ");
+    if (successful) {
+      tell("stale", heldBack ? "A part of this page stands still while its text is selected." : null);
+      if (document.getElementById("refusal").textContent === NO_ANSWER) tell("refusal", null);
+    } else {
+      showRefusal("stale", xhr.responseText, "This page is out of date. ");
+    }
   } else if (successful) {
     tell("refusal", null);
     htmx.trigger(document.body, "acted");

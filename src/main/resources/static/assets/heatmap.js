@@ -8,7 +8,7 @@ const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], Arrow
 const cursors = new Map();
 
 export function drawHeatMap(figure) {
-  const { layers, percent } = JSON.parse(figure.dataset.heatmap);
+  const { layers, percent, hottest } = JSON.parse(figure.dataset.heatmap);
   const canvas = figure.querySelector("canvas");
   const readout = figure.querySelector("output");
   const resting = (readout.dataset.resting ??= readout.textContent);
@@ -27,13 +27,12 @@ export function drawHeatMap(figure) {
     pen.drawImage(picture, MARGIN.left, 0, box.width, box.height);
     paintGaps(pen, rows, ranks, box, cell);
     paintAxes(pen, layers, ranks, box, cell);
-    const [row, rank] = cursors.get(figure.id) ?? [];
-    const reading = row < rows && rank < ranks;
+    const cursor = cursors.get(figure.id);
+    const reading = cursor && cursor[0] < rows && cursor[1] < ranks;
+    const [row, rank] = reading ? cursor : hottest;
     readout.textContent = reading ? `Layer ${layers[row]}, rank ${rank}: ${percent[row][rank]}% of the mean` : resting;
-    if (reading) {
-      pen.strokeStyle = colour("text");
-      pen.strokeRect(MARGIN.left + rank * cell.width - 1, row * cell.height - 1, cell.width + 2, cell.height + 2);
-    }
+    pen.strokeStyle = colour("text");
+    pen.strokeRect(MARGIN.left + rank * cell.width - 1, row * cell.height - 1, cell.width + 2, cell.height + 2);
   }
 
   function read(row, rank) {
@@ -42,8 +41,10 @@ export function drawHeatMap(figure) {
     paint();
   }
 
-  canvas.onpointermove = (event) => read(event.offsetY / cell.height, (event.offsetX - MARGIN.left) / cell.width);
-  canvas.onpointerleave = () => cursors.delete(figure.id) && paint();
+  canvas.onpointermove = canvas.onpointerdown = (event) =>
+    read(event.offsetY / cell.height, (event.offsetX - MARGIN.left) / cell.width);
+  // A finger leaves as soon as it has tapped.
+  canvas.onpointerleave = (event) => event.pointerType === "mouse" && cursors.delete(figure.id) && paint();
   canvas.onkeydown = (event) => {
     const arrow = ARROWS[event.key];
     if (!arrow) return;

@@ -10,10 +10,10 @@ import org.springframework.core.annotation.Order;
 import org.springframework.core.env.Environment;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.ui.Model;
-import org.springframework.util.StringUtils;
 import org.springframework.web.bind.annotation.ControllerAdvice;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.ModelAttribute;
+import org.springframework.web.method.annotation.MethodArgumentTypeMismatchException;
 import org.springframework.web.servlet.ModelAndView;
 
 /** What all pages share: their helpers, and a page for a refusal. */
@@ -22,12 +22,10 @@ import org.springframework.web.servlet.ModelAndView;
 class EveryPage {
     private final Clock clock;
     private final boolean demo;
-    private final boolean needsToken;
 
     EveryPage(Clock clock, Environment settings) {
         this.clock = clock;
         this.demo = settings.getProperty("ballast.demo", Boolean.class, false);
-        this.needsToken = StringUtils.hasText(settings.getProperty("ballast.security.operator-token"));
     }
 
     @ModelAttribute
@@ -43,7 +41,18 @@ class EveryPage {
                         view,
                         shared(request),
                         HttpStatusCode.valueOf(refusal.kind().status()))
-                .addObject("message", refusal.getMessage());
+                .addObject(
+                        "message",
+                        refusal.kind() == Refusal.Kind.NOT_FOUND
+                                ? refusal.getMessage()
+                                        .replaceFirst("; (declare it with PUT|GET) .*", ". It may have been deleted.")
+                                : refusal.getMessage());
+    }
+
+    @ExceptionHandler
+    ModelAndView unreadable(MethodArgumentTypeMismatchException fault, HttpServletRequest request) {
+        return refused(
+                Refusal.invalid("'%.40s' in this page's address is no %s", fault.getValue(), fault.getName()), request);
     }
 
     private Map<String, Object> shared(HttpServletRequest request) {
@@ -55,6 +64,6 @@ class EveryPage {
                 "mayWrite",
                 Caller.mayWrite(),
                 "signedIn",
-                needsToken && !request.getServletPath().equals("/login"));
+                Caller.hasToken() && !request.getServletPath().equals("/login"));
     }
 }

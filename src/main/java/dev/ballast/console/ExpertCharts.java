@@ -22,6 +22,10 @@ final class ExpertCharts {
         List<Reading> readings = new ArrayList<>();
         List<Chart.Mark> marks = new ArrayList<>();
         for (RearrangementView change : history) {
+            // Without loads, a balance of 1 is only a convention.
+            if (change.balanceBefore() == 1) {
+                continue;
+            }
             readings.add(new Reading(seconds(change.transitions().get(0).at()), change.balanceBefore()));
             change.transitions().stream()
                     .filter(step -> step.state() == RearrangementState.SWITCHING)

@@ -66,20 +66,35 @@ class ExpertPages {
                 rearrangements.list(job, Paging.first(CHARTED)).items();
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("status", status)
-                .addAttribute("live", HeatMap.of("Newest loads on the live placement", experts.rankLoads(job)))
+                .addAttribute(
+                        "live",
+                        HeatMap.of(
+                                status.balance() == null
+                                        ? "Incomplete loads on the live placement"
+                                        : "Newest loads on the live placement",
+                                experts.rankLoads(job),
+                                status.deadRanks()))
                 .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
                 .addAttribute("history", rearrangements.list(job, new Paging(cursor, LISTED)))
+                .addAttribute("routing", experts.routing(job))
+                .addAttribute("paged", cursor != null)
                 .addAttribute("replicas", replicas.list(job))
                 .addAttribute("formats", PlacementFormat.values())
                 .addAttribute("pinned", change != null);
         RearrangementView shown = change == null ? status.rearrangement() : rearrangements.show(job, change);
+        if (shown == null) {
+            shown = recent.stream()
+                    .filter(each -> each.state() == RearrangementState.PROPOSED)
+                    .findFirst()
+                    .orElse(null);
+        }
         if (shown != null) {
             PlanView plan = rearrangements.plan(job, shown.id());
             boolean delivered = status.settings().delivery() == DeliveryMode.RANKS
                     && shown.transitions().stream().anyMatch(step -> step.state() == RearrangementState.STAGING);
             model.addAttribute("change", shown)
-                    .addAttribute("before", HeatMap.of("Before", plan.rankLoadsBefore()))
-                    .addAttribute("after", HeatMap.of("After", plan.rankLoadsAfter()))
+                    .addAttribute("before", HeatMap.of("Before", plan.rankLoadsBefore(), plan.deadRanksBefore()))
+                    .addAttribute("after", HeatMap.of("After", plan.rankLoadsAfter(), plan.deadRanksAfter()))
                     .addAttribute("curve", ExpertCharts.balanceByMoves(plan.curve(), shown.moves()))
                     .addAttribute("progress", delivered ? acknowledgements.progress(job, shown.id()) : List.of());
         }
@@ -102,7 +117,11 @@ class ExpertPages {
     }
 
     @PostMapping("/{id}/rollback")
-    ResponseEntity<Void> rollback(@PathVariable String job, @PathVariable long id) {
+    ResponseEntity<Void> rollback(
+            @PathVariable String job, @PathVariable long id, @RequestParam(defaultValue = "false") boolean pause) {
+        if (pause) {
+            rearrangements.pause(job, true);
+        }
         return goTo(job, rearrangements.rollback(job, id, null));
     }
 

@@ -64,8 +64,14 @@ class JobPages {
     }
 
     @GetMapping("/login")
-    String signIn(@RequestParam(required = false) @Nullable String failed, Model model) {
-        model.addAttribute("failed", failed != null);
+    String signIn(
+            @RequestParam(required = false) @Nullable String failed,
+            @RequestParam(required = false) @Nullable String expired,
+            @RequestParam(defaultValue = "") String next,
+            Model model) {
+        model.addAttribute("failed", failed != null)
+                .addAttribute("expired", expired != null)
+                .addAttribute("next", next);
         return "login";
     }
 }

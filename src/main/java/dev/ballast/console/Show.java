@@ -43,6 +43,9 @@ public final class Show {
             return NOTHING;
         }
         Duration past = Duration.between(time, now);
+        if (past.abs().toSeconds() == 0) {
+            return "now";
+        }
         return past.isNegative() ? "in " + Words.roughly(past.negated()) : Words.roughly(past) + " ago";
     }
 

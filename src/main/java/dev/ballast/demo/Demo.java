@@ -34,7 +34,13 @@ class Demo {
         LOG.info(
                 "Demo: the jobs are generated, and their store in {} goes when the server stops",
                 settings.getProperty("ballast.data-dir"));
-        List.of(new GeneratedRanks(api), new GeneratedMembers(api), new GeneratedClients(api), new GeneratedHosts(api))
+        List.of(
+                        new GeneratedRanks(api),
+                        new GeneratedReplicas(api, false),
+                        new GeneratedReplicas(api, true),
+                        new GeneratedMembers(api),
+                        new GeneratedClients(api),
+                        new GeneratedHosts(api))
                 .forEach(this::play);
     }
 

@@ -33,6 +33,16 @@ final class DemoApi {
         send(HttpMethod.PUT, path, body);
     }
 
+    /** A PUT whose answer matters. */
+    JsonNode ask(String path, Map<String, ?> body) {
+        return requireNonNull(http.put()
+                .uri(path)
+                .contentType(MediaType.APPLICATION_JSON)
+                .body(body)
+                .retrieve()
+                .body(JsonNode.class));
+    }
+
     void post(String path, Map<String, ?> body) {
         send(HttpMethod.POST, path, body);
     }

@@ -1,11 +1,8 @@
 package dev.ballast.demo;
 
-import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** The ranks of a model whose experts' popularity drifts. Each takes its own time over an instruction. */
@@ -14,20 +11,17 @@ final class GeneratedRanks implements Actor {
     private static final int EXPERTS = 128;
     private static final int RANKS = 32;
     private static final int REPORT_EVERY = 4;
-    private static final double DRIFT = 0.16;
+
     private static final Map<String, String> ANSWERS =
             Map.of("STAGE", "STAGED", "SWITCH", "SWITCHED", "ABORT", "ABORTED");
 
     private final DemoApi api;
     private final Random random = new Random(1);
-    private final double[][] popularity = new double[LAYERS][EXPERTS];
+    private final Popularity popularity = new Popularity(LAYERS, EXPERTS, random);
     private String path = "";
 
     GeneratedRanks(DemoApi api) {
         this.api = api;
-        for (double[] layer : popularity) {
-            Arrays.setAll(layer, expert -> random.nextGaussian());
-        }
     }
 
     @Override
@@ -55,9 +49,9 @@ final class GeneratedRanks implements Actor {
     @Override
     public void act(int second) {
         if (second % REPORT_EVERY == 0) {
-            drift();
+            popularity.drift();
             IntStream.range(0, RANKS)
-                    .forEach(rank -> api.post(path + "/loads", Map.of("rank", rank, "counts", counts())));
+                    .forEach(rank -> api.post(path + "/loads", Map.of("rank", rank, "counts", popularity.counts())));
         }
         for (JsonNode rank : api.get(path).at("/rearrangement/missingRanks")) {
             if (random.nextInt(3) > 0) {
@@ -74,21 +68,5 @@ final class GeneratedRanks implements Actor {
                     path + "/rearrangements/" + told.get("rearrangement").asLong() + "/acks",
                     Map.of("rank", rank, "phase", phase, "step", 20 * second + 100));
         }
-    }
-
-    /** A random walk that keeps its spread. */
-    private void drift() {
-        for (double[] layer : popularity) {
-            Arrays.setAll(
-                    layer, expert -> Math.sqrt(1 - DRIFT * DRIFT) * layer[expert] + DRIFT * random.nextGaussian());
-        }
-    }
-
-    private long[][] counts() {
-        return Stream.of(popularity)
-                .map(layer -> DoubleStream.of(layer)
-                        .mapToLong(level -> Math.round(100 * Math.exp(0.8 * level) * random.nextDouble(0.7, 1.3)))
-                        .toArray())
-                .toArray(long[][]::new);
     }
 }

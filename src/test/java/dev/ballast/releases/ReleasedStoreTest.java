@@ -30,6 +30,7 @@ import org.springframework.test.annotation.DirtiesContext;
 import org.springframework.test.context.DynamicPropertyRegistry;
 import org.springframework.test.context.DynamicPropertySource;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Opens a store that format version 1 wrote, reads all of it back, and then carries on with its jobs. */
 @Tag("server")
@@ -72,6 +73,12 @@ class ReleasedStoreTest {
     @Order(1)
     void everyRouteAnswersAsTheReleaseDid() throws Exception {
         JsonNode replies = Api.JSON.readTree(Files.readString(RELEASE.resolve("replies.json")));
+        // The release gave a balance for a window that some ranks and layers were missing from.
+        replies.valueStream()
+                .filter(reply -> reply.has("balance")
+                        && !reply.at("/window/missingRanks").isEmpty()
+                        && reply.at("/window/tokens").asLong() > 0)
+                .forEach(status -> ((ObjectNode) status).remove("balance"));
 
         assertThat(replies.properties())
                 .hasSizeGreaterThan(50)

@@ -8,6 +8,7 @@ import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.platform.Refusal;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
@@ -80,6 +81,19 @@ public record ExpertSettings(
 
     public ModelLayers modelLayers() {
         return new ModelLayers(layers, denseLayers);
+    }
+
+    /** The shape without its dense layers. */
+    public Shape moeShape(Shape all) {
+        return new Shape(moeLayers().length, experts, all.ranks(), all.slots(), all.nodes(), all.groups());
+    }
+
+    /** The rows of the layers that have experts. */
+    public <T> T[] moeRows(T[] rows) {
+        int[] moe = moeLayers();
+        T[] kept = Arrays.copyOf(rows, moe.length);
+        Arrays.setAll(kept, index -> rows[moe[index]]);
+        return kept;
     }
 
     /** The layers that have experts. */

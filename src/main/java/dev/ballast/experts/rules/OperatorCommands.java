@@ -45,7 +45,18 @@ public final class OperatorCommands {
                 throw Refusal.conflict(
                         "rearrangement %d is %s, and its placement is committed; roll it back instead",
                         id, rearrangement.state());
-            case STAGING -> job.delivery().cancel(job, rearrangement, reason);
+            case STAGING -> {
+                List<Integer> awaited =
+                        job.delivery().waiting(job, rearrangement).ranks();
+                job.delivery()
+                        .cancel(
+                                job,
+                                rearrangement,
+                                reason
+                                        + (awaited.isEmpty()
+                                                ? ""
+                                                : " while it waited for " + Words.naming("rank", awaited)));
+            }
             case PROPOSED, FAILED, SKIPPED ->
                 Lifecycle.finish(job, rearrangement, RearrangementState.CANCELLED, reason);
             case CANCELLED -> {}

@@ -25,6 +25,10 @@ public record Placement(RankSet rankSet, int[][] experts) {
                 : new int[0];
     }
 
+    public boolean isSameAs(Placement other) {
+        return rankSet.equals(other.rankSet) && Arrays.deepEquals(experts, other.experts);
+    }
+
     /** The experts, with the slots of these ranks emptied. */
     public int[][] without(Set<Integer> ranks) {
         int width = shape().slotsPerRank();

@@ -5,8 +5,12 @@ import dev.ballast.experts.planner.Plan;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.experts.planner.Policy;
+import dev.ballast.experts.planner.Routing;
+import dev.ballast.experts.planner.Shape;
 import dev.ballast.platform.Refusal;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
@@ -24,7 +28,7 @@ public final class Proposals {
             throw Refusal.invalid(
                     "a FRESH plan cannot keep to maxMoves %d; ask for REPLAN, or leave the budget out", budget);
         }
-        return prepare(job, job.live(), target, job.startsAfresh() && budget == null, usual -> {
+        return prepare(job, job.live(), target, job.startsAfresh() && budget == null, List.of(), usual -> {
             PlanRequest request = budget == null ? usual : usual.withMaxMoves(budget);
             return mode == null ? request : request.withEarlier(List.of()).withMode(mode);
         });
@@ -34,23 +38,58 @@ public final class Proposals {
      * From any placement, with the job's history and settings.
      *
      * @param afresh whether nothing in {@code from} is worth keeping
-     * @param adjust makes the last changes to the request
+     * @param steps a sample of single steps, if there is one
      */
     public static Supplier<Proposal> prepare(
-            ExpertJob job, Placement from, RankSet target, boolean afresh, UnaryOperator<PlanRequest> adjust) {
+            ExpertJob job, Placement from, RankSet target, boolean afresh, List<long[][]> steps) {
+        return prepare(job, from, target, afresh, steps, UnaryOperator.identity());
+    }
+
+    private static Supplier<Proposal> prepare(
+            ExpertJob job,
+            Placement from,
+            RankSet target,
+            boolean afresh,
+            List<long[][]> steps,
+            UnaryOperator<PlanRequest> adjust) {
         ExpertSettings settings = job.settings();
         List<long[][]> recent = Windows.recent(job);
         boolean fresh = afresh && settings.maxMoves() == null && target.equals(from.rankSet());
+        Optional<Routing> sample = RoutingSamples.of(job);
+        // Routing has no rows for dense layers, so with it the planner sees none.
+        boolean allLayers = sample.isEmpty();
+        UnaryOperator<long[][]> rows = loads -> allLayers ? loads : settings.moeRows(loads);
+        int[][] live =
+                allLayers ? from.without(target.deadRanks()) : settings.moeRows(from.without(target.deadRanks()));
+        Shape shape = allLayers ? target.shape() : settings.moeShape(target.shape());
         // Built now, so that a question without an answer is refused before anything is stored.
-        PlanRequest request = adjust.apply(
-                settings.applyTo(Policy.request(target.shape(), recent, from.without(target.deadRanks()), fresh))
-                        .withDeadRanks(target.deadRanks().headSet(target.shape().ranks())));
+        PlanRequest usual = settings.applyTo(
+                        Policy.request(shape, recent.stream().map(rows).toList(), live, fresh))
+                .withDeadRanks(target.deadRanks().headSet(shape.ranks()))
+                .withSteps(steps.stream().map(rows).toList());
+        PlanRequest request = adjust.apply(sample.map(usual::withRouting).orElse(usual));
         return () -> {
             Plan plan = PLANNER.plan(request);
-            Placement next = new Placement(target, plan.placement());
-            long[][] newest = recent.get(recent.size() - 1);
+            Placement next = new Placement(
+                    target, allLayers ? plan.placement() : withDenseRows(settings, plan.placement(), from, target));
             return Proposal.of(
-                    settings, new RearrangementPlan(newest, from, next, plan.curve()), plan.bound(), plan.notes());
+                    settings,
+                    new RearrangementPlan(recent.get(recent.size() - 1), from, next, plan.curve()),
+                    plan.bound(),
+                    plan.notes());
         };
+    }
+
+    /** A dense layer keeps its row. On other ranks, any row that fits them will do. */
+    private static int[][] withDenseRows(ExpertSettings settings, int[][] planned, Placement from, RankSet target) {
+        int[][] rows = from.experts().clone();
+        if (!target.equals(from.rankSet())) {
+            Arrays.fill(rows, planned[0]);
+        }
+        int[] moe = settings.moeLayers();
+        for (int index = 0; index < moe.length; index++) {
+            rows[moe[index]] = planned[index];
+        }
+        return rows;
     }
 }

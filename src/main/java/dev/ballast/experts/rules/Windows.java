@@ -2,6 +2,9 @@ package dev.ballast.experts.rules;
 
 import dev.ballast.experts.planner.Policy;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** Opens, closes and finds a job's windows. Every closed window has load. */
 public final class Windows {
@@ -20,6 +23,15 @@ public final class Windows {
         return open.tokens() > 0
                 ? open
                 : job.table(LoadWindow.class).find(open.number() - 1).orElse(open);
+    }
+
+    /** The newest window that shows the whole model's load. A few ranks or layers alone give a balance that never was. */
+    public static Optional<LoadWindow> newestComplete(ExpertJob job) {
+        LoadWindow open = open(job);
+        boolean everyLayer = IntStream.of(job.settings().moeLayers())
+                .allMatch(layer -> LongStream.of(open.sums()[layer]).anyMatch(count -> count > 0));
+        boolean complete = open.tokens() > 0 && (open.missingRanks(job).isEmpty() || (open.overdue() && everyLayer));
+        return complete ? Optional.of(open) : job.table(LoadWindow.class).find(open.number() - 1);
     }
 
     /** The sums of the recent windows that have load, oldest first; or one of zeros. */

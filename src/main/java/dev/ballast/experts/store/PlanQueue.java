@@ -7,9 +7,9 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import jakarta.annotation.PreDestroy;
 import java.time.Duration;
-import java.util.Optional;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -32,7 +32,7 @@ public class PlanQueue {
     private final int atOnce;
     private final Semaphore turns;
     private final ExecutorService threads;
-    private final Set<Subject> pending = ConcurrentHashMap.newKeySet();
+    private final Map<Subject, CountDownLatch> pending = new ConcurrentHashMap<>();
 
     private record Subject(String job, String what) {}
 
@@ -42,39 +42,45 @@ public class PlanQueue {
         CustomizableThreadFactory factory = new CustomizableThreadFactory("plan-");
         factory.setDaemon(true);
         this.threads = Executors.newFixedThreadPool(atOnce, factory);
-        Gauge.builder("ballast.experts.plans.pending", pending, Set::size)
+        Gauge.builder("ballast.experts.plans.pending", pending, Map::size)
                 .description("Automatic plans that are waiting or being made")
                 .register(meters);
     }
 
     /** Plans on the caller's thread once its turn comes, or refuses with 429. */
     public <T> T inTurn(Supplier<T> planning) {
-        return inTurn(PATIENCE, planning)
-                .orElseThrow(() -> Refusal.tooMany(
-                        "the server has been making its limit of %s for %s; try again, or raise ballast.experts.plans-at-once",
-                        Words.count(atOnce, "plan"), Durations.format(PATIENCE)));
-    }
-
-    /** Empty if its turn does not come in time. */
-    public <T> Optional<T> inTurn(Duration patience, Supplier<T> planning) {
         try {
-            if (!turns.tryAcquire(patience.toMillis(), TimeUnit.MILLISECONDS)) {
-                return Optional.empty();
+            if (!turns.tryAcquire(PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+                throw Refusal.tooMany(
+                        "the server has been making its limit of %s for %s; try again, or raise ballast.experts.plans-at-once",
+                        Words.count(atOnce, "plan"), Durations.format(PATIENCE));
             }
         } catch (InterruptedException stopping) {
             Thread.currentThread().interrupt();
             throw Refusal.unavailable("the server is stopping; try again");
         }
         try {
-            return Optional.of(planning.get());
+            return planning.get();
         } finally {
             turns.release();
         }
     }
 
+    /** Waits for an automatic plan to be made and taken into its job. False if it is still at work. */
+    public boolean await(String job, String what, Duration patience) {
+        CountDownLatch done = pending.get(new Subject(job, what));
+        try {
+            return done == null || done.await(patience.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
+    }
+
     void submit(String job, String what, Runnable planning) {
         Subject subject = new Subject(job, what);
-        if (threads.isShutdown() || pending.size() >= MOST_PENDING || !pending.add(subject)) {
+        CountDownLatch done = new CountDownLatch(1);
+        if (threads.isShutdown() || pending.size() >= MOST_PENDING || pending.putIfAbsent(subject, done) != null) {
             return;
         }
         threads.execute(() -> {
@@ -88,6 +94,7 @@ public class PlanQueue {
             } finally {
                 turns.release();
                 pending.remove(subject);
+                done.countDown();
             }
         });
     }

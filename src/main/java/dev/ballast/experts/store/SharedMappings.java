@@ -3,6 +3,7 @@ package dev.ballast.experts.store;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.planner.CurvePoint;
+import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Figures;
@@ -16,6 +17,7 @@ import dev.ballast.experts.rules.SeenSequences;
 import dev.ballast.experts.rules.Sender;
 import dev.ballast.experts.rules.Transition;
 import dev.ballast.platform.store.Documents;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.BitSet;
@@ -64,6 +66,12 @@ final class SharedMappings {
                     "expert_rank",
                     List.of("job", "rank_index"),
                     SharedMappings::sender,
+                    SharedMappings::columns),
+            new RowMapping<>(
+                    Routing.class,
+                    "expert_routing",
+                    List.of("job", "number"),
+                    SharedMappings::routing,
                     SharedMappings::columns),
             new RowMapping<>(
                     Sender.Reading.class,
@@ -166,6 +174,23 @@ final class SharedMappings {
                 .set("overdue", window.overdue())
                 .set("coverage", window.coverage().toByteArray())
                 .set("sums", Matrices.pack(window.sums()));
+    }
+
+    private static Routing routing(StoredRow row) {
+        byte[] packed = row.bytes("experts");
+        short[] experts = new short[packed.length / Short.BYTES];
+        ByteBuffer.wrap(packed).asShortBuffer().get(experts);
+        return new Routing(row.integer("layers"), row.integer("picks"), experts, row.integer("batch"));
+    }
+
+    private static Columns columns(Routing routing) {
+        byte[] packed = new byte[routing.experts().length * Short.BYTES];
+        ByteBuffer.wrap(packed).asShortBuffer().put(routing.experts());
+        return new Columns()
+                .set("layers", routing.layers())
+                .set("picks", routing.picks())
+                .set("batch", routing.batch())
+                .set("experts", packed);
     }
 
     private static Sender sender(StoredRow row) {

@@ -2,7 +2,6 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.LoadWindow;
 import dev.ballast.experts.rules.TriggerSchedule;
 import dev.ballast.experts.rules.WindowStatus;
 import dev.ballast.experts.rules.Windows;
@@ -21,7 +20,7 @@ public record ExpertStatus(
         SortedSet<Integer> deadRanks,
         long placementVersion,
 
-        @Schema(description = "Of the live placement on the newest loads; null before there are any") @Nullable
+        @Schema(description = "Of the live placement on the newest complete window; null before there is one") @Nullable
         Double balance,
 
         @Schema(description = "Whether automatic triggers are paused")
@@ -35,15 +34,16 @@ public record ExpertStatus(
         @Schema(description = "The last rearrangement that was started") @Nullable
         RearrangementView rearrangement) {
     static ExpertStatus of(ExpertJob job) {
-        LoadWindow newest = Windows.newest(job);
+
         return new ExpertStatus(
                 job.settings(),
                 job.rankSet().shape().ranks(),
                 job.rankSet().deadRanks(),
                 job.liveVersion(),
-                newest.tokens() == 0
-                        ? null
-                        : job.live().balance(newest.sums(), job.settings().dispatch()),
+                Windows.newestComplete(job)
+                        .map(window ->
+                                job.live().balance(window.sums(), job.settings().dispatch()))
+                        .orElse(null),
                 job.paused(),
                 job.dueAt(TriggerSchedule.NEXT_LOOK).orElse(null),
                 Windows.open(job).status(job),

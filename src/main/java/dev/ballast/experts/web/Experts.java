@@ -34,11 +34,19 @@ public class Experts {
                         Windows.open(job).status(job), Windows.open(job).sums()));
     }
 
-    /** The newest loads on the live placement, by layer and rank. */
+    public RoutingStatus routing(String name) {
+        return store.read(name, RoutingStatus::of);
+    }
+
+    /** The newest complete window, or else the open one, on the live placement, by layer and rank. */
     public double[][] rankLoads(String name) {
         return store.read(
                 name,
                 job -> job.live()
-                        .rankLoads(Windows.newest(job).sums(), job.settings().dispatch()));
+                        .rankLoads(
+                                Windows.newestComplete(job)
+                                        .orElse(Windows.open(job))
+                                        .sums(),
+                                job.settings().dispatch()));
     }
 }

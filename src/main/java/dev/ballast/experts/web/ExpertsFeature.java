@@ -2,6 +2,7 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.TriggerMode;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;
@@ -17,6 +18,11 @@ import org.springframework.stereotype.Component;
 /** Puts a job's expert balancing into words and gauges. */
 @Component
 class ExpertsFeature implements Feature {
+    /** Ranks that answer within this time need nobody's attention. */
+    private static final Duration HEALTHY_WAIT = Duration.ofSeconds(30);
+
+    private static final double POOR_BALANCE = 0.7;
+
     private final ExpertStore store;
     private final Clock clock;
 
@@ -37,10 +43,14 @@ class ExpertsFeature implements Feature {
 
     private FeatureStatus status(ExpertJob job) {
         ExpertStatus status = ExpertStatus.of(job);
-        String balance =
-                status.balance() == null ? "no load yet" : String.format(Locale.ROOT, "balance %.3f", status.balance());
+        String none = status.window().tokens() == 0 ? "no load yet" : "no complete window yet";
+        String balance = status.balance() == null ? none : String.format(Locale.ROOT, "balance %.3f", status.balance());
         String summary = balance + " on " + Words.count(status.ranks(), "rank")
                 + (status.paused() ? "; automatic triggers are paused" : "");
+        RearrangementView latest = status.rearrangement();
+        if (latest != null && !latest.missingRanks().isEmpty() && !isSlow(latest)) {
+            summary += "; " + waiting(latest);
+        }
         List<String> concerns = concerns(status);
         concerns.addAll(job.delivery().concerns(job));
         return new FeatureStatus(name(), summary, concerns);
@@ -49,18 +59,22 @@ class ExpertsFeature implements Feature {
     private List<String> concerns(ExpertStatus status) {
         List<String> concerns = new ArrayList<>();
         RearrangementView latest = status.rearrangement();
-        if (latest != null && !latest.missingRanks().isEmpty()) {
-            concerns.add("waiting %s for %s to %s"
-                    .formatted(
-                            Words.roughly(timeInState(latest)),
-                            Words.naming("rank", latest.missingRanks()),
-                            latest.state() == RearrangementState.STAGING ? "stage" : "switch"));
+        if (latest != null && !latest.missingRanks().isEmpty() && isSlow(latest)) {
+            concerns.add(waiting(latest));
         } else if (latest != null && latest.state() == RearrangementState.FAILED) {
             concerns.add("rearrangement " + latest.id() + " failed: " + latest.reason());
         }
         if (status.window().overdue() && !status.window().missingRanks().isEmpty()) {
             concerns.add("no load report from "
                     + Words.naming("rank", status.window().missingRanks()));
+        }
+        boolean unattended = status.paused() || status.settings().trigger() == TriggerMode.MANUAL;
+        if (unattended
+                && status.balance() != null
+                && status.balance() < POOR_BALANCE
+                && (latest == null || !latest.state().isInFlight())) {
+            concerns.add(String.format(
+                    Locale.ROOT, "the balance is %.3f, and no automatic trigger will improve it", status.balance()));
         }
         List<Integer> dead = List.copyOf(status.deadRanks().headSet(status.ranks()));
         if (!dead.isEmpty()) {
@@ -93,7 +107,7 @@ class ExpertsFeature implements Feature {
         if (status.balance() != null) {
             gauges.set(
                     "ballast.experts.balance",
-                    "Mean over peak rank load, of the live placement on the newest loads",
+                    "Mean over peak rank load, of the live placement on the newest complete window",
                     job,
                     status.balance());
         }
@@ -112,6 +126,19 @@ class ExpertsFeature implements Feature {
                 latest != null && latest.state().isInFlight()
                         ? (double) timeInState(latest).toSeconds()
                         : 0);
+    }
+
+    private String waiting(RearrangementView latest) {
+        return "rearrangement %d is waiting %s for %s to %s"
+                .formatted(
+                        latest.id(),
+                        Words.roughly(timeInState(latest)),
+                        Words.naming("rank", latest.missingRanks()),
+                        latest.state() == RearrangementState.STAGING ? "stage" : "switch");
+    }
+
+    private boolean isSlow(RearrangementView latest) {
+        return timeInState(latest).compareTo(HEALTHY_WAIT) > 0;
     }
 
     private Duration timeInState(RearrangementView latest) {

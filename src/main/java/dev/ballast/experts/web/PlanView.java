@@ -5,6 +5,7 @@ import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.rules.RearrangementPlan;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
+import java.util.SortedSet;
 
 /** The matrices of a rearrangement. */
 @Schema(name = "RearrangementPlan")
@@ -16,7 +17,10 @@ public record PlanView(
         @Schema(description = "`[layer][rank]`") double[][] rankLoadsAfter,
 
         @Schema(description = "The balance that each number of moves would buy")
-        List<CurvePoint> curve) {
+        List<CurvePoint> curve,
+
+        SortedSet<Integer> deadRanksBefore,
+        SortedSet<Integer> deadRanksAfter) {
 
     static PlanView of(RearrangementPlan plan, Dispatch dispatch) {
         return new PlanView(
@@ -25,6 +29,8 @@ public record PlanView(
                 plan.to().experts(),
                 plan.from().rankLoads(plan.loads(), dispatch),
                 plan.to().rankLoads(plan.loads(), dispatch),
-                plan.curve());
+                plan.curve(),
+                plan.from().rankSet().deadRanks(),
+                plan.to().rankSet().deadRanks());
     }
 }

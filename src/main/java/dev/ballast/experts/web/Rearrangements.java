@@ -2,6 +2,7 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.rules.Cause;
+import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.OperatorCommands;
 import dev.ballast.experts.rules.Placement;
@@ -76,6 +77,10 @@ public class Rearrangements {
     public RearrangementView rollback(String name, long id, @Nullable String key) {
         IdempotencyKeys.Request keyed = IdempotencyKeys.Request.of(key, "the rollback of " + id, id);
         return writer.change(name, job -> once(job, keyed, () -> OperatorCommands.rollback(job, id)));
+    }
+
+    public void pause(String name, boolean paused) {
+        writer.run(name, job -> Declarations.pause(job, paused));
     }
 
     public RearrangementView show(String name, long id) {

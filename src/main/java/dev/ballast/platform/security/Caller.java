@@ -41,6 +41,11 @@ public final class Caller {
         }
     }
 
+    /** False on an open server. */
+    public static boolean hasToken() {
+        return current().filter(caller -> !caller.equals(ANONYMOUS)).isPresent();
+    }
+
     /** False for the read-only token, and for nobody at all. */
     public static boolean mayWrite() {
         return current().filter(caller -> caller.role != Permission.READ_ONLY).isPresent();

@@ -35,10 +35,11 @@ class Denials implements AuthenticationEntryPoint, AccessDeniedHandler, RequestR
         String path = request.getServletPath();
         if (request.getHeader("HX-Request") != null) {
             // htmx would follow a redirect and put the whole sign-in page inside the present one.
-            response.setHeader("HX-Redirect", SignInController.PAGE);
+            response.setHeader("HX-Redirect", SignInController.pageFor(request.getHeader("HX-Current-URL"), true));
         } else if (path.equals("/") || path.equals("/console") || path.startsWith("/console/")) {
             response.setStatus(HttpStatus.SEE_OTHER.value());
-            response.setHeader(HttpHeaders.LOCATION, SignInController.PAGE);
+            String query = request.getQueryString() == null ? "" : "?" + request.getQueryString();
+            response.setHeader(HttpHeaders.LOCATION, SignInController.pageFor(request.getRequestURI() + query, false));
             return;
         }
         response.setHeader(HttpHeaders.WWW_AUTHENTICATE, "Bearer realm=\"Ballast\"");

@@ -1,11 +1,17 @@
 package dev.ballast.experts.delivery.engine;
 
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.PlanTask;
+import dev.ballast.experts.rules.Proposal;
+import dev.ballast.experts.rules.Proposals;
 import dev.ballast.experts.rules.RankSet;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -73,6 +79,28 @@ record Cycle(Placement held, RankSet target, long[][] counts, List<long[][]> ste
         return peaks == 0
                 ? null
                 : Math.min(1, totals / Math.max(1, held.rankSet().aliveRanks().count()) / peaks);
+    }
+
+    /** What a replica's plans go by in the queue, so that one is made at a time. */
+    static String subject(String replica) {
+        return "replica " + replica;
+    }
+
+    /** Has a plan made in the background, from this cycle's steps and the job's history. */
+    void planLater(
+            ExpertJob job, String replica, Placement from, boolean afresh, BiConsumer<ExpertJob, Proposal> adopt) {
+        Supplier<Proposal> planning = Proposals.prepare(job, from, target, afresh, steps);
+        job.effects()
+                .planLater(new PlanTask(
+                        subject(replica),
+                        () -> {
+                            Proposal proposal = Proposal.timed(planning);
+                            return later -> adopt.accept(later, proposal);
+                        },
+                        (later, refusal) -> later.effects()
+                                .event(
+                                        "TRIGGER_REFUSED",
+                                        "No plan for replica " + replica + ": " + refusal.getMessage())));
     }
 
     private static int[] sorted(int[] slots) {

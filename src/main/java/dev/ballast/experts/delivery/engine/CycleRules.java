@@ -8,9 +8,7 @@ import dev.ballast.experts.rules.Figures;
 import dev.ballast.experts.rules.Incarnation;
 import dev.ballast.experts.rules.Incarnations;
 import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.Proposal;
-import dev.ballast.experts.rules.Proposals;
 import dev.ballast.experts.rules.Rearrangement;
 import dev.ballast.experts.rules.RearrangementPlan;
 import dev.ballast.experts.rules.RearrangementState;
@@ -19,16 +17,13 @@ import dev.ballast.experts.rules.Windows;
 import dev.ballast.platform.Refusal;
 import java.time.Instant;
 import java.util.Locale;
-import java.util.Optional;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/** Answers a cycle in two commands, between which the plan is made under no lock. The first answer that is stored stands. */
+/** Answers a cycle. Its plan is made in the background, and the first answer that is stored stands. */
 final class CycleRules {
     private CycleRules() {}
 
-    /** Takes the cycle in, unless it is a repeat. Returns the planning that is still to be done for it, if any. */
-    static Optional<Supplier<Proposal>> begin(ExpertJob job, String name, long number, CycleRequest request) {
+    /** Takes the cycle in, unless it is a repeat, and asks for a plan if it needs one. */
+    static Replica begin(ExpertJob job, String name, long number, CycleRequest request) {
         EngineDelivery.require(job);
         Cycle cycle = request.resolve(job.settings());
         Replica replica = Fleet.find(job, name).orElseGet(() -> join(job, name));
@@ -53,66 +48,83 @@ final class CycleRules {
                             : decide(job, replica.withShadow(null), cycle));
             job.table(Replica.Held.class).put(replica.number(), new Replica.Held(cycle.held()));
         }
-        if (replica.last().outcome() != Replica.Outcome.PLANNING) {
-            return Optional.empty();
+        if (replica.last().outcome() == Replica.Outcome.PLANNING) {
+            boolean forced = !cycle.canServe(job.settings());
+            boolean afresh = !replica.placed() && cycle.holdsStartUpLayout(job.settings());
+            cycle.planLater(
+                    job,
+                    name,
+                    Fleet.held(job, replica),
+                    afresh,
+                    (later, proposal) -> adopt(later, name, proposal, forced));
         }
-        return Optional.of(planning(
-                job, Fleet.held(job, replica), !replica.placed() && cycle.holdsStartUpLayout(job.settings()), cycle));
+        return replica;
     }
 
-    /** Stores the answer that a plan gives, unless the cycle has one. Without a plan, nothing moves. */
-    static void finish(ExpertJob job, String name, long number, CycleRequest request, @Nullable Proposal proposal) {
-        Replica replica = current(job, name, number, request);
-        if (replica.last().outcome() != Replica.Outcome.PLANNING) {
-            return;
+    /** The engine can wait no longer. It keeps its placement and its turn, and gets the plan at its next cycle. */
+    static Replica defer(ExpertJob job, String name, long number, CycleRequest request) {
+        Replica replica = Fleet.find(job, name)
+                .filter(found -> found.last().number() == number
+                        && found.incarnations().judge(request.incarnation(), "replica " + name) != Incarnation.NEW)
+                .orElseThrow(() -> Refusal.conflict(
+                        "replica %s went on, or was forgotten, before cycle %d was answered", name, number));
+        Replica.LastCycle last = replica.last();
+        if (last.outcome() != Replica.Outcome.PLANNING) {
+            return replica;
         }
-        boolean forced = !request.resolve(job.settings()).canServe(job.settings());
-        if (proposal == null) {
-            Fleet.save(job, unchanged(replica, "the server is busy with other plans"));
+        if (!request.resolve(job.settings()).canServe(job.settings())) {
+            throw Refusal.tooMany(
+                    "the plan for the new ranks of replica %s is still being made; send cycle %d again", name, number);
+        }
+        return Fleet.save(
+                job,
+                replica.with(last.answered(
+                        Replica.Outcome.DEFERRED,
+                        "the plan is still being made, and comes with the next cycle",
+                        last.expected())));
+    }
+
+    /** Makes a plan the answer to the cycle that is waiting, or else to the next one, if the replica still holds what it started from. */
+    private static void adopt(ExpertJob job, String name, Proposal proposal, boolean forced) {
+        Replica replica = Fleet.find(job, name).orElse(null);
+        if (replica == null
+                || !replica.last().awaitsPlan()
+                || !Fleet.held(job, replica).isSameAs(proposal.plan().from())) {
             return;
         }
         job.effects().planned(proposal.planningTime());
         Figures figures = proposal.figures();
-        if (!forced && (job.paused() || replica.inFlight() != null)) {
+        if (!forced && (job.paused() || job.settings().shadow() || replica.inFlight() != null)) {
             Fleet.save(job, unchanged(replica, "an operator stepped in while the plan was made"));
-        } else if (!forced && figures.moves() == 0) {
+            return;
+        }
+        if (!forced && figures.moves() == 0) {
             Fleet.save(
                     job,
                     unchanged(
                             replica,
                             String.format(Locale.ROOT, "no move pays, at a balance of %.3f", figures.balanceBefore())));
-        } else {
-            Replica free = dropUnsent(job, replica);
-            Rearrangement proposed = job.save(Lifecycle.propose(
-                            job,
-                            forced ? Cause.TOPOLOGY : Cause.AUTO,
-                            proposal,
-                            "planned for cycle %d of replica %s".formatted(number, name))
-                    .forReplica(name));
-            boolean awaitsOperator = !forced && job.settings().trigger() == TriggerMode.MANUAL;
+            return;
+        }
+        Replica free = dropUnsent(job, replica, "the ranks of replica " + name + " have changed");
+        Cause cause =
+                forced ? Cause.TOPOLOGY : job.settings().trigger() == TriggerMode.MANUAL ? Cause.MANUAL : Cause.AUTO;
+        String basis =
+                "planned for cycle %d of replica %s".formatted(replica.last().number(), name);
+        Rearrangement proposed =
+                job.save(Lifecycle.propose(job, cause, proposal, basis).forReplica(name));
+        if (cause == Cause.MANUAL) {
             Fleet.save(
                     job,
-                    awaitsOperator
-                            ? unchanged(
-                                    free,
-                                    "the trigger is MANUAL, so rearrangement " + proposed.id() + " is only proposed")
-                            : moved(free, Lifecycle.stage(job, proposed)));
+                    unchanged(free, "the trigger is MANUAL, so rearrangement " + proposed.id() + " is only proposed"));
+        } else {
+            Rearrangement staging = Lifecycle.stage(job, proposed);
+            Fleet.save(
+                    job,
+                    replica.last().outcome() == Replica.Outcome.PLANNING
+                            ? moved(free, staging)
+                            : free.withInFlight(staging.id()));
         }
-    }
-
-    /** The replica, as long as this is still its last cycle. */
-    static Replica current(ExpertJob job, String name, long number, CycleRequest request) {
-        return Fleet.find(job, name)
-                .filter(replica -> replica.last().number() == number
-                        && replica.incarnations().judge(request.incarnation(), "replica " + name) != Incarnation.NEW)
-                .orElseThrow(() -> Refusal.conflict(
-                        "replica %s went on, or was forgotten, before cycle %d was answered", name, number));
-    }
-
-    static Supplier<Proposal> planning(ExpertJob job, Placement from, boolean afresh, Cycle cycle) {
-        Supplier<Proposal> prepared =
-                Proposals.prepare(job, from, cycle.target(), afresh, request -> request.withSteps(cycle.steps()));
-        return () -> Proposal.timed(prepared);
     }
 
     /** Answers at once whatever needs no plan. */
@@ -121,17 +133,22 @@ final class CycleRules {
             return replica;
         }
         if (replica.inFlight() != null) {
-            Rearrangement ordered = job.rearrangement(replica.inFlight());
-            RearrangementPlan plan = job.planOf(ordered);
-            if (plan.to().rankSet().equals(cycle.target())) {
-                // An operator started it, so no pause or limit holds it back. Its moves count from what the replica
-                // holds now.
-                return moved(
-                        replica,
-                        Lifecycle.revise(
-                                job, ordered, Proposal.between(job.settings(), cycle.held(), plan.to(), plan.loads())));
+            Rearrangement unsent = job.rearrangement(replica.inFlight());
+            RearrangementPlan plan = job.planOf(unsent);
+            if (!plan.to().rankSet().equals(cycle.target())) {
+                return decide(
+                        job,
+                        dropUnsent(job, replica, "the ranks of replica " + replica.name() + " have changed"),
+                        cycle);
             }
-            return decide(job, dropUnsent(job, replica), cycle);
+            if (job.paused() && unsent.origin().cause() == Cause.AUTO) {
+                return decide(job, dropUnsent(job, replica, "the job was paused"), cycle);
+            }
+            // Its moves count from what the replica holds now.
+            return moved(
+                    replica,
+                    Lifecycle.revise(
+                            job, unsent, Proposal.between(job.settings(), cycle.held(), plan.to(), plan.loads())));
         }
         if (job.paused()) {
             return unchanged(replica, "the job is paused");
@@ -152,14 +169,10 @@ final class CycleRules {
                         last.expected()));
     }
 
-    /** Cancels what an operator started for ranks that the replica no longer has. */
-    private static Replica dropUnsent(ExpertJob job, Replica replica) {
+    /** Cancels the rearrangement that was to be the replica's next answer. */
+    private static Replica dropUnsent(ExpertJob job, Replica replica, String reason) {
         if (replica.inFlight() != null) {
-            Lifecycle.finish(
-                    job,
-                    job.rearrangement(replica.inFlight()),
-                    RearrangementState.CANCELLED,
-                    "the ranks of replica " + replica.name() + " have changed");
+            Lifecycle.finish(job, job.rearrangement(replica.inFlight()), RearrangementState.CANCELLED, reason);
         }
         return replica.withInFlight(null);
     }

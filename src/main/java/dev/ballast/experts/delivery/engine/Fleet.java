@@ -95,7 +95,7 @@ final class Fleet {
                 .filter(other -> other.number() != replica.number() && (replica.placed() || !other.placed()))
                 .map(Replica::last)
                 .filter(last -> last.at().isAfter(recent))
-                .filter(last -> last.outcome() == Replica.Outcome.PLANNING
+                .filter(last -> last.awaitsPlan()
                         || last.outcome() == Replica.Outcome.MOVED
                         || (replica.placed()
                                 && last.heldBackSince() != null

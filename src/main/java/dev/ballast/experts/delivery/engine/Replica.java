@@ -27,6 +27,8 @@ record Replica(
     enum Outcome {
         /** A plan is being made for it. */
         PLANNING,
+        /** Its plan took too long, and is the answer to its next cycle. */
+        DEFERRED,
         MOVED,
         UNCHANGED,
         /** Too many others were moving. */
@@ -47,6 +49,10 @@ record Replica(
             String reason,
             @Nullable Instant heldBackSince,
             @Nullable Double expected) {
+        boolean awaitsPlan() {
+            return outcome == Outcome.PLANNING || outcome == Outcome.DEFERRED;
+        }
+
         LastCycle answered(Outcome how, String why, @Nullable Double balance) {
             return new LastCycle(number, at, how, why, null, balance);
         }

@@ -1,11 +1,13 @@
 package dev.ballast.experts.delivery.engine;
 
+import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
+import java.time.Duration;
 import java.util.List;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
@@ -14,6 +16,7 @@ import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PutMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
@@ -21,6 +24,8 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/replicas")
 class ReplicaController {
+    private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
+
     private final Replicas replicas;
 
     ReplicaController(Replicas replicas) {
@@ -39,11 +44,21 @@ class ReplicaController {
             @PathVariable String job,
             @PathVariable @Parameter(example = "decode-0") String replica,
             @PathVariable @Parameter(example = "1") long cycle,
+            @RequestParam(defaultValue = "20s")
+                    @Parameter(
+                            description =
+                                    "How long the engine can wait. A plan that takes longer is the answer to its next cycle")
+                    Duration wait,
             @Valid @RequestBody CycleRequest request) {
+        if (wait.compareTo(LONGEST_WAIT) > 0) {
+            throw Refusal.invalid(
+                    "wait=%s is past the limit; ask for %s or less",
+                    Durations.format(wait), Durations.format(LONGEST_WAIT));
+        }
         if (cycle < 0) {
             throw Refusal.invalid("the cycle is %d; count them from 0 or 1", cycle);
         }
-        return replicas.answer(job, replica, cycle, request);
+        return replicas.answer(job, replica, cycle, request, wait);
     }
 
     @Operation(

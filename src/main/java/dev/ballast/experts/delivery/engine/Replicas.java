@@ -2,9 +2,6 @@ package dev.ballast.experts.delivery.engine;
 
 import static java.util.Objects.requireNonNullElseGet;
 
-import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Proposal;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.experts.store.PlanQueue;
@@ -16,15 +13,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
 /** Answers the replicas' cycles, and shows them. */
 @Service
 public class Replicas {
-    /** An engine is waiting, and would rather keep its placement for a cycle than wait for other plans. */
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
 
     private final ExpertStore store;
     private final ExpertWriter writer;
@@ -56,7 +50,7 @@ public class Replicas {
                 name, job -> Fleet.find(job, replica).ifPresent(found -> Fleet.forget(job, found, "it was deleted")));
     }
 
-    CycleAnswer answer(String job, String replica, long cycle, CycleRequest request) {
+    CycleAnswer answer(String job, String replica, long cycle, CycleRequest request, Duration patience) {
         Question question = new Question(
                 job,
                 Names.check("replica", replica),
@@ -67,7 +61,7 @@ public class Replicas {
         CompletableFuture<CycleAnswer> earlier = answering.putIfAbsent(question, own);
         try {
             return requireNonNullElseGet(
-                            earlier, () -> own.completeAsync(() -> workOut(question, request), Runnable::run))
+                            earlier, () -> own.completeAsync(() -> workOut(question, request, patience), Runnable::run))
                     .join();
         } catch (CompletionException failed) {
             throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
@@ -76,24 +70,26 @@ public class Replicas {
         }
     }
 
-    private CycleAnswer workOut(Question asked, CycleRequest request) {
-        Optional<Supplier<Proposal>> planning =
-                writer.change(asked.job(), job -> CycleRules.begin(job, asked.replica(), asked.cycle(), request));
-        if (planning.isPresent()) {
-            Proposal proposal = plan(asked, request, planning.get());
-            writer.run(asked.job(), job -> CycleRules.finish(job, asked.replica(), asked.cycle(), request, proposal));
+    private CycleAnswer workOut(Question asked, CycleRequest request, Duration patience) {
+        long deadline = System.nanoTime() + patience.toNanos();
+        // It asks again only if the plan that it waited for was one for an earlier cycle.
+        for (int attempt = 0; attempt < 2; attempt++) {
+            Optional<CycleAnswer> answer = writer.change(
+                    asked.job(),
+                    job -> Optional.of(CycleRules.begin(job, asked.replica(), asked.cycle(), request))
+                            .filter(replica -> replica.last().outcome() != Replica.Outcome.PLANNING)
+                            .map(replica -> CycleAnswer.of(job, replica, asked.routes())));
+            if (answer.isPresent()) {
+                return answer.get();
+            }
+            if (!plans.await(
+                    asked.job(), Cycle.subject(asked.replica()), Duration.ofNanos(deadline - System.nanoTime()))) {
+                break;
+            }
         }
-        return store.read(
+        return writer.change(
                 asked.job(),
                 job -> CycleAnswer.of(
-                        job, CycleRules.current(job, asked.replica(), asked.cycle(), request), asked.routes()));
-    }
-
-    /** Null when the server is busy, unless the replica cannot serve without a plan. */
-    private @Nullable Proposal plan(Question asked, CycleRequest request, Supplier<Proposal> planning) {
-        ExpertSettings settings = store.read(asked.job(), ExpertJob::settings);
-        return request.resolve(settings).canServe(settings)
-                ? plans.inTurn(PATIENCE, planning).orElse(null)
-                : plans.inTurn(planning);
+                        job, CycleRules.defer(job, asked.replica(), asked.cycle(), request), asked.routes()));
     }
 }

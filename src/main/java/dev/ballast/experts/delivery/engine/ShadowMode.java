@@ -8,11 +8,8 @@ import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Lifecycle;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.PlanTask;
 import dev.ballast.experts.rules.Proposal;
 import dev.ballast.experts.rules.Table;
-import java.util.Arrays;
-import java.util.function.Supplier;
 
 /** Leaves the engine's own balancer in charge, and follows beside it the placements that Ballast would have chosen. */
 final class ShadowMode {
@@ -48,20 +45,9 @@ final class ShadowMode {
             }
         }
         if (cycle.hasLoad() && !job.paused()) {
-            Supplier<Proposal> planning = CycleRules.planning(
-                    job, own, totals.ballastMoves() == 0 || (restarted && cycle.holdsStartUpLayout(settings)), cycle);
-            job.effects()
-                    .planLater(new PlanTask(
-                            "replica " + replica.name(),
-                            () -> {
-                                Proposal proposal = planning.get();
-                                return later -> adopt(later, replica.name(), proposal);
-                            },
-                            (later, refusal) -> later.effects()
-                                    .event(
-                                            "TRIGGER_REFUSED",
-                                            "No shadow plan for replica " + replica.name() + ": "
-                                                    + refusal.getMessage())));
+            boolean afresh = totals.ballastMoves() == 0 || (restarted && cycle.holdsStartUpLayout(settings));
+            cycle.planLater(
+                    job, replica.name(), own, afresh, (later, proposal) -> adopt(later, replica.name(), proposal));
         }
         return replica.withShadow(totals)
                 .with(replica.last().answered(Replica.Outcome.SHADOWED, "the job is in shadow mode", null));
@@ -74,8 +60,7 @@ final class ShadowMode {
         }
         Table<Replica.Shadowed> shadows = job.table(Replica.Shadowed.class);
         if (shadows.find(replica.number())
-                .filter(own -> Arrays.deepEquals(
-                        own.placement().experts(), proposal.plan().from().experts()))
+                .filter(own -> own.placement().isSameAs(proposal.plan().from()))
                 .isPresent()) {
             shadows.put(replica.number(), new Replica.Shadowed(proposal.plan().to()));
             Fleet.save(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
+import dev.ballast.experts.store.PlanQueue;
 import dev.ballast.testing.Api;
 import java.time.Duration;
 import java.util.List;
@@ -15,6 +16,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
 import tools.jackson.databind.JsonNode;
 
 class CyclesTest extends ExpertServerTest {
@@ -126,6 +128,18 @@ class CyclesTest extends ExpertServerTest {
         assertThat(cycle("a", 4, first, SHIFTED).ok().get("moves").asInt())
                 .as("an idle replica loses its turn")
                 .isPositive();
+    }
+
+    @Test
+    void aPlanThatTakesTooLongIsTheAnswerToTheNextCycle(@Autowired PlanQueue plans) {
+        declareEngine();
+        Api.Reply late = plans.inTurn(() -> plans.inTurn(
+                () -> api.put(path + "/replicas/a/cycles/1?wait=10ms", fields("placement", START, "counts", SKEWED))));
+        time.awaitPlans();
+        assertThat(late.ok().get("reason").asString()).contains("comes with the next cycle");
+        assertThat(cycle("a", 1, START, SKEWED).ok()).isEqualTo(late.ok());
+        assertThat(cycle("a", 2, START, SKEWED).ok().get("moves").asInt()).isPositive();
+        assertThat(states()).containsExactly("STAGING");
     }
 
     @Test

@@ -56,6 +56,8 @@ class TwoPhaseCommitTest extends ExpertServerTest {
         assertThat(action(0)).isEqualTo("NONE");
         assertThat(live()).isDeepEqualTo(first);
         assertThat(ack(id, 0, "SWITCHED").refused(409)).contains("STAGING");
+        assertThat(concerns()).isEqualTo("[]");
+        time.pass(Duration.ofSeconds(31));
         assertThat(concerns()).contains("for rank 3 to stage");
 
         ack(id, 3, "STAGED", "step", 120).ok();
