@@ -51,16 +51,23 @@ class Client:
     """A thread-safe connection to one Ballast.
 
     `url` and `token` default to BALLAST_URL and BALLAST_TOKEN. While the server is away or busy, a call is retried
-    with back-off for `patience` seconds. `timeout` bounds each attempt.
+    with back-off for `patience` seconds. `timeout` bounds each attempt. `quiet` keeps retries out of the log.
     """
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, patience: float = 120.0, timeout: float = 30.0
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 120.0,
+        timeout: float = 30.0,
+        quiet: bool = False,
     ) -> None:
         address = (url or os.environ.get("BALLAST_URL") or DEFAULT_URL).rstrip("/")
         self.url = address if "://" in address else f"http://{address}"
         self.patience = patience
         self._timeout = timeout
+        self._quiet = quiet
         self._token = token or os.environ.get("BALLAST_TOKEN")
         self._pool = urllib3.PoolManager(maxsize=8, retries=False)
         # Its own generator, so that a retry does not disturb the trainer's seeded one.
@@ -136,7 +143,7 @@ class Client:
                 cause, asked_pause = str(refusal), float(retry_after) if retry_after.isdigit() else 0.0
             if give_up_at is None:
                 give_up_at = time.monotonic() + patience
-                if patience > 0:
+                if patience > 0 and not self._quiet:
                     log.warning("Ballast at %s did not answer; trying for %g s more: %s", self.url, patience, cause)
             left = give_up_at - time.monotonic()
             if left <= 0:

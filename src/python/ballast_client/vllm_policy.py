@@ -1,15 +1,17 @@
-"""vLLM's EPLB policy, answered by Ballast's planner.
+"""vLLM's EPLB policy, answered by Ballast's planner with no job. To balance a live engine, use the plug-in instead.
 
 Every rank may call it: the same question always gets the same answer. If the server cannot answer, the call raises,
 because ranks that fell back separately would disagree about where the experts are.
 """
 
+import concurrent.futures
 from typing import Any, Protocol
 
-from ballast_client.client import Client
+from ballast_client._background import in_background
+from ballast_client.client import Client, Unreachable
 
-# Serving may stand still during the call, so it gives up sooner than a client's default.
-_PATIENCE_SECONDS = 30.0
+# Serving may stand still during the call, and vLLM ends a policy that takes 60 s.
+_TIME_LIMIT_SECONDS = 30.0
 # Fractional loads, such as decayed averages, are scaled so that the largest is this.
 _FULL_SCALE = 2**40
 
@@ -39,21 +41,10 @@ def rebalance_experts(
 
     A torch tensor gets an int64 tensor on the CPU, a NumPy array an int64 array, and lists get lists. As in vLLM,
     groups are tied to nodes only when they divide among them. Given the old map, the plan starts from it and makes at
-    most `max_moves` moves.
+    most `max_moves` moves. It returns or raises within 30 s, unless it is given a `client`, whose limits then hold.
     """
-    nodes = num_nodes if num_nodes > 0 and num_ranks % num_nodes == 0 else 1
-    question: dict[str, object] = {
-        "loads": _counts(_as_lists(weight)),
-        "ranks": num_ranks,
-        "slots": num_replicas,
-        "nodes": nodes,
-        "groups": num_groups if nodes > 1 and num_groups % nodes == 0 else 0,
-        "denseLayers": [],
-    }
-    if old_global_expert_indices is not None:
-        question |= {"from": _as_lists(old_global_expert_indices), "mode": "REPLAN", "maxMoves": max_moves}
-    answer = (client or Client(patience=_PATIENCE_SECONDS)).call("POST", "/plans", question)
-    return _like(weight, answer["placement"])
+    question = _question(weight, num_replicas, num_groups, num_nodes, num_ranks, old_global_expert_indices, max_moves)
+    return _like(weight, _plan(client, question) if client else _plan_in_time(None, None, question))
 
 
 class BallastEplbPolicy:
@@ -68,16 +59,43 @@ class BallastEplbPolicy:
         self._max_moves = max_moves
 
     def rebalance_experts(self, stats: EplbStats, old_global_expert_indices: Any = None) -> Any:
-        return rebalance_experts(
-            stats.global_expert_load_window,
-            stats.num_replicas,
-            stats.num_groups,
-            stats.num_nodes,
-            stats.num_gpus,
-            old_global_expert_indices,
-            max_moves=self._max_moves,
-            client=Client(self._url, self._token, patience=_PATIENCE_SECONDS),
-        )
+        weight = stats.global_expert_load_window
+        shape = (stats.num_replicas, stats.num_groups, stats.num_nodes, stats.num_gpus)
+        question = _question(weight, *shape, old_global_expert_indices, self._max_moves)
+        return _like(weight, _plan_in_time(self._url, self._token, question))
+
+
+def _question(
+    weight: Any, slots: int, groups: int, nodes: int, ranks: int, old: Any, max_moves: int | None
+) -> dict[str, object]:
+    nodes = nodes if nodes > 0 and ranks % nodes == 0 else 1
+    loads = _counts(_as_lists(weight))
+    # With fewer experts on its node than it has slots, a rank would hold one twice, which Ballast never plans.
+    can_tie = nodes > 1 and groups % nodes == 0 and bool(loads) and len(loads[0]) // nodes * ranks >= slots
+    question: dict[str, object] = {
+        "loads": loads,
+        "ranks": ranks,
+        "slots": slots,
+        "nodes": nodes,
+        "groups": groups if can_tie else 0,
+        "denseLayers": [],
+    }
+    if old is not None:
+        question |= {"from": _as_lists(old), "mode": "REPLAN", "maxMoves": max_moves}
+    return question
+
+
+def _plan(client: Client, question: dict[str, object]) -> list[list[int]]:
+    return list(client.call("POST", "/plans", question)["placement"])
+
+
+def _plan_in_time(url: str | None, token: str | None, question: dict[str, object]) -> list[list[int]]:
+    # Its retries end a little early, so that the error can have their cause.
+    client = Client(url, token, patience=0.9 * _TIME_LIMIT_SECONDS, timeout=_TIME_LIMIT_SECONDS)
+    try:
+        return in_background(lambda: _plan(client, question)).result(_TIME_LIMIT_SECONDS)
+    except concurrent.futures.TimeoutError:
+        raise Unreachable(f"Ballast at {client.url} did not answer within {_TIME_LIMIT_SECONDS:g} s") from None
 
 
 def _as_lists(matrix: Any) -> list[list[Any]]:

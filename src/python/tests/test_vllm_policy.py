@@ -99,3 +99,8 @@ def test_it_raises_when_the_server_cannot_answer(client):
         rebalance_experts(loads(), SLOTS, 1, 1, RANKS, client=Client(f"127.0.0.1:{free_port()}", patience=0))
     with pytest.raises(Refused, match="do not divide among 7 ranks"):
         rebalance_experts(loads(), SLOTS, 1, 1, 7, client=client)
+
+
+def test_groups_are_not_tied_where_a_rank_would_hold_an_expert_twice(client):
+    placement = rebalance_experts(loads(), SLOTS, RANKS, RANKS, RANKS, client=client)
+    assert balance(loads(), placement) > 0.97

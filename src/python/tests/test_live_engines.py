@@ -1,0 +1,283 @@
+"""The plug-ins in the engines' own balancing code, found by their entry points, against a real server.
+
+`Engine.cycle` and `Engine.received` check that the ranks agree and that each holds the right weights.
+"""
+
+import contextlib
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+import torch
+from conftest import free_port
+from processes import until
+from rigs.engine import Engine, Shape, engines_folder
+
+from ballast_client import Refused
+
+pytestmark = pytest.mark.skipif(not engines_folder(), reason="BALLAST_TEST_ENGINES names no folder of engines")
+
+SHAPE = Shape(layers=3, experts=32, ranks=4, slots=48)
+ENGINES = {
+    "vllm-sync": ("vllm", {}),
+    "vllm-async": ("vllm", {"use_async": True}),
+    "sglang": ("sglang", {}),
+    "vllm-ascend": ("vllm_ascend", {}),
+}
+each_mode = pytest.mark.parametrize("mode", ENGINES)
+each_engine = pytest.mark.parametrize("mode", ["vllm-sync", "sglang", "vllm-ascend"])
+KEEPS, USES_OWN = "so the engine keeps its placement", "so the engine uses its own balancer"
+
+
+def loads(seed=0):
+    """Skewed towards the experts that the engines start on rank 0."""
+    drawn = torch.randint(100, 200, (SHAPE.layers, SHAPE.experts), generator=torch.Generator().manual_seed(seed))
+    drawn[:, 4:8] *= 8
+    return drawn
+
+
+def against(engine):
+    """A load that is hard on the placement that the engine has now."""
+    return loads().clamp(max=200).scatter(1, engine.placement()[:, : SHAPE.per_rank], 20_000)
+
+
+@pytest.fixture
+def start(installed, server, job, tmp_path):
+    with contextlib.ExitStack() as running:
+
+        def start(mode, shape=SHAPE, env=None, env_of_rank=None, **options):
+            name, own_options = ENGINES[mode]
+            env = {"BALLAST_URL": server.url, "BALLAST_JOB": job, "BALLAST_CYCLE_TIMEOUT": "120"} | (env or {})
+            log = tmp_path / f"engine-{len(list(tmp_path.iterdir()))}.log"
+            engine = Engine(name, shape, installed["PYTHONPATH"], log, env, env_of_rank, **own_options, **options)
+            return running.enter_context(engine)
+
+        yield start
+
+
+@pytest.fixture
+def experts(client, job):
+    return lambda path="", method="GET", body=None: client.call(method, f"/jobs/{job}/experts{path}", body)
+
+
+@pytest.fixture
+def hung(server):
+    @contextlib.contextmanager
+    def hung():
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+
+    return hung
+
+
+def nowhere():
+    return {"BALLAST_URL": f"http://127.0.0.1:{free_port()}", "BALLAST_CYCLE_TIMEOUT": "1"}
+
+
+def together(action, engines):
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(action, engines))
+
+
+def job_exists(client, job):
+    with contextlib.suppress(Refused):
+        return bool(client.call("GET", f"/jobs/{job}/experts"))
+    return False
+
+
+@each_mode
+def test_two_variables_are_the_whole_set_up(start, experts, mode):
+    engine = start(mode, env_of_rank={1: {"BALLAST_URL": nowhere()["BALLAST_URL"]}})
+    before = engine.balance(loads())
+    received = engine.cycle(loads())
+    after = engine.balance(loads())
+    engine.cycle(loads())
+
+    assert before < 0.8 < 0.95 < after
+    settings = experts()["settings"]
+    dispatch = {"sglang": "NEAREST", "vllm-ascend": "MODULO"}.get(mode, "EVEN")
+    assert (settings["delivery"], settings["dispatch"], settings["slots"]) == ("ENGINE", dispatch, SHAPE.slots)
+    first = experts("/rearrangements")["items"][-1]
+    assert (first["state"], first["moves"]) == ("DONE", received)
+    (replica,) = experts("/replicas")
+    assert replica["cycle"] == 2
+    assert replica["measuredBalance"] == pytest.approx(after, abs=0.002)
+    assert "No plan from Ballast" not in engine.log
+
+
+@each_mode
+def test_an_engine_serves_on_while_it_waits_for_an_answer(start, hung, mode):
+    engine = start(mode)
+    with hung():
+        assert not engine.serve(loads(), steps=20)
+    assert engine.cycle(loads()) > 0
+
+
+def test_engines_outlive_a_ballast_that_hangs_and_is_killed(start, server, job, hung):
+    engines = [start(mode, env={"BALLAST_JOB": f"{job}-{mode}", "BALLAST_CYCLE_TIMEOUT": "1"}) for mode in ENGINES]
+
+    def rearrange(engine):
+        until(lambda: engine.cycle(against(engine)), lambda: engine.log)
+        return len(engine.log)
+
+    logged = together(rearrange, engines)
+    with hung():
+        assert together(lambda engine: engine.cycle(against(engine)), engines) == [0] * len(engines)
+    server.kill()
+    try:
+        assert together(lambda engine: engine.cycle(against(engine)), engines) == [0] * len(engines)
+    finally:
+        server.start()
+    together(rearrange, engines)
+    for engine, before in zip(engines, logged, strict=True):
+        assert engine.log[before:].count(KEEPS) == engine.log[before:].count("Ballast answers for job") == 1
+
+
+@each_engine
+def test_an_engine_boots_and_serves_when_its_leader_cannot_reach_ballast(start, mode):
+    engine = start(mode, env_of_rank={0: nowhere()})
+    assert (engine.cycle(loads()), engine.cycle(loads())) == (0, 0)
+    assert engine.log.count(KEEPS) == 1
+
+
+@each_engine
+def test_a_restarted_engine_and_a_second_replica_share_the_job(start, experts, mode):
+    first = start(mode)
+    first.cycle(loads())
+    first.cycle(loads())
+    experts(method="PUT", body=experts()["settings"] | {"replicasAtOnce": 2, "hopCost": 3})
+    second = start(mode)
+    second.cycle(loads(1))
+    assert second.balance(loads()) > 0.9
+
+    first.stop()
+    restarted = start(mode)
+    restarted.cycle(loads())
+    assert restarted.balance(loads()) > 0.9
+    assert len(experts("/replicas")) == 2
+    assert experts()["settings"]["hopCost"] == 3
+
+
+@each_engine
+def test_shadow_mode_leaves_the_engines_balancer_in_charge(start, experts, mode):
+    alone, shadowed = start(mode, env={"BALLAST_JOB": ""}), start(mode, env={"BALLAST_SHADOW": "true"})
+    assert shadowed.cycle(loads()) == alone.cycle(loads()) > 0
+    assert shadowed.placement().equal(alone.placement())
+    assert experts()["settings"]["shadow"]
+    assert "Ballast" not in alone.log
+
+
+def test_shadow_mode_uses_vllms_policy_process(start):
+    engine = start("vllm-async", replace(SHAPE, ranks=2), {"BALLAST_SHADOW": "true"}, policy_process=True)
+    assert engine.cycle(loads()) > 0
+    assert "shadow mode" in engine.log
+
+
+def test_pause_and_rollback_reach_the_engine(start, experts):
+    engine = start("vllm-sync")
+    engine.cycle(loads())
+    balanced = engine.placement()
+    assert engine.cycle(against(engine)) > 0
+    experts("/pause", "POST")
+    assert engine.cycle(against(engine)) == 0
+    experts(f"/rearrangements/{experts('/rearrangements')['items'][0]['id']}/rollback", "POST")
+    engine.cycle(loads())
+    assert engine.placement().equal(balanced)
+
+
+def test_a_rank_without_the_plugin_leaves_all_to_the_engine(start, client, job):
+    engines = [start(mode, env_of_rank={2: {"BALLAST_JOB": ""}}) for mode in ENGINES]
+    assert all(together(lambda engine: engine.cycle(loads()), engines))
+    assert all("is not on in ranks [2]" in engine.log for engine in engines)
+    assert not job_exists(client, job)
+
+
+def test_another_version_of_the_engine_is_left_alone(start, client, job):
+    engine = start("vllm-sync", other_version=True)
+    assert "written for version 0.35, and here" in engine.log
+    assert "has run_rebalance_experts(model_state, plan) in place of" in engine.log
+    assert engine.cycle(loads()) > 0
+    assert not job_exists(client, job)
+
+
+@pytest.mark.parametrize("mode", ["vllm-sync", "vllm-async"])
+def test_a_draft_model_is_a_job_of_its_own(start, client, job, mode):
+    engine = start(mode, draft=True)
+    engine.cycle(loads())
+    assert engine.balance(loads()) > 0.95
+    engine.call("look_at", "draft")
+    engine.received()
+    assert engine.balance(loads()[:1]) > 0.95
+    layers = [client.call("GET", f"/jobs/{name}/experts")["settings"]["layers"] for name in (job, f"{job}-draft")]
+    assert layers == [SHAPE.layers, 1]
+
+
+def test_vllm_drops_its_question_when_it_recovers_from_a_fault(start, experts, hung):
+    engine = start("vllm-async")
+    engine.cycle(loads())
+    with hung():
+        assert not engine.serve(loads(), steps=10)
+        engine.call("recover_from_fault")
+    until(lambda: experts("/replicas")[0]["cycle"] == 2, "the dropped question never arrived")
+    assert engine.cycle(against(engine)) > 0
+    assert experts("/replicas")[0]["cycle"] == 3
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_vllm_scales_down_and_up(start, experts, reachable):
+    engine = start("vllm-sync", env=None if reachable else nowhere())
+    engine.cycle(loads())
+    engine.call("scale_down", 3)
+    engine.serving = [0, 1, 2]
+    assert engine.received() > 0
+    engine.cycle(loads())
+    assert engine.balance(loads()) > 0.9
+
+    engine.call("scale_up", engine.placement().tolist(), ranks=range(4))
+    engine.serving = [0, 1, 2, 3]
+    assert engine.received() > 0
+    assert engine.balance(loads()) > 0.9
+    engine.cycle(loads())
+    assert (USES_OWN in engine.log) != reachable
+    if reachable:
+        assert [each["cause"] for each in experts("/rearrangements")["items"]].count("TOPOLOGY") == 2
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+@pytest.mark.parametrize("change", ["lose_last_rank", "retire_last_rank"])
+def test_sglang_goes_on_with_a_rank_less(start, experts, change, reachable):
+    engine = start("sglang", env=None if reachable else nowhere(), elastic=True)
+    engine.cycle(loads())
+    engine.serve(loads(), steps=3)
+    engine.kill(3)
+    engine.call(change)
+    engine.received()
+    assert not engine.rank_loads(loads())[:, 3:].any()
+    assert (USES_OWN in engine.log) != reachable
+
+    engine.cycle(loads())
+    engine.cycle(loads())
+    assert not engine.rank_loads(loads())[:, 3:].any()
+    if reachable:
+        assert engine.balance(loads()) > 0.9
+        assert "No plan from Ballast" not in engine.log
+        assert "FAILED" not in [each["state"] for each in experts("/rearrangements")["items"]]
+
+
+def test_sglang_with_dynamic_dispatch_and_one_layer_at_a_time(start, experts):
+    engine = start("sglang", dispatch="dynamic", layers_per_chunk=1)
+    engine.cycle(loads())
+    assert engine.balance(loads()) > 0.95
+    assert experts()["settings"]["dispatch"] == "EVEN"
+
+
+def test_vllm_ascend_keeps_its_shared_expert_in_place_and_counts_by_step(start, experts):
+    engine = start("vllm-ascend", replace(SHAPE, slots=52), mix_placement=True, policy_type=3)
+    assert engine.cycle(loads()) > 0
+    assert engine.balance(loads()) > 0.95
+    assert engine.placement().view(SHAPE.layers, SHAPE.ranks, -1)[..., -1].unique().tolist() == [SHAPE.experts]
+    assert (experts()["settings"]["experts"], experts()["settings"]["slots"]) == (SHAPE.experts, SHAPE.slots)
