@@ -16,12 +16,17 @@ ballast:
     # How long a browser stays signed in to the console.
     sign-in-lifetime: 12h
   limits:
-    # The largest request body, counted after gunzip.
+    # The largest request body, counted after gunzip. Routes that carry no loads, placements or results take less.
     body-size: 64MB
     # The longest that ?wait= may ask for.
     longest-wait: 5m
     # Long polls held at once by one replica.
     waiters: 20000
+    # Requests for one feature of one job that may wait for their body, their turn or memory, and for how long.
+    queue: 16384
+    queue-time: 60s
+    # Jobs that the store keeps.
+    jobs: 10000
   retention:
     # Events kept for each job.
     events: 10000
@@ -83,6 +88,9 @@ server:
     max-connections: 24000
     accept-count: 4096
     max-keep-alive-requests: -1
+    # How long a client may be silent in the middle of a request or a reply, and between two requests.
+    connection-timeout: 20s
+    keep-alive-timeout: 60s
 
 spring:
   application.name: ballast
@@ -107,8 +115,9 @@ spring:
 management:
   endpoints.web.exposure.include: health,prometheus
   endpoint.health.probes.enabled: true
-  # Readiness needs the database; liveness does not.
+  # Readiness means that a write can commit. Liveness fails only for what a restart would cure.
   endpoint.health.group.readiness.include: readinessState,db
+  endpoint.health.group.liveness.include: livenessState,progress
 
 springdoc:
   paths-to-match: /api/**

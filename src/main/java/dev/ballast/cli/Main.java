@@ -49,10 +49,31 @@ public final class Main {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExpandAtFiles(false)
                 .registerConverter(Duration.class, Durations::parse)
+                .setExecutionStrategy(Main::runWithinMemory)
                 .setExecutionExceptionHandler((failure, command, parsed) -> report(failure, command));
     }
 
+    private static int runWithinMemory(CommandLine.ParseResult parsed) {
+        try {
+            return new CommandLine.RunLast().execute(parsed);
+        } catch (OutOfMemoryError exhausted) {
+            return reportMemory(parsed.commandSpec().commandLine());
+        }
+    }
+
+    private static int reportMemory(CommandLine command) {
+        long megabytes = Runtime.getRuntime().maxMemory() >> 20;
+        command.getErr()
+                .printf(
+                        "ballast: this needs more than the %d MB of memory that Java was given; set JAVA_OPTS=-Xmx%dg, or give less input%n",
+                        megabytes, megabytes / 512 + 1);
+        return ExitCode.SOFTWARE;
+    }
+
     private static int report(Exception failure, CommandLine command) {
+        if (failure.getCause() instanceof OutOfMemoryError) {
+            return reportMemory(command);
+        }
         command.getErr().println("ballast: " + requireNonNullElse(failure.getMessage(), failure.toString()));
         boolean badInput = failure instanceof Refusal refusal && refusal.kind() != Refusal.Kind.UNAVAILABLE;
         return badInput ? ExitCode.USAGE : ExitCode.SOFTWARE;

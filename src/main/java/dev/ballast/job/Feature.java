@@ -8,8 +8,8 @@ public interface Feature {
     /** Called in a read transaction, for a job that uses this feature. */
     FeatureStatus status(String job);
 
-    /** Called in a read transaction at each scrape, so that all replicas report the same values. */
-    void measure(Gauges gauges);
+    /** Called in a read transaction for each job at each scrape, so that all replicas report the same values. */
+    void measure(String job, Gauges gauges);
 
     /** Takes a scrape's values. A series that is not set again disappears. */
     interface Gauges {

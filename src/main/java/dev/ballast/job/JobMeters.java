@@ -1,5 +1,15 @@
 package dev.ballast.job;
 
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import jakarta.annotation.PreDestroy;
+import dev.ballast.platform.store.StoreFaults;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import dev.ballast.platform.transactions.Transactions;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Meter;
@@ -28,11 +38,20 @@ public class JobMeters {
 
     private static final Logger LOG = LoggerFactory.getLogger(JobMeters.class);
 
+    /** Half of Prometheus's usual timeout. */
+    private static final Duration SCRAPE_PATIENCE = Duration.ofSeconds(5);
+
     private final MeterRegistry registry;
     private final JobRepository jobs;
     private final Transactions transactions;
     private final ObjectProvider<Feature> features;
     private final Map<String, MultiGauge> gauges = new HashMap<>();
+    private final ExecutorService reader = Executors.newSingleThreadExecutor(new CustomizableThreadFactory("gauges-"));
+
+    /** A reading that has not started, which all scrapes until then can share. */
+    private @Nullable Future<?> nextReading;
+
+    private long patienceEndsNanos;
 
     JobMeters(MeterRegistry registry, JobRepository jobs, Transactions transactions, ObjectProvider<Feature> features) {
         this.registry = registry;
@@ -59,7 +78,36 @@ public class JobMeters {
                 .record(taken));
     }
 
-    synchronized void refresh() {
+    /** Waits a little for fresh gauges. If the database is slow, the scrape has the last known ones. */
+    void refresh() {
+        Future<?> reading;
+        long patience;
+        synchronized (this) {
+            if (nextReading == null) {
+                nextReading = reader.submit(this::read);
+                patienceEndsNanos = System.nanoTime() + SCRAPE_PATIENCE.toNanos();
+            }
+            reading = nextReading;
+            patience = patienceEndsNanos - System.nanoTime();
+        }
+        try {
+            reading.get(patience, TimeUnit.NANOSECONDS);
+        } catch (ExecutionException | TimeoutException late) {
+            LOG.debug("The scrape has the last known gauges, as the database is away or slow", late);
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @PreDestroy
+    void stop() {
+        reader.shutdown();
+    }
+
+    private void read() {
+        synchronized (this) {
+            nextReading = null;
+        }
         Map<String, List<MultiGauge.Row<?>>> rows = new HashMap<>();
         Feature.Gauges collector = (metric, description, job, value, labels) -> {
             gauges.computeIfAbsent(
@@ -68,20 +116,31 @@ public class JobMeters {
             rows.computeIfAbsent(metric, name -> new ArrayList<>())
                     .add(MultiGauge.Row.of(Tags.of(labels).and(LABEL, job), value));
         };
-        try {
-            Set<String> live = transactions.read(() -> {
-                features.forEach(feature -> feature.measure(collector));
-                return Set.copyOf(jobs.names());
-            });
-            gauges.forEach((metric, gauge) -> gauge.register(rows.getOrDefault(metric, List.of()), true));
-            for (Meter meter : registry.getMeters()) {
-                String job = meter.getId().getTag(LABEL);
-                if (job != null && !live.contains(job)) {
-                    registry.remove(meter);
-                }
+        for (Feature feature : features) {
+            transactions.read(() -> jobs.using(feature.name())).forEach(job -> measure(feature, job, collector));
+        }
+        Set<String> live = Set.copyOf(transactions.read(jobs::names));
+        gauges.forEach((metric, gauge) -> gauge.register(rows.getOrDefault(metric, List.of()), true));
+        for (Meter meter : registry.getMeters()) {
+            String job = meter.getId().getTag(LABEL);
+            if (job != null && !live.contains(job)) {
+                registry.remove(meter);
             }
-        } catch (DataAccessException | TransactionException away) {
-            LOG.debug("The scrape has the last known gauges, as the database is away", away);
+        }
+    }
+
+    /** The job list names a job that cannot be read. It must not cost the others their metrics. */
+    private void measure(Feature feature, String job, Feature.Gauges collector) {
+        try {
+            transactions.read(() -> {
+                feature.measure(job, collector);
+                return job;
+            });
+        } catch (RuntimeException fault) {
+            if (StoreFaults.isOutage(fault)) {
+                throw fault;
+            }
+            LOG.debug("The {} of job {} cannot be measured", feature.name(), job, fault);
         }
     }
 }

@@ -21,4 +21,7 @@ interface JobRepository extends JpaRepository<Job, String> {
 
     @NativeQuery("select feature from job_feature where job = ?1 order by feature")
     List<String> featuresOf(String job);
+
+    @NativeQuery("select job from job_feature where feature = ?1")
+    List<String> using(String feature);
 }

@@ -1,5 +1,6 @@
 package dev.ballast.job;
 
+import dev.ballast.platform.config.Limits;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
@@ -31,6 +32,7 @@ public class Jobs {
     private final Wakeups wakeups;
     private final ObjectProvider<Feature> features;
     private final Clock clock;
+    private final int mostJobs;
 
     Jobs(
             JobRepository repository,
@@ -38,13 +40,15 @@ public class Jobs {
             Events events,
             Wakeups wakeups,
             ObjectProvider<Feature> features,
-            Clock clock) {
+            Clock clock,
+ Limits limits) {
         this.repository = repository;
         this.transactions = transactions;
         this.events = events;
         this.wakeups = wakeups;
         this.features = features;
         this.clock = clock;
+ this.mostJobs = limits.jobs();
     }
 
     /** Changes a job's feature, creating the job if need be. If {@code work} refuses, nothing is created. */
@@ -116,6 +120,11 @@ public class Jobs {
 
     private Job findOrCreate(String name) {
         return repository.findById(Names.check("job", name)).orElseGet(() -> {
+            if (repository.count() >= mostJobs) {
+                throw Refusal.invalid(
+                        "the server has its limit of %d jobs; delete those that have ended, or raise ballast.limits.jobs",
+                        mostJobs);
+            }
             repository.insert(name, clock.instant());
             events.record(new Scope(name, FEATURE), "JOB_CREATED", "The job was created");
             return find(name);

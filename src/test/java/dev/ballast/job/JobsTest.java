@@ -1,5 +1,9 @@
 package dev.ballast.job;
 
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.jdbc.core.JdbcTemplate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.ServerTest;
@@ -11,6 +15,9 @@ import tools.jackson.databind.JsonNode;
 
 class JobsTest extends ServerTest {
     private final String path = "/jobs/" + job;
+
+    @Autowired
+    JdbcTemplate jdbc;
 
     @Test
     void createsShowsAndDeletes() {
@@ -32,6 +39,26 @@ class JobsTest extends ServerTest {
                 .forEach(reply -> reply.join().ok());
 
         assertThat(events()).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "roster | {\"maxWorkers\": 1} | update roster_record set document = '[' where job = ?",
+                "federation | {\"clientsPerRound\": 1} | update federation set settings = '[' where job = ?"
+            })
+    void aJobThatCannotBeReadCostsTheOthersNothing(String feature, String declaration, String damage) {
+        String damaged = job + "-damaged";
+        api.put(path + "/" + feature, declaration).ok();
+        api.put("/jobs/" + damaged + "/" + feature, declaration).ok();
+        assertThat(jdbc.update(damage, damaged)).isPositive();
+        try {
+            assertThat(api.get("/jobs?limit=1000").ok().toString()).contains(job, "its records cannot be read");
+            assertThat(metrics()).anyMatch(line -> line.startsWith("ballast_" + feature));
+        } finally {
+            api.delete("/jobs/" + damaged).ok();
+        }
     }
 
     @Test

@@ -84,26 +84,8 @@ class ExpertsFeature implements Feature {
     }
 
     @Override
-    public void measure(Gauges gauges) {
-        for (String job : store.names()) {
-            try {
-                store.read(job, loaded -> {
-                    measure(gauges, job, ExpertStatus.of(loaded));
-                    loaded.delivery()
-                            .metrics(loaded)
-                            .forEach(metric -> gauges.set(metric.name(), metric.description(), job, metric.value()));
-                    return job;
-                });
-            } catch (RuntimeException fault) {
-                // The job list names a job that cannot be read. It must not cost the others their metrics.
-                if (StoreFaults.isOutage(fault)) {
-                    throw fault;
-                }
-            }
-        }
-    }
-
-    private void measure(Gauges gauges, String job, ExpertStatus status) {
+    public void measure(String job, Gauges gauges) {
+        ExpertStatus status = store.read(job, ExpertStatus::of);
         if (status.balance() != null) {
             gauges.set(
                     "ballast.experts.balance",

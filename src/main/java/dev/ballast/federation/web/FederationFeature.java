@@ -46,9 +46,8 @@ class FederationFeature implements Feature {
     }
 
     @Override
-    public void measure(Gauges gauges) {
-        for (Federation federation : store.federations().findAll()) {
-            String job = federation.job();
+    public void measure(String job, Gauges gauges) {
+        store.federations().findById(job).ifPresent(federation -> {
             for (FederationState state : FederationState.values()) {
                 gauges.set(
                         "ballast.federation.state",
@@ -84,7 +83,7 @@ class FederationFeature implements Feature {
             store.rounds()
                     .findFirstByJobAndStateOrderByNumberDesc(job, RoundState.COMPLETED)
                     .ifPresent(round -> measure(gauges, job, round.view()));
-        }
+        });
     }
 
     private static void measure(Gauges gauges, String job, RoundView round) {

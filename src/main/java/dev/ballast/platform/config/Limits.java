@@ -13,4 +13,7 @@ import org.springframework.validation.annotation.Validated;
 public record Limits(
         @NotNull DataSize bodySize,
         @NotNull Duration longestWait,
-        @Positive int waiters) {}
+        @Positive int waiters,
+ @Positive int queue,
+ @NotNull Duration queueTime,
+ @Positive int jobs) {}

@@ -51,6 +51,11 @@ public final class Caller {
         return current().filter(caller -> caller.role != Permission.READ_ONLY).isPresent();
     }
 
+    /** The job whose token is calling. Empty for any other caller. */
+    public static Optional<String> job() {
+        return current().map(caller -> caller.job);
+    }
+
     static Optional<Caller> current() {
         Authentication authentication = SecurityContextHolder.getContext().getAuthentication();
         return authentication != null && authentication.getPrincipal() instanceof Caller caller

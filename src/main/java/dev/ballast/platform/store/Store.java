@@ -13,6 +13,9 @@ public interface Store extends AutoCloseable {
     /** Answers from memory, so it is quick even while the database hangs. */
     boolean isAway();
 
+    /** Whether it is away for a reason that lies in this process. It answers from memory too. */
+    boolean needsRestart();
+
     /** The action runs when an outage ends, as no connection from before it can be used. */
     void onRecovery(Runnable action);
 

@@ -39,10 +39,4 @@ class StoreConfiguration {
     Database database(Store store) {
         return store.database();
     }
-
-    /** In place of Spring's, which takes a connection and so fails a replica that is only busy. */
-    @Bean
-    HealthIndicator dbHealthIndicator(Store store) {
-        return () -> (store.isAway() ? Health.down() : Health.up()).build();
-    }
 }

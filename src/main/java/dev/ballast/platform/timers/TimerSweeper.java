@@ -1,5 +1,6 @@
 package dev.ballast.platform.timers;
 
+import java.time.Duration;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.StoreFaults;
 import dev.ballast.platform.transactions.Transactions;
@@ -24,7 +25,11 @@ import org.springframework.stereotype.Component;
 @Component
 public class TimerSweeper {
     private static final Logger LOG = LoggerFactory.getLogger(TimerSweeper.class);
-    private static final int THREADS = 4;
+
+    /** A scope that is locked keeps one of them waiting, and a connection with it. */
+    private static final int TIMER_THREADS = 12;
+
+    private static final int HEARTBEAT_THREADS = 4;
     private static final long RETRY_MILLIS = 5_000;
 
     private final Timers timers;
@@ -34,10 +39,11 @@ public class TimerSweeper {
     private final Map<String, TimerHandler> handlers;
 
     /** Heartbeats have threads of their own, so that a slow handler cannot delay them. */
-    private final KeyedExecutor<Scope> renewing = new KeyedExecutor<>("heartbeat-");
+    private final ScopeExecutor renewing = new ScopeExecutor("heartbeat-", HEARTBEAT_THREADS);
 
-    private final KeyedExecutor<Timer> expiring = new KeyedExecutor<>("timer-");
+    private final ScopeExecutor expiring = new ScopeExecutor("timer-", TIMER_THREADS);
     private final Map<Timer, Long> failedAt = new ConcurrentHashMap<>();
+    private volatile long sweptNanos = System.nanoTime();
 
     TimerSweeper(
             Timers timers,
@@ -72,7 +78,14 @@ public class TimerSweeper {
                 throw failure;
             }
             LOG.debug("Timers stand still until the database answers", failure);
+        } finally {
+            sweptNanos = System.nanoTime();
         }
+    }
+
+    /** Since a sweep last ended, with or without success. */
+    Duration sinceSweep() {
+        return Duration.ofNanos(System.nanoTime() - sweptNanos);
     }
 
     /** Takes no scope's lock itself, so one busy job delays no other. */
@@ -90,12 +103,17 @@ public class TimerSweeper {
                                 return scope;
                             })));
         }
-        for (Timer due : timers.kindsDue(now)) {
-            // A kind without a handler was started by a newer replica, which will see to it.
-            TimerHandler handler = handlers.get(due.kind());
-            if (handler != null && !failedAt.containsKey(due)) {
-                expiring.start(due, () -> attempt(due, now, () -> expire(due.scope(), handler, now)));
-            }
+        timers.kindsDue(now).stream()
+                .filter(due -> !failedAt.containsKey(due))
+                .collect(Collectors.groupingBy(Timer::scope))
+                .forEach((scope, kinds) -> expiring.start(scope, () -> kinds.forEach(due -> expire(due, now))));
+    }
+
+    private void expire(Timer due, long now) {
+        // A kind without a handler was started by a newer replica, which will see to it.
+        TimerHandler handler = handlers.get(due.kind());
+        if (handler != null) {
+            attempt(due, now, () -> expire(due.scope(), handler, now));
         }
     }
 
@@ -129,19 +147,19 @@ public class TimerSweeper {
         expiring.stop();
     }
 
-    /** Runs one task at a time for each key. */
-    private static final class KeyedExecutor<K> {
+    /** Runs one task at a time for each scope. */
+    private static final class ScopeExecutor {
         private final ExecutorService threads;
-        private final Map<K, CompletableFuture<Void>> running = new HashMap<>();
+        private final Map<Scope, CompletableFuture<Void>> running = new HashMap<>();
 
-        KeyedExecutor(String name) {
-            threads = Executors.newFixedThreadPool(THREADS, new CustomizableThreadFactory(name));
+        ScopeExecutor(String name, int size) {
+            threads = Executors.newFixedThreadPool(size, new CustomizableThreadFactory(name));
         }
 
-        void start(K key, Runnable task) {
+        void start(Scope scope, Runnable task) {
             running.values().removeIf(CompletableFuture::isDone);
-            if (!running.containsKey(key)) {
-                running.put(key, CompletableFuture.runAsync(task, threads));
+            if (!running.containsKey(scope)) {
+                running.put(scope, CompletableFuture.runAsync(task, threads));
             }
         }
 

@@ -21,6 +21,7 @@ class Uptime {
     private final JdbcClient jdbc;
     private final Clock clock;
     private volatile long downtime;
+    private volatile long pulsedNanos;
 
     Uptime(JdbcClient jdbc, Clock clock) {
         this.jdbc = jdbc;
@@ -38,7 +39,12 @@ class Uptime {
                         """).param("now", now).param("outage", now - OUTAGE_MILLIS).update();
         long total = jdbc.sql("select downtime from uptime").query(Long.class).single();
         downtime = total;
+        pulsedNanos = System.nanoTime();
         return now - total;
+    }
+
+    Duration sincePulse() {
+        return Duration.ofNanos(System.nanoTime() - pulsedNanos);
     }
 
     /** Runs ahead between an outage and the next pulse, which only makes a timer longer. */

@@ -1,5 +1,6 @@
 package dev.ballast.platform.waiting;
 
+import dev.ballast.platform.admission.HeapBudget;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.config.Limits;
@@ -33,24 +34,18 @@ public class LongPolls {
 
     private static final int THREADS = 4;
 
-    /** Nearly all of it is Tomcat's buffers. */
-    private static final long BYTES_PER_WAITER = 80_000;
-
-    private static final long BYTES_PER_TLS_WAITER = 160_000;
-    private static final long BYTES_FOR_THE_REST = 128 << 20;
-
     private final Wakeups wakeups;
     private final Limits limits;
-    private final int room;
+    private final HeapBudget heap;
     private final Set<Waiter<?>> waiters = ConcurrentHashMap.newKeySet();
     private final ScheduledThreadPoolExecutor readers = new ScheduledThreadPoolExecutor(
             THREADS, new CustomizableThreadFactory("poll-"), new ThreadPoolExecutor.DiscardPolicy());
     private volatile boolean stopping;
 
-    LongPolls(Wakeups wakeups, Limits limits, ServerProperties server, MeterRegistry meters) {
+    LongPolls(Wakeups wakeups, Limits limits, HeapBudget heap, MeterRegistry meters) {
         this.wakeups = wakeups;
         this.limits = limits;
-        this.room = roomIn(Runtime.getRuntime().maxMemory(), Ssl.isEnabled(server.getSsl()));
+        this.heap = heap;
         readers.setRemoveOnCancelPolicy(true);
         readers.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
         Gauge.builder("ballast.waiters", waiters, Set::size)
@@ -81,12 +76,6 @@ public class LongPolls {
         return reply;
     }
 
-    /** How many waiters a heap holds, so that one too many gets 429 and does not end the server. */
-    static int roomIn(long heapBytes, boolean tls) {
-        long forWaiters = Math.max(heapBytes - BYTES_FOR_THE_REST, heapBytes / 4);
-        return (int) Math.min(forWaiters / (tls ? BYTES_PER_TLS_WAITER : BYTES_PER_WAITER), Integer.MAX_VALUE);
-    }
-
     /** Runs before the web server waits for open requests. */
     @EventListener(ContextClosedEvent.class)
     void releaseAll() {
@@ -107,6 +96,7 @@ public class LongPolls {
         private final DeferredResult<T> reply;
         private final AtomicBoolean queued = new AtomicBoolean();
         private @Nullable Future<?> timer;
+        private boolean holdsHeap;
 
         Waiter(Topic topic, long deadlineNanos, Supplier<T> read, Predicate<T> ready, DeferredResult<T> reply) {
             this.topic = topic;
@@ -122,12 +112,21 @@ public class LongPolls {
             wakeups.subscribe(topic, this);
             reply.onCompletion(this::leave);
             check();
-            int limit = Math.min(limits.waiters(), room);
-            if (waiters.size() > limit) {
+            takePlace();
+        }
+
+        private synchronized void takePlace() {
+            if (!waiters.contains(this)) {
+                return;
+            }
+            boolean withinLimit = waiters.size() <= limits.waiters();
+            holdsHeap = withinLimit && heap.holdPoll();
+            if (!holdsHeap) {
                 leave();
                 reply.setErrorResult(Refusal.tooMany(
                         "this replica holds its limit of %d long polls; poll without wait, or raise %s",
-                        limit, limit == room ? "its heap" : "ballast.limits.waiters"));
+                        Math.min(waiters.size(), limits.waiters()),
+                        withinLimit ? "its heap" : "ballast.limits.waiters"));
             }
         }
 
@@ -163,6 +162,10 @@ public class LongPolls {
         private synchronized void leave() {
             waiters.remove(this);
             wakeups.unsubscribe(topic, this);
+            if (holdsHeap) {
+                holdsHeap = false;
+                heap.release();
+            }
             cancelTimer();
         }
 

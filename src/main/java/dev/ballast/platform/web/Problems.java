@@ -1,5 +1,8 @@
 package dev.ballast.platform.web;
 
+import java.util.Collection;
+import java.util.Map;
+import dev.ballast.platform.Words;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
@@ -142,6 +145,12 @@ public class Problems {
             return error.getField() + " is required";
         }
         String rule = error.isBindingFailure() ? "is of the wrong type" : error.getDefaultMessage();
+        if (value instanceof Collection<?> items) {
+            return "%s has %s: %s".formatted(error.getField(), Words.count(items.size(), "item"), rule);
+        }
+        if (value instanceof Map<?, ?> fields) {
+            return "%s has %s: %s".formatted(error.getField(), Words.count(fields.size(), "field"), rule);
+        }
         return "%s is '%.100s', which %s"
                 .formatted(error.getField(), value, requireNonNullElse(rule, "is not allowed"));
     }

@@ -108,11 +108,14 @@ public class RosterStore {
         return loaded;
     }
 
-    public Map<String, Head> heads() {
-        Map<String, Head> heads = new TreeMap<>();
-        RowCallbackHandler collect = row -> heads.put(row.getString(1), Documents.read(row.getString(2), Head.class));
-        jdbc.query("select job, document from roster_record where kind = 'HEAD'", collect);
-        return heads;
+    public Optional<Head> head(String job) {
+        return jdbc
+                .query(
+                        "select document from roster_record where job = ? and kind = 'HEAD' and name = ''",
+                        (row, number) -> Documents.read(row.getString(1), Head.class),
+                        job)
+                .stream()
+                .findAny();
     }
 
     /** Reads what is newer than {@code base}, in one statement and so from one commit. Empty if that does not add up. */

@@ -38,8 +38,8 @@ class RosterFeature implements Feature {
     }
 
     @Override
-    public void measure(Gauges gauges) {
-        store.heads().forEach((job, head) -> {
+    public void measure(String job, Gauges gauges) {
+        store.head(job).ifPresent(head -> {
             for (MemberState state : MemberState.values()) {
                 gauges.set(
                         "ballast.roster.members",

@@ -1,5 +1,6 @@
 package dev.ballast.platform.waiting;
 
+import dev.ballast.platform.admission.HeapBudget;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -23,7 +24,7 @@ class LongPollsTest {
 
     private final Wakeups wakeups = new Wakeups(null);
     private final LongPolls polls = new LongPolls(
-            wakeups, new Limits(DataSize.ofMegabytes(1), LONG, 2), new ServerProperties(), new SimpleMeterRegistry());
+            wakeups, new Limits(DataSize.ofMegabytes(1), LONG, 2, 1, LONG, 1), new HeapBudget(1 << 30, false), new SimpleMeterRegistry());
     private volatile String state = "waiting";
 
     @AfterEach
@@ -85,13 +86,6 @@ class LongPollsTest {
         state = "waiting";
         assertThat(poll("eve", LONG).hasResult()).isFalse();
         assertThatThrownBy(() -> poll("eve", LONG.plusSeconds(1))).hasMessageContaining("5m or less");
-    }
-
-    @Test
-    void aSmallHeapLowersTheLimit() {
-        assertThat(LongPolls.roomIn(1 << 30, false)).isBetween(10_000, 20_000);
-        assertThat(LongPolls.roomIn(256 << 20, true)).isBetween(500, 1_000);
-        assertThat(LongPolls.roomIn(Long.MAX_VALUE, false)).isEqualTo(Integer.MAX_VALUE);
     }
 
     @Test

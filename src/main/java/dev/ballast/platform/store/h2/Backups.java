@@ -109,8 +109,8 @@ public final class Backups {
     }
 
     private static int countJobs(Path database) throws SQLException {
-        H2File file = new H2File(H2Store.url(database));
-        try (Connection connection = new H2Connection(H2Store.url(database));
+        H2File file = H2File.open(database);
+        try (Connection connection = file.connect();
                 Statement statement = connection.createStatement();
                 ResultSet count = statement.executeQuery("select count(*) from job")) {
             count.next();

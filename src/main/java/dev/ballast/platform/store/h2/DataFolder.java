@@ -54,6 +54,11 @@ final class DataFolder implements AutoCloseable {
         return path.resolve(name);
     }
 
+    /** Zero if the disk cannot be asked. */
+    long freeBytes() {
+        return path.toFile().getUsableSpace();
+    }
+
     @Override
     public void close() {
         try {

@@ -1,5 +1,6 @@
 package dev.ballast.platform.store.h2;
 
+import java.nio.file.Path;
 import dev.ballast.platform.Refusal;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -30,12 +31,30 @@ final class H2File {
     /** Keeps the database open while the pool has no connection. */
     private final H2Connection keeper;
 
+    private final H2Opening opening;
     private final MVStore file;
     private MVStore.TxCounter synced;
 
-    H2File(String url) throws SQLException {
+    /** H2 adds ".mv.db" to the path. */
+    static H2File open(Path database) throws SQLException {
+        H2Opening opening = new H2Opening(database);
+        H2Connection keeper = null;
+        try {
+            keeper = new H2Connection(opening.url());
+            return new H2File(opening, keeper);
+        } catch (SQLException | RuntimeException | Error failure) {
+            try (opening) {
+                if (keeper != null) {
+                    keeper.halt();
+                }
+            }
+            throw failure;
+        }
+    }
 
-        keeper = new H2Connection(url);
+    private H2File(H2Opening opening, H2Connection keeper) {
+        this.opening = opening;
+        this.keeper = keeper;
         file = keeper.file();
         synced = file.registerVersionUsage();
         file.setVersionsToKeep(VERSIONS_KEPT);
@@ -72,6 +91,10 @@ final class H2File {
                 }
             }
         });
+    }
+
+    H2Connection connect() throws SQLException {
+        return new H2Connection(opening.url());
     }
 
     /** False after a failed write, as on a full disk. */
@@ -114,7 +137,9 @@ final class H2File {
                 file.sync();
             }
         } finally {
-            keeper.halt();
+            try (opening) {
+                keeper.halt();
+            }
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.ballast.platform.store.h2;
 
+import java.time.Duration;
+import org.slf4j.event.Level;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Database;
 import dev.ballast.platform.store.Store;
@@ -19,35 +21,34 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 /** H2 in the data folder. If a failed write closes the file, it is opened again. */
 public final class H2Store implements Store {
     private static final Logger LOG = LoggerFactory.getLogger(H2Store.class);
+    private static final String DATABASE = "ballast";
     private static final long TIDY_MILLIS = 250;
 
-    private static final String SETTINGS = String.join(
-            ";",
-            // Otherwise H2 acknowledges commits that kill -9 then loses.
-            "WRITE_DELAY=0",
-            // It would wait for a table lock inside a commit, which holds the file's lock.
-            "ANALYZE_AUTO=0",
-            // A cached result may predate a commit that other queries already see.
-            "OPTIMIZE_REUSE_RESULTS=0",
-            "DB_CLOSE_ON_EXIT=FALSE",
-            "TRACE_LEVEL_FILE=0",
-            "LOCK_TIMEOUT=10000",
-            "QUERY_CACHE_SIZE=128");
+    private static final Duration REOPEN_EVERY = Duration.ofSeconds(1);
+
+    /** A store that stays closed for this long on a disk with this much room will not open in this process. */
+    private static final Duration HOPELESS_AFTER = Duration.ofMinutes(2);
+
+    private static final long AMPLE_ROOM_BYTES = 64 << 20;
 
     private final DataFolder folder;
-    private final String url;
     private final ScheduledExecutorService tidier =
             Executors.newSingleThreadScheduledExecutor(new CustomizableThreadFactory("h2-tidy-"));
     private final Future<?> tidying;
     private volatile H2File file;
     private volatile Runnable recovered = () -> {};
 
+    /** When the store was last open, or its disk last seen to be the obstacle. */
+    private volatile long excusedNanos = System.nanoTime();
+
+    private long reopenedNanos = System.nanoTime() - REOPEN_EVERY.toNanos();
+    private boolean failureLogged;
+
     public H2Store(Path path) {
         H2File.requireProved(Constants.FULL_VERSION);
         folder = DataFolder.take(path);
-        url = url(folder.resolve("ballast"));
         try {
-            file = new H2File(url);
+            file = H2File.open(folder.resolve(DATABASE));
         } catch (SQLException unreadable) {
             folder.close();
             throw Refusal.unavailable(
@@ -55,11 +56,6 @@ public final class H2Store implements Store {
                     path, unreadable.getMessage());
         }
         tidying = tidier.scheduleWithFixedDelay(this::tidy, TIDY_MILLIS, TIDY_MILLIS, TimeUnit.MILLISECONDS);
-    }
-
-    /** H2 adds ".mv.db" to the path. */
-    static String url(Path database) {
-        return "jdbc:h2:file:" + database + ";" + SETTINGS;
     }
 
     @Override
@@ -72,7 +68,7 @@ public final class H2Store implements Store {
         if (isAway()) {
             throw new SQLTransientConnectionException("the store is closed", "08001");
         }
-        return new H2Connection(url);
+        return file.connect();
     }
 
     @Override
@@ -83,6 +79,11 @@ public final class H2Store implements Store {
     @Override
     public boolean isAway() {
         return !file.isOpen();
+    }
+
+    @Override
+    public boolean needsRestart() {
+        return isAway() && System.nanoTime() - excusedNanos > HOPELESS_AFTER.toNanos();
     }
 
     /** {@link H2Connection#setReadOnly} has seen to it. */
@@ -102,19 +103,31 @@ public final class H2Store implements Store {
         return file;
     }
 
+    /** It lets nothing escape, as the executor would then never run it again. */
     private synchronized void tidy() {
         try {
             if (file.isOpen()) {
+                excusedNanos = System.nanoTime();
                 file.tidy();
-            } else if (!tidying.isCancelled()) {
-                file.close();
-                file = new H2File(url);
-                recovered.run();
-                LOG.warn("The store was opened again after a failed write; check the free space of its disk");
+            } else if (!tidying.isCancelled() && System.nanoTime() - reopenedNanos >= REOPEN_EVERY.toNanos()) {
+                reopen();
             }
-        } catch (SQLException | RuntimeException failure) {
-            LOG.warn("The store cannot be written: {}", failure.getMessage());
+        } catch (SQLException | RuntimeException | OutOfMemoryError failure) {
+            LOG.atLevel(failureLogged ? Level.DEBUG : Level.WARN).log("The store cannot be written: {}", failure.toString());
+            failureLogged = true;
         }
+    }
+
+    private void reopen() throws SQLException {
+        reopenedNanos = System.nanoTime();
+        if (folder.freeBytes() < AMPLE_ROOM_BYTES) {
+            excusedNanos = reopenedNanos;
+        }
+        file.close();
+        file = H2File.open(folder.resolve(DATABASE));
+        recovered.run();
+        failureLogged = false;
+        LOG.warn("The store was opened again after a failed write; its disk has {} MB free", folder.freeBytes() >> 20);
     }
 
     /** No interrupt: it would close the file under a running write. */

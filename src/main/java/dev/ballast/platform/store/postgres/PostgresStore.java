@@ -1,5 +1,7 @@
 package dev.ballast.platform.store.postgres;
 
+import java.security.SecureRandom;
+import java.net.SocketTimeoutException;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Database;
 import dev.ballast.platform.store.Store;
@@ -29,7 +31,29 @@ public final class PostgresStore implements Store {
 
     private static final Logger LOG = LoggerFactory.getLogger(PostgresStore.class);
     private static final int PROBE_EVERY_MILLIS = 500;
-    private static final int PROBE_LIMIT_MILLIS = 3_000;
+    private static final int PROBE_LIMIT_MILLIS = 4_000;
+
+    /** A write that changes nothing. Only a commit shows that a synchronous standby is away, or a disk full. */
+    private static final String PROBE = "update uptime set seen_at = seen_at";
+
+    private static final String NO_SCHEMA_YET = "42P01";
+
+    /** The URL overrides these. A host that drops packets must not use up the time for the hosts after it. */
+    private static final Map<String, String> DEFAULTS = Map.of(
+            "ApplicationName", "ballast",
+            "targetServerType", "primary",
+            "connectTimeout", "2",
+            "loginTimeout", "20",
+            "socketTimeout", "60");
+
+    /** Each session holds a shared advisory lock with this first key, and its replica's number as the second. */
+    private static final int SESSION_MARK = 0x42414c;
+
+    /** A session that waits for a standby outlives its connection, and keeps its locks. */
+    private static final String END_EARLIER_SESSIONS = """
+            select pg_terminate_backend(pid) from pg_locks
+            where locktype = 'advisory' and classid = %d and objid = %d and pid <> pg_backend_pid()
+            """;
 
     /** A replica that vanishes or freezes must not keep a job's row lock. */
     private static final String SESSION = """
@@ -40,6 +64,8 @@ public final class PostgresStore implements Store {
             set tcp_keepalives_count = 5
             """;
 
+    private final int replica = new SecureRandom().nextInt(Integer.MAX_VALUE);
+    private final Thread watcher;
     private final String url;
     private final Properties properties = new Properties();
     private final Set<Connection> pooled = Collections.newSetFromMap(new WeakHashMap<>());
@@ -50,7 +76,7 @@ public final class PostgresStore implements Store {
 
     public PostgresStore(String url, @Nullable String username, @Nullable String password) {
         this.url = url;
-        properties.putAll(Map.of("ApplicationName", "ballast", "loginTimeout", "10", "socketTimeout", "60"));
+        properties.putAll(DEFAULTS);
         if (username != null) {
             properties.put("user", username);
         }
@@ -58,8 +84,8 @@ public final class PostgresStore implements Store {
             properties.put("password", password);
         }
         try {
-            Connection first = openWatch();
-            Thread watcher = new Thread(() -> watch(first), "postgres-watch");
+            Connection first = openFirstWatch();
+            watcher = new Thread(() -> watch(first), "postgres-watch");
             watcher.setDaemon(true);
             watcher.start();
         } catch (SQLException unreachable) {
@@ -100,6 +126,11 @@ public final class PostgresStore implements Store {
     }
 
     @Override
+    public boolean needsRestart() {
+        return !closed && !watcher.isAlive();
+    }
+
+    @Override
     public void takeSnapshot(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.execute("set transaction isolation level repeatable read");
@@ -122,7 +153,7 @@ public final class PostgresStore implements Store {
     private Connection open(String setUp) throws SQLException {
         Connection connection = DriverManager.getConnection(url, properties);
         try (Statement statement = connection.createStatement()) {
-            statement.execute(setUp);
+            statement.execute("select pg_advisory_lock_shared(%d, %d); %s".formatted(SESSION_MARK, replica, setUp));
             return connection;
         } catch (SQLException failure) {
             connection.close();
@@ -131,15 +162,35 @@ public final class PostgresStore implements Store {
     }
 
     private Connection openWatch() throws SQLException {
-        return open("listen " + CHANNEL);
+        Connection connection = open(END_EARLIER_SESSIONS.formatted(SESSION_MARK, replica) + "; listen " + CHANNEL);
+        connection.setNetworkTimeout(Runnable::run, PROBE_LIMIT_MILLIS);
+        return connection;
+    }
+
+    /** Refuses a database that commits nothing, and leaves no session there for a restart to add to. */
+    private Connection openFirstWatch() throws SQLException {
+        Connection connection = openWatch();
+        try {
+            probe(connection);
+            return connection;
+        } catch (SQLException failure) {
+            connection.close();
+            openWatch().close();
+            throw failure.getCause() instanceof SocketTimeoutException
+                    ? new SQLException("a write did not commit in time; is its synchronous standby away?", failure)
+                    : failure;
+        }
     }
 
     private void watch(Connection first) {
         for (Connection next = first; next != null; next = reconnect()) {
             try (Connection connection = next) {
-                connection.setNetworkTimeout(Runnable::run, PROBE_LIMIT_MILLIS);
+                long nextProbe = System.nanoTime();
                 while (!closed) {
-                    probe(connection);
+                    if (System.nanoTime() - nextProbe >= 0) {
+                        probe(connection);
+                        nextProbe = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(PROBE_EVERY_MILLIS);
+                    }
                     if (away) {
                         LOG.info("The database is back");
                         recovered.run();
@@ -158,10 +209,11 @@ public final class PostgresStore implements Store {
     }
 
     private static void probe(Connection connection) throws SQLException {
-        try (Statement statement = connection.createStatement();
-                ResultSet standby = statement.executeQuery("select pg_is_in_recovery()")) {
-            if (standby.next() && standby.getBoolean(1)) {
-                throw new SQLException("the server is a standby");
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(PROBE);
+        } catch (SQLException failure) {
+            if (!NO_SCHEMA_YET.equals(failure.getSQLState())) {
+                throw failure;
             }
         }
     }
@@ -184,7 +236,7 @@ public final class PostgresStore implements Store {
             return;
         }
         LOG.warn(
-                "The database is away. Requests get 503 and timers stand still until it is back: {}", cause.toString());
+                "The database is away, or commits nothing. Requests get 503 and timers stand still until it is back: {}", cause.toString());
         away = true;
         synchronized (pooled) {
             for (Connection connection : pooled) {

@@ -48,6 +48,9 @@ public class PaddlePort implements WebServerFactoryCustomizer<TomcatServletWebSe
         protocol.setAddress(server.getAddress());
         protocol.setMaxConnections(tomcat.getMaxConnections());
         protocol.setAcceptCount(tomcat.getAcceptCount());
+        if (tomcat.getConnectionTimeout() != null) {
+            protocol.setConnectionTimeout((int) tomcat.getConnectionTimeout().toMillis());
+        }
         factory.addAdditionalConnectors(added);
         connector = added;
     }

@@ -158,6 +158,23 @@ class H2StoreTest {
     }
 
     @Test
+    void aConnectionFromBeforeAFailureCannotHarmTheStoreAfterIt() throws Exception {
+        try (H2Store store = new H2Store(folder)) {
+            H2Connection early = (H2Connection) store.connect();
+            execute(early, "create table t as select 7 n");
+            early.file().closeImmediately();
+            org.awaitility.Awaitility.await().atMost(Duration.ofMinutes(1)).until(() -> !store.isAway());
+
+            assertThatThrownBy(() -> query(early, "select n from t")).matches(StoreFaults::isOutage);
+
+            try (Connection later = store.connect()) {
+                assertThat(query(later, "select n from t")).isEqualTo(7);
+            }
+            assertThat(store.needsRestart()).isFalse();
+        }
+    }
+
+    @Test
     void aFolderServesOneStoreAtATime() {
         H2Store first = new H2Store(folder);
         assertThatThrownBy(() -> new H2Store(folder))
