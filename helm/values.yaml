@@ -1,11 +1,18 @@
 # More than one needs postgresql.url.
 replicaCount: 1
 
+# Objects are named RELEASE-ballast. The first replaces "ballast" there, and the second the whole name. Set them at the
+# first install: the volume and the tokens are found by name.
+nameOverride: ""
+fullnameOverride: ""
+
 image:
   # Build it from the Dockerfile, and push it to a registry that the cluster can reach.
   repository: ballast
   # The chart's appVersion when empty.
   tag: ""
+  # sha256:..., which pins the image whatever its tag comes to mean.
+  digest: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -36,6 +43,7 @@ tls:
 service:
   type: ClusterIP
   port: 8080
+  # -1 turns the Paddle port off, in the server too.
   paddlePort: 8090
   annotations: {}
 
@@ -43,6 +51,12 @@ service:
 settings: {}
 # Entries for the container's env, for settings that come from a Secret.
 extraEnv: []
+# For files such as a private CA for PostgreSQL's sslmode=verify-full.
+extraVolumes: []
+extraVolumeMounts: []
+# Further containers, such as a database proxy.
+initContainers: []
+sidecars: []
 javaOptions: -XX:MaxRAMPercentage=70 -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError
 
 # No CPU limit: planning is short and uses every core that it gets.
@@ -52,6 +66,13 @@ resources:
     memory: 2Gi
   limits:
     memory: 2Gi
+
+# Ballast never calls Kubernetes, and gets no token. An account serves a cloud's workload identity or an admission policy.
+serviceAccount:
+  create: false
+  # The release's name if it is created, and otherwise the namespace's default.
+  name: ""
+  annotations: {}
 
 # On OpenShift, which picks the ids itself, set runAsUser, runAsGroup and fsGroup to null.
 podSecurityContext:
@@ -69,6 +90,8 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# One without a labelSelector selects this release's pods. When empty, replicas on PostgreSQL prefer different nodes.
+topologySpreadConstraints: []
 
 # For the API and the console, never the Paddle port. Let the proxy wait for long polls and pass large bodies.
 ingress:

@@ -26,7 +26,12 @@ groups:
   - name: ballast.jobs
     rules:
       - alert: BallastRearrangementSlow
-        expr: max by (ballast_job) (ballast_experts_in_flight_seconds{job="ballast"}) > 240
+        # FastDeploy reloads every expert from disk, and allows itself 25 minutes.
+        expr: |
+          max by (ballast_job) (
+            ballast_experts_in_flight_seconds{job="ballast", delivery!="FASTDEPLOY"} > 240
+            or ballast_experts_in_flight_seconds{job="ballast"} > 1500
+          )
         labels: {severity: warning}
         annotations:
           summary: "A rearrangement of {{ $labels.ballast_job }} is waiting for ranks. Its status names them."

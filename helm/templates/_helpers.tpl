@@ -1,10 +1,12 @@
 {{/* Short enough for every suffix that the chart adds. */}}
 {{- define "ballast.name" -}}
-{{- ternary .Release.Name (printf "%s-ballast" .Release.Name) (contains "ballast" .Release.Name) | trunc 53 | trimSuffix "-" -}}
+{{- $chart := .Values.nameOverride | default "ballast" -}}
+{{- $usual := ternary .Release.Name (printf "%s-%s" .Release.Name $chart) (contains $chart .Release.Name) -}}
+{{- .Values.fullnameOverride | default $usual | trunc 53 | trimSuffix "-" -}}
 {{- end }}
 
 {{- define "ballast.selector" -}}
-app.kubernetes.io/name: ballast
+app.kubernetes.io/name: {{ .Values.nameOverride | default "ballast" | trunc 63 | trimSuffix "-" | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
@@ -23,6 +25,19 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- .Values.persistence.existingClaim | default (printf "%s-data" (include "ballast.name" .)) -}}
 {{- end }}
 
+{{- define "ballast.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{- define "ballast.serviceAccount" -}}
+{{- (.Values.serviceAccount).name | default (ternary "" (include "ballast.name" .) (not (.Values.serviceAccount).create)) -}}
+{{- end }}
+
+{{/* Empty when the Paddle port is off. */}}
+{{- define "ballast.servesPaddle" -}}
+{{- if gt (int .Values.service.paddlePort) 0 }}true{{ end -}}
+{{- end }}
+
 {{- define "ballast.scheme" -}}
 {{- if .Values.tls.existingSecret }}https{{ else }}http{{ end -}}
 {{- end }}
@@ -35,7 +50,7 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 - name: SERVER_PORT
   value: "8080"
 - name: BALLAST_PADDLE_PORT
-  value: "8090"
+  value: {{ include "ballast.servesPaddle" . | empty | ternary "-1" "8090" | quote }}
 - name: BALLAST_SECURITY_OPERATOR_TOKEN
   valueFrom:
     secretKeyRef:

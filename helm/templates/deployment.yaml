@@ -29,22 +29,30 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
+      {{- with include "ballast.serviceAccount" . }}
+      serviceAccountName: {{ . | quote }}
+      {{- end }}
       automountServiceAccountToken: false
       # A Service named ballast-paddle would otherwise set BALLAST_PADDLE_PORT to a URL.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- with .Values.initContainers }}
+      initContainers: {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: ballast
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: {{ include "ballast.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [serve]
           env: {{- include "ballast.env" . | nindent 12 }}
           ports:
             - name: api
               containerPort: 8080
+            {{- if include "ballast.servesPaddle" . }}
             - name: paddle
               containerPort: 8090
+            {{- end }}
           startupProbe:
             httpGet: {path: /actuator/health/liveness, port: api, scheme: {{ $scheme }}}
             periodSeconds: 2
@@ -81,6 +89,12 @@ spec:
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+        {{- with .Values.sidecars }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: tmp
           emptyDir: {}
@@ -94,13 +108,16 @@ spec:
           secret:
             secretName: {{ . }}
         {{- end }}
-      {{- if not $h2 }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- $overNodes := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" }}
+      {{- with .Values.topologySpreadConstraints | default (ternary list (list $overNodes) $h2) }}
       topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "ballast.selector" . | nindent 14 }}
+        {{- range . }}
+        - {{- omit . "labelSelector" | toYaml | nindent 10 }}
+          labelSelector: {{- .labelSelector | default (dict "matchLabels" (include "ballast.selector" $ | fromYaml)) | toYaml | nindent 12 }}
+        {{- end }}
       {{- end }}
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets: {{- toYaml . | nindent 8 }}

@@ -14,7 +14,7 @@ spec:
     - ports: [{port: api}]
       from: {{- toYaml . | nindent 8 }}
     {{- end }}
-    {{- with .Values.networkPolicy.paddleFrom }}
+    {{- with and (include "ballast.servesPaddle" .) .Values.networkPolicy.paddleFrom }}
     - ports: [{port: paddle}]
       from: {{- toYaml . | nindent 8 }}
     {{- end }}

@@ -14,7 +14,9 @@ spec:
       port: {{ .Values.service.port }}
       targetPort: api
       appProtocol: {{ include "ballast.scheme" . }}
+    {{- if include "ballast.servesPaddle" . }}
     - name: paddle
       port: {{ .Values.service.paddlePort }}
       targetPort: paddle
       appProtocol: http
+    {{- end }}
