@@ -1,5 +1,9 @@
 package dev.ballast.binding;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.ballast.binding.topology.Allotment.Slice;
 import dev.ballast.binding.topology.CpuSet;
 import dev.ballast.binding.topology.Device;
@@ -9,8 +13,11 @@ import dev.ballast.platform.store.Documents;
 import jakarta.persistence.Entity;
 import jakarta.persistence.Id;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 @Entity
 class Host {
@@ -41,12 +48,28 @@ class Host {
         reportedAt = now;
     }
 
-    /** Replaces the binding of the same name, and drops the oldest beyond {@code limit}. */
-    void add(BindingView binding, int limit) {
-        Stream<BindingView> others =
-                bindings().stream().filter(other -> !other.name().equals(binding.name()));
-        bindings = Documents.write(
-                Stream.concat(Stream.of(binding), others).limit(limit).toList());
+    /**
+     * Replaces the binding of the same name. Beyond {@code limit}, the job that has the most loses its oldest.
+     *
+     * @param owner the only job whose binding may be replaced, or null for any
+     */
+    void add(BindingView binding, @Nullable String owner, int limit) {
+        List<BindingView> kept = new ArrayList<>(bindings());
+        kept.removeIf(other -> other.name().equals(binding.name()) && (owner == null || owner.equals(other.job())));
+        kept.add(0, binding);
+        while (kept.size() > limit) {
+            Map<String, Long> counts = kept.stream().collect(groupingBy(Host::jobOf, counting()));
+            long most = Collections.max(counts.values());
+            kept.stream()
+                    .filter(other -> counts.getOrDefault(jobOf(other), 0L) == most)
+                    .reduce((newer, older) -> older)
+                    .ifPresent(kept::remove);
+        }
+        bindings = Documents.write(kept);
+    }
+
+    private static String jobOf(BindingView binding) {
+        return requireNonNullElse(binding.job(), "");
     }
 
     HostView view() {

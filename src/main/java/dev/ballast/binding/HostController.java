@@ -63,7 +63,8 @@ class HostController {
 
     @Operation(
             summary = "Report a binding",
-            description = "Records the mask that a process has set. A report under the same name replaces it.")
+            description =
+                    "Records the mask that a process has set. A report under the same name replaces it, but a job's token replaces only that job's.")
     @PutMapping("/{host}/bindings/{binding}")
     BindingView report(
             @Parameter(example = EXAMPLE) @PathVariable String host,

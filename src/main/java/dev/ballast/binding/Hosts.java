@@ -13,6 +13,7 @@ import dev.ballast.binding.topology.HostLayout;
 import dev.ballast.binding.topology.Sharing;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
@@ -82,16 +83,27 @@ public class Hosts {
         if (report.cpus().isEmpty()) {
             throw Refusal.invalid("cpus is empty; report the mask that was read back");
         }
+        String owner = Caller.job().orElse(null);
+        if (owner != null && report.job() != null && !owner.equals(report.job())) {
+            throw new Refusal(
+                    Refusal.Kind.FORBIDDEN,
+                    "a token of job '%s' cannot report for job '%s'; send one of that job's tokens",
+                    owner,
+                    report.job());
+        }
         BindingView binding = new BindingView(
                 Names.check("binding", name),
                 report.pid(),
-                report.job(),
+                owner == null ? report.job() : owner,
                 report.devices(),
                 report.cpus(),
                 report.memory(),
                 clock.instant());
         return transactions.write(() -> {
-            repository.findLockedByName(host).orElseThrow(() -> unknown(host)).add(binding, settings.bindingsPerHost());
+            repository
+                    .findLockedByName(host)
+                    .orElseThrow(() -> unknown(host))
+                    .add(binding, owner, settings.bindingsPerHost());
             return binding;
         });
     }

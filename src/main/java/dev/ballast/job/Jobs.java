@@ -1,9 +1,9 @@
 package dev.ballast.job;
 
-import dev.ballast.platform.config.Limits;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.config.Limits;
 import dev.ballast.platform.store.StoreFaults;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Wakeups;
@@ -41,14 +41,14 @@ public class Jobs {
             Wakeups wakeups,
             ObjectProvider<Feature> features,
             Clock clock,
- Limits limits) {
+            Limits limits) {
         this.repository = repository;
         this.transactions = transactions;
         this.events = events;
         this.wakeups = wakeups;
         this.features = features;
         this.clock = clock;
- this.mostJobs = limits.jobs();
+        this.mostJobs = limits.jobs();
     }
 
     /** Changes a job's feature, creating the job if need be. If {@code work} refuses, nothing is created. */
@@ -57,34 +57,31 @@ public class Jobs {
     }
 
     JobView put(String name, JobRequest request) {
-        return transactions.insertOrUpdate(() -> {
+        return view(transactions.insertOrUpdate(() -> {
             Job job = findOrCreate(name);
             job.change(request);
-            return view(job);
-        });
+            return job;
+        }));
     }
 
     public JobView show(String name) {
-        return transactions.read(() -> view(find(name)));
+        return view(transactions.read(() -> find(name)));
     }
 
     public Page<JobView> list(JobFilter filter, Paging paging) {
-        return transactions.read(() -> {
-            List<JobView> found = new ArrayList<>();
-            int wanted = paging.fetch().max();
-            List<Job> read = repository.findByNameGreaterThanOrderByName(paging.afterName(), READ_AT_ONCE);
-            while (!read.isEmpty() && found.size() < wanted) {
-                read.stream()
-                        .filter(filter::admits)
-                        .map(this::view)
-                        .filter(filter::admits)
-                        .limit(wanted - found.size())
-                        .forEach(found::add);
-                read = repository.findByNameGreaterThanOrderByName(
-                        read.get(read.size() - 1).name(), READ_AT_ONCE);
-            }
-            return Page.of(found, paging, JobView::name, view -> view);
-        });
+        List<JobView> found = new ArrayList<>();
+        int wanted = paging.fetch().max();
+        List<Job> read = jobsAfter(paging.afterName());
+        while (!read.isEmpty() && found.size() < wanted) {
+            read.stream()
+                    .filter(filter::admits)
+                    .map(this::view)
+                    .filter(filter::admits)
+                    .limit(wanted - found.size())
+                    .forEach(found::add);
+            read = jobsAfter(read.get(read.size() - 1).name());
+        }
+        return Page.of(found, paging, JobView::name, view -> view);
     }
 
     public Page<EventView> events(String name, Paging paging) {
@@ -112,6 +109,10 @@ public class Jobs {
         });
     }
 
+    private List<Job> jobsAfter(String name) {
+        return transactions.read(() -> repository.findByNameGreaterThanOrderByName(name, READ_AT_ONCE));
+    }
+
     private Job find(String name) {
         return repository
                 .findById(Names.check("job", name))
@@ -131,13 +132,16 @@ public class Jobs {
         });
     }
 
-    /** One job whose records cannot be read must not hide the others. */
-    private static FeatureStatus status(Feature feature, String job) {
+    /** One job whose records cannot be read must not hide the others, so each is read in a transaction of its own. */
+    private FeatureStatus status(Feature feature, String job) {
         try {
-            return feature.status(job);
+            return transactions.read(() -> feature.status(job));
         } catch (RuntimeException fault) {
             if (StoreFaults.isOutage(fault)) {
                 throw fault;
+            }
+            if (!transactions.read(() -> repository.existsById(job))) {
+                return new FeatureStatus(feature.name(), "deleted", List.of());
             }
             return new FeatureStatus(
                     feature.name(),
@@ -148,7 +152,7 @@ public class Jobs {
     }
 
     private JobView view(Job job) {
-        List<String> used = repository.featuresOf(job.name());
+        List<String> used = transactions.read(() -> repository.featuresOf(job.name()));
         return job.view(features.stream()
                 .filter(feature -> used.contains(feature.name()))
                 .sorted(Comparator.comparing(Feature::name))

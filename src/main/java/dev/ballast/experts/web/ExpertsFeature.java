@@ -7,7 +7,6 @@ import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;
 import dev.ballast.platform.Words;
-import dev.ballast.platform.store.StoreFaults;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -107,7 +106,9 @@ class ExpertsFeature implements Feature {
                 job,
                 latest != null && latest.state().isInFlight()
                         ? (double) timeInState(latest).toSeconds()
-                        : 0);
+                        : 0,
+                "delivery",
+                status.settings().delivery().name());
     }
 
     private String waiting(RearrangementView latest) {

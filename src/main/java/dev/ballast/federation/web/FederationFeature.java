@@ -3,7 +3,6 @@ package dev.ballast.federation.web;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.federation.rules.Federation;
 import dev.ballast.federation.rules.FederationSettings;
 import dev.ballast.federation.rules.FederationState;
 import dev.ballast.federation.rules.RoundState;

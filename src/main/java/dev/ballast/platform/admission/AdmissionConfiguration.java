@@ -1,5 +1,6 @@
 package dev.ballast.platform.admission;
 
+import io.micrometer.core.instrument.MeterRegistry;
 import dev.ballast.platform.config.Limits;
 import dev.ballast.platform.web.Problems;
 import io.micrometer.core.instrument.Gauge;
@@ -36,9 +37,9 @@ class AdmissionConfiguration {
     /** A registration goes ahead of a plain filter bean of the same order, such as the Paddle port's. */
     @Bean
     FilterRegistrationBean<AdmissionFilter> admission(
-            Queues queues, HeapBudget heap, Limits limits, Problems problems) {
+            Queues queues, HeapBudget heap, Limits limits, Problems problems, MeterRegistry meters) {
         FilterRegistrationBean<AdmissionFilter> registration = new FilterRegistrationBean<>(
-                new AdmissionFilter(queues, heap, limits.bodySize().toBytes(), problems));
+                new AdmissionFilter(queues, heap, limits.bodySize().toBytes(), problems, meters));
         registration.setOrder(Ordered.HIGHEST_PRECEDENCE);
         registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.ASYNC);
         return registration;

@@ -1,10 +1,13 @@
 package dev.ballast.platform.admission;
 
-import jakarta.servlet.RequestDispatcher;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import java.time.Duration;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Problems;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
+import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
@@ -31,12 +34,14 @@ final class AdmissionFilter extends HttpFilter {
     private final HeapBudget heap;
     private final long largestBody;
     private final Problems problems;
+    private final MeterRegistry meters;
 
-    AdmissionFilter(Queues queues, HeapBudget heap, long largestBody, Problems problems) {
+    AdmissionFilter(Queues queues, HeapBudget heap, long largestBody, Problems problems, MeterRegistry meters) {
         this.queues = queues;
         this.heap = heap;
         this.largestBody = largestBody;
         this.problems = problems;
+ this.meters = meters;
     }
 
     @Override
@@ -51,8 +56,16 @@ final class AdmissionFilter extends HttpFilter {
                 admissionOf(request, response).proceed(chain);
             }
         } catch (Refusal refusal) {
+            count(refusal);
             problems.send(refusal, response);
         }
+    }
+
+    /** Under the name and labels that Spring gives the requests that get further, so that one alert sees both. */
+    private void count(Refusal refusal) {
+        Tags tags = Tags.of("error", "none", "exception", "none", "method", "UNKNOWN", "uri", "UNKNOWN")
+                .and("outcome", "CLIENT_ERROR", "status", String.valueOf(refusal.kind().status()));
+        meters.timer("http.server.requests", tags).record(Duration.ZERO);
     }
 
     private Admission admissionOf(HttpServletRequest request, HttpServletResponse response) {

@@ -25,7 +25,7 @@ record BodyLimit(long bytes, boolean overall, boolean file) {
             route(JOB + "/roster/collectives/.*", 1 << 20),
             route(JOB + "/roster", 8 << 20),
             route("/api/v1/hosts/[^/]+", 16 << 20),
-            route(JOB + "(/tokens)?|/api/v1/hosts/.*|/login|/logout", 64 << 10));
+            route(JOB + "(/tokens)?|/api/v1/hosts/.*|/login|/logout", 256 << 10));
 
     static BodyLimit of(String path, long overall) {
         if (FILES.matcher(path).matches()) {
@@ -41,7 +41,7 @@ record BodyLimit(long bytes, boolean overall, boolean file) {
 
     Refusal refusal() {
         return Refusal.tooLarge(
-                "the body is over this route's limit of %d bytes, counted after gunzip; send less%s",
+                "the body is over %d bytes, counted after gunzip, which is this route's limit; send less%s",
                 bytes, overall ? ", or raise ballast.limits.body-size" : "");
     }
 

@@ -14,6 +14,6 @@ public record Limits(
         @NotNull DataSize bodySize,
         @NotNull Duration longestWait,
         @Positive int waiters,
- @Positive int queue,
- @NotNull Duration queueTime,
- @Positive int jobs) {}
+        @Positive int queue,
+        @NotNull Duration queueTime,
+        @Positive int jobs) {}

@@ -45,7 +45,8 @@ class UnknownSettings {
                 .flatMap(source -> source instanceof EnumerablePropertySource<?> listed
                         ? Stream.of(listed.getPropertyNames())
                         : Stream.empty())
-                .filter(OURS.asMatchPredicate().and(NOT_SETTINGS.asMatchPredicate().negate()))
+                .filter(OURS.asMatchPredicate()
+                        .and(NOT_SETTINGS.asMatchPredicate().negate()))
                 .filter(name -> !known.contains(letters(name)))
                 .collect(Collectors.toCollection(TreeSet::new));
     }

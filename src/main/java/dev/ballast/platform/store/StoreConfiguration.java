@@ -5,8 +5,6 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.h2.H2Store;
 import dev.ballast.platform.store.postgres.PostgresStore;
 import org.springframework.boot.context.properties.ConfigurationProperties;
-import org.springframework.boot.health.contributor.Health;
-import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;

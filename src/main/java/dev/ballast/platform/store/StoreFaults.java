@@ -44,6 +44,13 @@ public final class StoreFaults {
                         || (cause instanceof SQLException sql && isOutage(sql)));
     }
 
+    /** Whether a row's lock was waited for in vain. */
+    public static boolean isLockTimeout(Throwable failure) {
+        return causes(failure)
+                .anyMatch(cause -> cause instanceof SQLException sql
+                        && List.of("55P03", "HYT00").contains(stateOf(sql)));
+    }
+
     /** Whether a column cannot hold a value, such as text with a NUL character on PostgreSQL. */
     public static boolean isUnfitValue(Throwable failure) {
         return causes(failure)

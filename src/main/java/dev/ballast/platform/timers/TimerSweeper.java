@@ -1,10 +1,10 @@
 package dev.ballast.platform.timers;
 
-import java.time.Duration;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.StoreFaults;
 import dev.ballast.platform.transactions.Transactions;
 import jakarta.annotation.PreDestroy;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

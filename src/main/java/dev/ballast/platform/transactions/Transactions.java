@@ -1,8 +1,9 @@
 package dev.ballast.platform.transactions;
 
+import org.springframework.dao.DataAccessException;
+import dev.ballast.platform.store.StoreFaults;
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.Store;
@@ -132,12 +133,20 @@ public class Transactions {
 
     /** Takes the scope's row lock in the present transaction. False when there is no such scope. */
     public boolean lock(Scope scope) {
+        try {
         return !jdbc.queryForList(
                         "select 1 from job_feature where job = ? and feature = ? for update",
                         Integer.class,
                         scope.job(),
                         scope.feature())
                 .isEmpty();
+        } catch (DataAccessException failure) {
+            throw StoreFaults.isLockTimeout(failure) ? busy(scope) : failure;
+        }
+    }
+
+    private static Refusal busy(Scope scope) {
+        return Refusal.tooMany("%s is locked by another change that has not ended; try again", scope);
     }
 
     /** Makes the present transaction outlast a power cut as well as a crash. */
@@ -173,7 +182,7 @@ public class Transactions {
         });
         try {
             if (!turnstile.lock.tryLock(PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-                throw Refusal.unavailable("%s was busy for %s; try again", scope, Durations.format(PATIENCE));
+                throw busy(scope);
             }
             try {
                 return work.get();

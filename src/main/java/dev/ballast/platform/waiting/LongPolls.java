@@ -1,8 +1,8 @@
 package dev.ballast.platform.waiting;
 
-import dev.ballast.platform.admission.HeapBudget;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.admission.HeapBudget;
 import dev.ballast.platform.config.Limits;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -18,8 +18,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.web.server.Ssl;
-import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;

@@ -1,14 +1,14 @@
 package dev.ballast.platform.web;
 
-import java.util.Collection;
-import java.util.Map;
-import dev.ballast.platform.Words;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import dev.ballast.platform.store.StoreFaults;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.Collection;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.tomcat.util.http.InvalidParameterException;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,5 @@
 package dev.ballast.platform.admission;
 
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -22,6 +20,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 class AdmissionIT {
     private static final String TOKEN = "the-operator-token";
     private static final int THREADS = 16;
-    private static final int JOBS = 10;
+    private static final int JOBS = 12;
     private static final int QUEUE = 50;
     private static final int PADDLE_PORT = BallastProcess.freePort();
     private static final String REPORT = "{\"counts\": [[1, 2, 3, 4]]}";
@@ -57,7 +57,8 @@ class AdmissionIT {
                         "--ballast.limits.queue=" + QUEUE,
                         "--ballast.limits.queue-time=8s",
                         "--ballast.limits.jobs=" + JOBS,
-"--ballast.limitz.waiters=5")
+                        "--ballast.binding.bindings-per-host=3",
+                        "--ballast.limitz.waiters=5")
                 .environment("JAVA_OPTS", BallastProcess.QUICK_START + " -Xmx512m")
                 .start();
         api = server.api().with("Authorization", "Bearer " + TOKEN);
@@ -123,6 +124,7 @@ class AdmissionIT {
         assertThat(refusals)
                 .anyMatch(detail -> detail.contains("ballast.limits.queue"))
                 .anyMatch(detail -> detail.contains("waited 8s for its turn"));
+        assertThat(api.get("//actuator/prometheus").text()).contains("status=\"429\"");
         assertThat(api.get(locked + "/loads").ok().at("/counts/0/0").asInt())
                 .isPositive()
                 .isEqualTo(replies.size() - refusals.size());
@@ -140,7 +142,10 @@ class AdmissionIT {
         owner.getOutputStream().write(REPORT.getBytes(UTF_8));
         stranger.getOutputStream().write(REPORT.getBytes(UTF_8));
         String padded = " ".repeat(5 << 20) + REPORT;
-        chunked.getOutputStream().write("%x\r\n%s\r\n0\r\n\r\n".formatted(padded.length(), padded).getBytes(UTF_8));
+        chunked.getOutputStream()
+                .write("%x\r\n%s\r\n0\r\n\r\n"
+                        .formatted(padded.length(), padded)
+                        .getBytes(UTF_8));
 
         assertThat(statusLine(owner)).contains("200");
         assertThat(statusLine(stranger)).contains("401");
@@ -175,7 +180,7 @@ class AdmissionIT {
                 .contains("so many values");
         assertThat(api.put("/jobs/heavy/roster/collectives/x/members/a", "[0.5],".repeat(1_000_000))
                         .refused(413))
-                .contains("this route's limit of 1048576 bytes");
+                .contains("over 1048576 bytes");
         assertThat(api.post("/roles/resolve", " ".repeat(3 << 20)).refused(413)).contains("2097152");
     }
 
@@ -195,7 +200,40 @@ class AdmissionIT {
 
         assertThat(create.apply(room).refused(422)).contains("ballast.limits.jobs");
         create.apply(0).ok();
-        IntStream.range(0, room).forEach(number -> api.delete("/jobs/many-" + number).ok());
+        IntStream.range(0, room)
+                .forEach(number -> api.delete("/jobs/many-" + number).ok());
+    }
+
+    @Test
+    void aJobsTokenCannotOverwriteOrCrowdOutAnotherJobsBinding() {
+        Api mine = withTokenOf("mine");
+        String host = "/hosts/shared";
+        mine.put(host, """
+                {"outputs": ["      NPU0  CPU Affinity\\nNPU0  X     0-3\\n"],
+                 "layout": {"online": "0-3", "sockets": ["0-3"], "nodes": [{"id": 0, "cpus": "0-3"}]}}""").ok();
+        String report = "{\"pid\": 1, \"devices\": [0], \"cpus\": \"0-3\"}";
+        withTokenOf("theirs").put(host + "/bindings/rank-0", report).ok();
+
+        assertThat(mine.put(host + "/bindings/rank-0", report.replace("{", "{\"job\": \"theirs\", "))
+                        .refused(403))
+                .contains("'mine'", "'theirs'");
+        IntStream.range(0, 4)
+                .forEach(rank ->
+                        mine.put(host + "/bindings/rank-" + rank, report).ok());
+
+        assertThat(api.get(host).ok().get("bindings").findValuesAsString("job"))
+                .containsExactly("mine", "mine", "theirs");
+    }
+
+    private static Api withTokenOf(String job) {
+        declare(job);
+        return api.with(
+                "Authorization",
+                "Bearer "
+                        + api.post("/jobs/" + job + "/tokens", "{}")
+                                .ok()
+                                .get("token")
+                                .asString());
     }
 
     private static String declare(String job) {

@@ -1,11 +1,11 @@
 package dev.ballast.platform.waiting;
 
-import dev.ballast.platform.admission.HeapBudget;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.admission.HeapBudget;
 import dev.ballast.platform.config.Limits;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
@@ -14,7 +14,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.util.unit.DataSize;
 import org.springframework.web.context.request.async.DeferredResult;
 
@@ -24,7 +23,10 @@ class LongPollsTest {
 
     private final Wakeups wakeups = new Wakeups(null);
     private final LongPolls polls = new LongPolls(
-            wakeups, new Limits(DataSize.ofMegabytes(1), LONG, 2, 1, LONG, 1), new HeapBudget(1 << 30, false), new SimpleMeterRegistry());
+            wakeups,
+            new Limits(DataSize.ofMegabytes(1), LONG, 2, 1, LONG, 1),
+            new HeapBudget(1 << 30, false),
+            new SimpleMeterRegistry());
     private volatile String state = "waiting";
 
     @AfterEach

@@ -1,10 +1,10 @@
 package dev.ballast.platform.store.h2;
 
-import java.nio.file.Path;
 import dev.ballast.platform.Refusal;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
+import java.nio.file.Path;
 import java.sql.SQLException;
 import org.h2.mvstore.FileStore;
 import org.h2.mvstore.MVMap;

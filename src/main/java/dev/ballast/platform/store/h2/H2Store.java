@@ -1,7 +1,5 @@
 package dev.ballast.platform.store.h2;
 
-import java.time.Duration;
-import org.slf4j.event.Level;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Database;
 import dev.ballast.platform.store.Store;
@@ -9,6 +7,7 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
@@ -16,6 +15,7 @@ import java.util.concurrent.TimeUnit;
 import org.h2.engine.Constants;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /** H2 in the data folder. If a failed write closes the file, it is opened again. */
@@ -113,7 +113,8 @@ public final class H2Store implements Store {
                 reopen();
             }
         } catch (SQLException | RuntimeException | OutOfMemoryError failure) {
-            LOG.atLevel(failureLogged ? Level.DEBUG : Level.WARN).log("The store cannot be written: {}", failure.toString());
+            LOG.atLevel(failureLogged ? Level.DEBUG : Level.WARN)
+                    .log("The store cannot be written: {}", failure.toString());
             failureLogged = true;
         }
     }

@@ -1,13 +1,12 @@
 package dev.ballast.platform.store.postgres;
 
-import java.security.SecureRandom;
-import java.net.SocketTimeoutException;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Database;
 import dev.ballast.platform.store.Store;
+import java.net.SocketTimeoutException;
+import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.DriverManager;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Collections;
@@ -236,7 +235,8 @@ public final class PostgresStore implements Store {
             return;
         }
         LOG.warn(
-                "The database is away, or commits nothing. Requests get 503 and timers stand still until it is back: {}", cause.toString());
+                "The database is away, or commits nothing. Requests get 503 and timers stand still until it is back: {}",
+                cause.toString());
         away = true;
         synchronized (pooled) {
             for (Connection connection : pooled) {
