@@ -1,9 +1,9 @@
 package dev.ballast.platform.admission;
 
-import io.micrometer.core.instrument.MeterRegistry;
 import dev.ballast.platform.config.Limits;
 import dev.ballast.platform.web.Problems;
 import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletException;

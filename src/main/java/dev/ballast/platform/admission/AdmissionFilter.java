@@ -1,10 +1,9 @@
 package dev.ballast.platform.admission;
 
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.Tags;
-import java.time.Duration;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Problems;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.RequestDispatcher;
@@ -13,6 +12,7 @@ import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.springframework.http.HttpHeaders;
@@ -41,7 +41,7 @@ final class AdmissionFilter extends HttpFilter {
         this.heap = heap;
         this.largestBody = largestBody;
         this.problems = problems;
- this.meters = meters;
+        this.meters = meters;
     }
 
     @Override
@@ -64,7 +64,11 @@ final class AdmissionFilter extends HttpFilter {
     /** Under the name and labels that Spring gives the requests that get further, so that one alert sees both. */
     private void count(Refusal refusal) {
         Tags tags = Tags.of("error", "none", "exception", "none", "method", "UNKNOWN", "uri", "UNKNOWN")
-                .and("outcome", "CLIENT_ERROR", "status", String.valueOf(refusal.kind().status()));
+                .and(
+                        "outcome",
+                        "CLIENT_ERROR",
+                        "status",
+                        String.valueOf(refusal.kind().status()));
         meters.timer("http.server.requests", tags).record(Duration.ZERO);
     }
 

@@ -1,12 +1,11 @@
 package dev.ballast.platform.transactions;
 
-import org.springframework.dao.DataAccessException;
-import dev.ballast.platform.store.StoreFaults;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.store.Store;
+import dev.ballast.platform.store.StoreFaults;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.Map;
@@ -15,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.springframework.dao.ConcurrencyFailureException;
+import org.springframework.dao.DataAccessException;
 import org.springframework.dao.DataIntegrityViolationException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.stereotype.Component;
@@ -134,12 +134,12 @@ public class Transactions {
     /** Takes the scope's row lock in the present transaction. False when there is no such scope. */
     public boolean lock(Scope scope) {
         try {
-        return !jdbc.queryForList(
-                        "select 1 from job_feature where job = ? and feature = ? for update",
-                        Integer.class,
-                        scope.job(),
-                        scope.feature())
-                .isEmpty();
+            return !jdbc.queryForList(
+                            "select 1 from job_feature where job = ? and feature = ? for update",
+                            Integer.class,
+                            scope.job(),
+                            scope.feature())
+                    .isEmpty();
         } catch (DataAccessException failure) {
             throw StoreFaults.isLockTimeout(failure) ? busy(scope) : failure;
         }

@@ -28,7 +28,7 @@ class ProblemsTest extends ServerTest {
     @Test
     void namesWhatIsWrongWithABody() {
         assertThat(api.put(path, "{\"descripton\": \"\"}").refused(400))
-                .isEqualTo("descripton is not a field here; the fields are: description");
+                .isEqualTo("descripton is not a field here; the fields are: description, expireAfter, labels");
         assertThat(api.put(path, "{\"description\": []}").refused(400)).isEqualTo("description must be a string");
         assertThat(api.put(path, "{\"description\": \"a\\u0000\"}").refused(422))
                 .contains("description", "NUL");
