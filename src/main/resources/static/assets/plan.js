@@ -11,6 +11,12 @@ export function watchPlanForm(draw) {
   form.onchange = () => (routingFields.hidden = routingFields.disabled = !form.elements.routing.value);
   form.onchange();
 
+  document.getElementById("model").onchange = async ({ target: { files } }) => {
+    const reply = files.length && (await post("/console/plan/model", { file: files[0], options: [] }));
+    const model = reply ? await reply.json() : {};
+    for (const field of form.querySelectorAll("#model-fields [name]")) field.value = model[field.name] ?? "";
+  };
+
   drop.ondragover = (event) => event.preventDefault();
   drop.ondrop = (event) => {
     event.preventDefault();
@@ -39,9 +45,9 @@ export function watchPlanForm(draw) {
   };
 }
 
-async function post(path, { file, options }, extra) {
+async function post(path, { file, options }, ...extra) {
   const headers = { "Content-Type": "application/octet-stream", "HX-Request": "true" };
-  const reply = await fetch(`${path}?${new URLSearchParams([...options, extra])}`, { method: "POST", headers, body: file }).catch(() => null);
+  const reply = await fetch(`${path}?${new URLSearchParams([...options, ...extra])}`, { method: "POST", headers, body: file }).catch(() => null);
   if (reply?.ok) {
     tell("refusal", null);
     return reply;

@@ -90,10 +90,6 @@ final class PlanCommand implements Callable<Integer> {
             }
             export.notes().forEach(output::note);
         }
-        if (plan.guessesLayers(wanted)) {
-            output.note("the loads do not show which layers are dense, so none was taken to be;"
-                    + " --dense-layers says (0-2 for DeepSeek-V3, or none)");
-        }
         return ExitCode.OK;
     }
 }

@@ -2,6 +2,7 @@ package dev.ballast.cli;
 
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.ModelConfig;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.formats.RoutingFiles;
 import dev.ballast.experts.formats.RoutingSample;
@@ -31,7 +32,16 @@ final class PlanningFlags {
             names = "--groups",
             paramLabel = "K",
             description = "Tie each of K groups of consecutive experts to one node.")
-    int groups;
+    @Nullable
+    Integer groups;
+
+    @Option(
+            names = "--model",
+            paramLabel = "CONFIG",
+            description =
+                    "The model's config.json, or its folder. It gives the layers, experts, groups and an expert's bytes.")
+    @Nullable
+    Path model;
 
     @Option(
             names = "--dispatch",
@@ -48,7 +58,10 @@ final class PlanningFlags {
     @Nullable
     Path routing;
 
-    @Option(names = "--experts", paramLabel = "E", description = "The experts in a layer. Routing needs it.")
+    @Option(
+            names = "--experts",
+            paramLabel = "E",
+            description = "The experts in a layer. Routing needs it, or --model.")
     @Nullable
     Integer experts;
 
@@ -84,6 +97,19 @@ final class PlanningFlags {
             description = "The layers with no experts, such as 0-2 or none, if the loads do not show them.")
     @Nullable
     String denseLayers;
+
+    @Option(
+            names = "--draft-layers",
+            paramLabel = "LIST",
+            description = "The numbers of the draft (MTP) layers, such as 61 for DeepSeek-V3, or none.")
+    @Nullable
+    String draftLayers;
+
+    @Option(
+            names = "--mix-placement",
+            description = "Each rank also holds a shared expert, in a slot beyond --slots, as vllm-ascend can.")
+    @Nullable
+    Boolean mixPlacement;
 
     @Option(names = "--steps", paramLabel = "LIST", description = "Use only these steps of the file, such as 0-7,10.")
     @Nullable
@@ -137,22 +163,29 @@ final class PlanningFlags {
     PlanOptions options(
             @Nullable Mode mode, @Nullable String deadRanks, @Nullable Long expertBytes, boolean spareSlotCurve) {
         return new PlanOptions(
-                ranks,
-                slots,
-                nodes,
-                groups,
-                maxMoves,
-                mode,
-                numbers("--dead-ranks", deadRanks),
-                numbers("--dense-layers", denseLayers),
-                expertBytes,
-                spareSlotCurve,
-                dispatch,
-                movePrice,
-                routing != null,
-                experts,
-                batch,
-                hopCost);
+                        ranks,
+                        slots,
+                        nodes,
+                        groups,
+                        maxMoves,
+                        mode,
+                        numbers("--dead-ranks", deadRanks),
+                        numbers("--dense-layers", denseLayers),
+                        expertBytes,
+                        spareSlotCurve,
+                        dispatch,
+                        movePrice,
+                        routing != null,
+                        experts,
+                        batch,
+                        hopCost,
+                        null,
+                        numbers("--draft-layers", draftLayers),
+                        null,
+                        null,
+                        mixPlacement,
+                        null)
+                .forModel(model == null ? null : ModelConfig.read(model));
     }
 
     private static @Nullable List<Integer> numbers(String flag, @Nullable String list) {

@@ -1,5 +1,6 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.formats.ModelConfig;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
@@ -15,6 +16,7 @@ import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.ResponseBody;
 
 /** Plans from a file that the operator drops, with no job. */
 @Controller
@@ -29,6 +31,13 @@ class PlanPages {
     @GetMapping
     String form() {
         return "plan";
+    }
+
+    /** Reads a config.json into the form's fields, where the operator sees what it gave and may change it. */
+    @PostMapping("/model")
+    @ResponseBody
+    PlanOptions model(InputStream body) throws IOException {
+        return PlanOptions.of(1, 1).forModel(ModelConfig.read(body.readAllBytes()));
     }
 
     /** Takes the file as the raw body, as POST /plans does, from which the page then fetches its downloads. */

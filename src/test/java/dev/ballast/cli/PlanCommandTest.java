@@ -112,7 +112,7 @@ class PlanCommandTest {
     @ValueSource(strings = {"sglang", "vllm-ascend", "trtllm"})
     void anEngineGetsTheSameFileHoweverTheLoadsCountLayers(String format) {
         Run fromDump = run("plan @sglang --format " + format);
-        assertThat(fromDump.err()).doesNotContain("dense");
+        assertThat(fromDump.err()).contains("layers 0 and 1 were taken to be dense");
         assertThat(run("plan @trace --steps 0 --format " + format).text()).isEqualTo(fromDump.text());
         assertThat(run("plan @bare --dense-layers 0-1 --format " + format).text())
                 .isEqualTo(fromDump.text());

@@ -42,7 +42,7 @@ final class JsonPlacements {
             throw Refusal.invalid("the JSON has no placement; that is a bare array, or under placement,"
                     + " physical_to_logical_map, layer_list or ep_rank_to_expert_id_list");
         }
-        if (layerNumbers.isEmpty() && denseLayers.isEmpty() && draftLayers.isEmpty()) {
+        if (layerNumbers.isEmpty() && denseLayers.isEmpty() && !statesDraftLayers) {
             return new PlacementFile(
                     rows.toArray(int[][]::new), List.of(), convention, ranks, new Extras(null, pinnedExperts));
         }

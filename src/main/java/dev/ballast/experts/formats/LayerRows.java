@@ -52,7 +52,7 @@ record LayerRows(int count, List<Integer> numbers, Convention convention) {
     List<Integer> match(
             String what, ModelLayers model, IntPredicate idle, boolean denseMayBeBusy, Consumer<String> notes) {
         if (numbers.isEmpty()) {
-            return byCount(what, model, idle, denseMayBeBusy);
+            return byCount(what, model, idle, denseMayBeBusy, notes);
         }
         List<Integer> busy = busyDense(numbers, idle, model);
         if (end() <= model.count() && busy.isEmpty()) {
@@ -77,7 +77,8 @@ record LayerRows(int count, List<Integer> numbers, Convention convention) {
         return withoutDenseRows(what, model, idle);
     }
 
-    private List<Integer> byCount(String what, ModelLayers model, IntPredicate idle, boolean denseMayBeBusy) {
+    private List<Integer> byCount(
+            String what, ModelLayers model, IntPredicate idle, boolean denseMayBeBusy, Consumer<String> notes) {
         ModelLayers main = model.withoutDraft();
         boolean everyLayer = count == main.count() || count == model.count();
         boolean withExperts = count == main.moe().size() || count == model.moe().size();
@@ -100,7 +101,22 @@ record LayerRows(int count, List<Integer> numbers, Convention convention) {
                 return numbersOrPositions();
             }
         }
-        return withExperts ? model.moe().subList(0, count) : withoutDenseRows(what, model, idle);
+        if (!withExperts || (!denseMayBeBusy && showsDenseRows(model, idle))) {
+            return withoutDenseRows(what, model, idle);
+        }
+        if (convention == Convention.EVERY_LAYER) {
+            notes.accept(
+                    "The %s of %s were taken for the layers with experts, though such a file has a row for every layer."
+                            .formatted(Words.count(count, "row"), what));
+        }
+        return model.moe().subList(0, count);
+    }
+
+    /** Whether the rows are idle just where the dense layers are, and so stand for every layer. */
+    private boolean showsDenseRows(ModelLayers model, IntPredicate idle) {
+        return model.dense().stream().anyMatch(layer -> layer < count)
+                && IntStream.range(0, count)
+                        .allMatch(row -> idle.test(row) == model.dense().contains(row));
     }
 
     private List<Integer> withoutDenseRows(String what, ModelLayers model, IntPredicate idle) {

@@ -14,14 +14,16 @@ import org.jspecify.annotations.Nullable;
  * outranks a guess from the loads. Each guess is a note.
  */
 public final class ModelAccount {
-    /** What the user said. The lists and the number of experts outrank the configuration. */
+    /**
+     * What the user or the model's configuration said.
+     *
+     * @param layers the model's layers, with the dense ones; the draft layers may come after them
+     */
     public record Stated(
-            @Nullable ModelConfig config,
+            @Nullable Integer layers,
             @Nullable Set<Integer> denseLayers,
             @Nullable Set<Integer> draftLayers,
-            @Nullable Integer experts) {
-        public static final Stated NOTHING = new Stated(null, null, null, null);
-    }
+            @Nullable Integer experts) {}
 
     private final List<String> notes = new ArrayList<>();
     private final LoadTrace loads;
@@ -79,9 +81,6 @@ public final class ModelAccount {
         if (stated.experts() != null) {
             return stated.experts();
         }
-        if (stated.config() != null) {
-            return stated.config().experts();
-        }
         if (!trace.isSparse()) {
             return trace.experts();
         }
@@ -95,12 +94,10 @@ public final class ModelAccount {
     }
 
     private ModelLayers ownLayers(Stated stated) {
-        ModelConfig config = stated.config();
         Set<Integer> dense = stated.denseLayers();
         Set<Integer> draft = stated.draftLayers();
-        if (config != null) {
-            ModelLayers known = config.layers();
-            return withDraft(dense == null ? known : new ModelLayers(known.count(), dense, known.draft()), draft);
+        if (stated.layers() != null) {
+            return withDraft(new ModelLayers(stated.layers(), dense == null ? Set.of() : dense), draft);
         }
         if (dense != null) {
             return withDraft(loads.layers(dense), draft);
@@ -134,14 +131,23 @@ public final class ModelAccount {
 
     /** The layers of a placement that numbers them. It or the loads may have draft layers that the other lacks. */
     private ModelLayers numberedBy(PlacementFile file, ModelLayers placed) {
-        boolean everyLayer = rows.convention() == Convention.EVERY_LAYER;
         boolean byNumber = loads.busyLayers().stream().noneMatch(placed.dense()::contains);
+        boolean hasDenseRows =
+                rows.numbers().isEmpty() && placed.dense().stream().anyMatch(layer -> layer < rows.count());
+        boolean everyLayer = byNumber && (rows.convention() == Convention.EVERY_LAYER || hasDenseRows);
         int surplus = byNumber ? placed.count() - rows.end() : placed.moe().size() - rows.count();
-        if (surplus == -1 && !everyLayer && placed.draft() == 0) {
+        if (placed.draft() > 0 || placed.dense().contains(placed.count() - 1)) {
+            return placed;
+        }
+        if (byNumber && surplus < 0 && loads.busyLayers().stream().allMatch(layer -> layer < placed.count())) {
+            return ModelLayers.withMoe(rows.end(), placed.moe());
+        }
+        if (surplus == -1 && rows.convention() != Convention.EVERY_LAYER) {
             return withGuessedDraft(placed, placed.count(), 1, "the loads have");
         }
-        boolean mayBeDraft = placed.draft() == 0 && !file.statesDraftLayers() && !loads.isSparse();
-        if (mayBeDraft && surplus > 0 && (surplus == 1 || (everyLayer && byNumber))) {
+        boolean lastAreExperts = placed.dense().stream().allMatch(layer -> layer < placed.count() - surplus);
+        boolean mayBeDraft = surplus == 1 && !file.statesDraftLayers() && !loads.isSparse();
+        if (surplus > 0 && lastAreExperts && (everyLayer || mayBeDraft)) {
             return withGuessedDraft(placed, placed.count() - surplus, surplus, "the starting placement has");
         }
         return placed;

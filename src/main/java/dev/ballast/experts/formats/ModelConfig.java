@@ -19,6 +19,15 @@ public record ModelConfig(
         int groups,
         int sharedExperts,
         @Nullable Long expertBytes) {
+    /** Returns {@code sharedExperts} if ranks that hold one each can hold them all. */
+    public static int requirePinnable(int sharedExperts, int ranks) {
+        if (sharedExperts < 1 || sharedExperts > ranks) {
+            throw Refusal.invalid(
+                    "a mixed placement needs from 1 to %d shared experts, but the model has %d", ranks, sharedExperts);
+        }
+        return sharedExperts;
+    }
+
     public static ModelConfig read(byte[] content) {
         byte[] text = Inputs.utf8(content);
         if (!Inputs.isJson(text)) {

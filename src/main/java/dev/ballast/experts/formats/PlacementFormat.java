@@ -58,6 +58,11 @@ public enum PlacementFormat {
         return fileName;
     }
 
+    /** Whether the file has rows for a model's draft layers. */
+    public boolean hasDraftRows() {
+        return this != SGLANG && this != FASTDEPLOY;
+    }
+
     /** The expert in each slot when this format's engine starts with no file. */
     public int[] startUpRow(int experts, int ranks, int slots) {
         int size = slots / ranks;

@@ -1,6 +1,7 @@
 package dev.ballast.experts.offline;
 
 import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.formats.PlacementFormat;
@@ -8,6 +9,7 @@ import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.LostExpert;
 import dev.ballast.experts.planner.Mode;
+import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Plan;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Planner;
@@ -71,11 +73,11 @@ public final class OfflinePlan {
             Planner planner,
             Progress progress) {
         input = new PlanInput(trace, sample, from, options);
-        loads = trace.totalFor(input.layers(), Objects.requireNonNullElse(options.experts(), trace.experts()));
+        loads = input.totals();
         uncaptured = sample == null ? 0 : sample.uncaptured();
         Shape shape = input.shape();
         Recording recording = input.recording();
-        boolean sameRanks = options.dead().isEmpty() && (from == null || from.slots() == shape.slots());
+        boolean sameRanks = options.dead().isEmpty() && input.keepsRanks();
         // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
         forcedMovesOnly = from != null && !sameRanks && options.chosenMode() == null && options.maxMoves() == null;
         PlanRequest request = request(options);
@@ -100,7 +102,7 @@ public final class OfflinePlan {
         PlanRequest request = options.applyTo(recording.inform(PlanRequest.of(input.shape(), recording.total())));
         Integer budget = options.maxMoves();
         Mode mode = options.chosenMode();
-        if (input.hasStart() || budget != null || (mode != null && mode != Mode.FRESH)) {
+        if (input.hasStart() || options.startsFromLayout(false)) {
             request = request.withLive(input.live()).withMode(Objects.requireNonNullElse(mode, Mode.REPLAN));
         }
         if (budget != null) {
@@ -117,13 +119,13 @@ public final class OfflinePlan {
             List<SparePoint> spareSlotCurve) {
         StepFigures fitted = appraisal.fitted();
         Shape shape = input.shape();
-        List<Integer> moe = input.layers().moe();
+        List<Integer> moe = input.planned();
         Long expertBytes = options.expertBytes();
         return new PlanReport(
                 shape.experts(),
                 shape.ranks(),
                 shape.slots(),
-                plan.balanceBefore(),
+                balanceBefore(plan, options),
                 plan.balance(),
                 plan.moves(),
                 plan.crossNodeMoves(),
@@ -136,24 +138,34 @@ public final class OfflinePlan {
                         .toList(),
                 notes(plan),
                 List.copyOf(input.layers().dense()),
-                input.layersOfRows(),
-                input.layersOfRows().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new),
+                input.reportedLayers(),
+                input.reportedLayers().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new),
                 options.dispatchOrEven(),
                 fitted == null ? null : Double.valueOf(fitted.stepBalance()),
                 fitted == null ? null : fitted.hops(),
                 fitted == null ? null : Double.valueOf(fitted.stepCost()),
                 appraisal.before(),
                 heldOut,
-                appraisal.sizing(spareSlotCurve));
+                appraisal.sizing(spareSlotCurve),
+                input.layers().drafts(),
+                input.pinnedExperts());
+    }
+
+    /** A plan from nothing is compared with the layout in which its engine would start. */
+    private double balanceBefore(Plan plan, PlanOptions options) {
+        return countsMoves
+                ? plan.balanceBefore()
+                : Placements.balance(input.recording().total(), input.live(), input.shape(), options.dispatchOrEven());
     }
 
     private List<String> notes(Plan plan) {
-        List<String> notes = new ArrayList<>(plan.notes());
+        List<String> notes = new ArrayList<>(input.notes());
+        notes.addAll(plan.notes());
         if (forcedMovesOnly) {
             notes.add(
                     "A change of ranks has a budget of 0 by default; a larger one, or the priced mode, buys balance back.");
         }
-        List<Integer> idle = input.layers().moe().stream()
+        List<Integer> idle = input.layers().withoutDraft().moe().stream()
                 .filter(layer -> Arrays.stream(loads[layer]).allMatch(count -> count == 0))
                 .toList();
         if (!idle.isEmpty()) {
@@ -177,7 +189,9 @@ public final class OfflinePlan {
 
     /** The loads that were planned for, with a row for each row of the report's placement. */
     public long[][] reportedLoads() {
-        return input.layersOfRows().stream().map(layer -> loads[layer].clone()).toArray(long[][]::new);
+        return input.reportedLayers().stream()
+                .map(layer -> loads[layer].clone())
+                .toArray(long[][]::new);
     }
 
     /** Whether this format numbers the layers as the model does, while nothing said which of them are dense. */
@@ -201,13 +215,22 @@ public final class OfflinePlan {
         if (format == PlacementFormat.JSON) {
             return new Export(report.json(), List.of());
         }
-        int[][] rows = Arrays.stream(everyLayer).map(int[]::clone).toArray(int[][]::new);
-        PlacementExport export =
-                new PlacementExport(input.layers(), report.experts(), report.ranks(), rows, loads, now, planningMillis);
+        ModelLayers layers =
+                format.hasDraftRows() ? input.layers() : input.layers().withoutDraft();
+        int[][] rows = new int[layers.count()][];
+        Arrays.setAll(
+                rows, layer -> (layers.dense().contains(layer) ? input.denseRow(layer) : everyLayer[layer]).clone());
+        PlacementExport export = new PlacementExport(
+                layers, report.experts(), report.ranks(), rows, loads, now, planningMillis, input.pinnedExperts());
         boolean whole = Arrays.stream(rows).flatMapToInt(Arrays::stream).allMatch(expert -> expert >= 0);
-        List<String> notes = format == PlacementFormat.SGLANG && report.dispatch() == Dispatch.NEAREST && whole
-                ? fitToSglang(export)
-                : List.of();
+        List<String> notes = new ArrayList<>();
+        if (format == PlacementFormat.SGLANG && report.dispatch() == Dispatch.NEAREST && whole) {
+            notes.addAll(fitToSglang(export));
+        }
+        if (guessesLayers(format)) {
+            notes.add("The loads do not show which layers are dense, so none was taken to be; give the model, or"
+                    + " --dense-layers (0-2 for DeepSeek-V3, or none).");
+        }
         return new Export(format.write(export), notes);
     }
 

@@ -1,83 +1,157 @@
 package dev.ballast.experts.offline;
 
 import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.ModelAccount;
+import dev.ballast.experts.formats.ModelConfig;
 import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.StepCost;
 import dev.ballast.platform.Refusal;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Loads, options and a starting placement, matched to one another. The planner sees only the layers with experts. */
 final class PlanInput {
-    private final ModelLayers layers;
-    private final List<Integer> moe;
-    private final List<Integer> layersOfRows;
+    private final ModelAccount account;
+    private final PlacementFormat engine;
+    private final List<String> notes;
+    private final List<Integer> planned;
     private final Shape shape;
     private final int @Nullable [][] start;
-    private final boolean layersGuessed;
+    private final int pinnedExperts;
     private final Recording recording;
 
     /** With routing, the loads are its counts. */
-    PlanInput(LoadTrace loads, @Nullable RoutingSample sample, @Nullable PlacementFile from, PlanOptions options) {
-        layers = sample != null && !sample.layers().dense().isEmpty() && options.denseLayers() == null
-                ? sample.layers()
-                : model(loads, from, options.denseLayers());
-        moe = layers.moe();
-        layersOfRows = loads.layersOfRows(layers);
-        if (layersOfRows.contains(-1)) {
-            throw Refusal.invalid("the loads have more rows than the model's %d layers", layers.count());
-        }
-        shape = options.shape(moe.size(), loads.experts());
-        layersGuessed = options.denseLayers() == null && layers.dense().isEmpty();
-        if (from != null
-                && from.ranks().isPresent()
-                && from.slots() / from.ranks().getAsInt() != shape.slotsPerRank()) {
-            throw Refusal.invalid(
-                    "the starting placement has %d slots on each rank, but the plan would have %d;"
-                            + " the number of ranks may change, but not their size",
-                    from.slots() / from.ranks().getAsInt(), shape.slotsPerRank());
-        }
-        start = from == null ? null : from.rowsFor(layers, loads.experts());
+    PlanInput(LoadTrace loads, @Nullable RoutingSample sample, @Nullable PlacementFile file, PlanOptions options) {
+        account = new ModelAccount(loads, file, options.statedModel());
+        engine = options.engineOrPlain();
+        notes = new ArrayList<>(account.notes());
+        // Routing has no place for a layer that it did not record.
+        planned = sample == null
+                ? (engine.hasDraftRows() ? layers() : layers().withoutDraft()).moe()
+                : sample.layers().moe().stream()
+                        .map(account.layersOfRows()::get)
+                        .toList();
+        PlacementFile from = account.from();
+        Shape routed = fitTo(from, options.shape(planned.size(), account.loads().experts()));
+        start = from == null ? null : from.rowsFor(layers(), routed.experts(), draftRow(from, routed));
+        shape = withRouterGroups(routed, options);
+        pinnedExperts = pinnedExperts(from, options);
+        notes.addAll(loads.doubts(shape.slotsPerRank()));
         if (sample != null) {
             double hopCost = Objects.requireNonNullElse(options.hopCost(), StepCost.HOP_COST);
-            recording = new Recording.Routed(sample.routingFor(layers), sample.experts(), hopCost);
+            recording = new Recording.Routed(sample.routing(), sample.experts(), hopCost);
         } else if (options.batch() != null || options.hopCost() != null) {
             throw Refusal.invalid("a batch and a hop cost are for routing; counts do not show single tokens");
         } else {
             recording = new Recording.Counted(
-                    loads.steps().stream().map(this::moeRows).toList());
+                    account.loads().steps().stream().map(this::plannedRows).toList());
         }
     }
 
-    private static ModelLayers model(LoadTrace loads, @Nullable PlacementFile from, @Nullable List<Integer> dense) {
-        if (dense != null) {
-            if (dense.size() == 1 && !dense.contains(0)) {
-                throw Refusal.invalid(
-                        "the dense layers are a list and not a count; for the first three, list 0, 1 and 2");
+    private Shape fitTo(@Nullable PlacementFile from, Shape asked) {
+        if (from == null || from.ranks().isEmpty()) {
+            return asked;
+        }
+        int size = from.slots() / from.ranks().getAsInt();
+        if (from.pinnedExperts() > 0 && asked.slotsPerRank() == size + 1) {
+            notes.add(
+                    "One slot of each rank is the shared expert's, which leaves " + size * asked.ranks() + " to plan.");
+            return new Shape(
+                    asked.layers(),
+                    asked.experts(),
+                    asked.ranks(),
+                    size * asked.ranks(),
+                    asked.nodes(),
+                    asked.groups());
+        }
+        if (size != asked.slotsPerRank()) {
+            throw Refusal.invalid(
+                    "the starting placement has %d slots on each rank, but the plan would have %d;"
+                            + " the number of ranks may change, but not their size",
+                    size, asked.slotsPerRank());
+        }
+        return asked;
+    }
+
+    /** A placement that does not divide among ranks of this size is refused by the planner. */
+    private int[] draftRow(PlacementFile from, Shape routed) {
+        int ranks = from.slots() % routed.slotsPerRank() == 0 ? from.slots() / routed.slotsPerRank() : 1;
+        return engine.startUpRow(routed.experts(), ranks, from.slots());
+    }
+
+    /** Tying groups that the start has spread would force moves beyond any budget. */
+    private Shape withRouterGroups(Shape flat, PlanOptions options) {
+        int groups = Objects.requireNonNullElse(options.routerGroups(), 0);
+        Shape tied = new Shape(flat.layers(), flat.experts(), flat.ranks(), flat.slots(), flat.nodes(), groups);
+        if (options.groups() != null || !tied.tied()) {
+            return flat;
+        }
+        if (options.startsFromLayout(hasStart()) && !Arrays.stream(live(flat)).allMatch(row -> keepsTies(tied, row))) {
+            notes.add(
+                    "The start spreads the model's %d groups over the nodes, so they were not tied; give the groups to tie them."
+                            .formatted(groups));
+            return flat;
+        }
+        notes.add("Each of the model's %d groups is tied to one node; 0 groups unties them.".formatted(groups));
+        return tied;
+    }
+
+    private static boolean keepsTies(Shape tied, int[] row) {
+        Map<Integer, Integer> nodeOfGroup = new HashMap<>();
+        for (int slot = 0; slot < row.length; slot++) {
+            Integer node = tied.nodeOf(slot / tied.slotsPerRank());
+            int group = row[slot] / (tied.experts() / tied.groups());
+            if (row[slot] >= 0 && !node.equals(nodeOfGroup.computeIfAbsent(group, unused -> node))) {
+                return false;
             }
-            return loads.layers(PlanOptions.setOf(dense, "denseLayers"));
         }
-        ModelLayers shown = loads.layers();
-        if (from == null || !shown.dense().isEmpty()) {
-            return shown;
+        return true;
+    }
+
+    private int pinnedExperts(@Nullable PlacementFile from, PlanOptions options) {
+        int pinned = from == null ? 0 : from.pinnedExperts();
+        if (!Objects.requireNonNullElse(options.mixPlacement(), pinned > 0)) {
+            return 0;
         }
-        return from.layers().filter(known -> known.moe().size() == loads.rows()).orElse(shown);
+        if (pinned == 0 && options.sharedExperts() == null) {
+            notes.add("The model was taken to have one shared expert; give its configuration if it has more.");
+            return 1;
+        }
+        return ModelConfig.requirePinnable(Objects.requireNonNullElse(options.sharedExperts(), pinned), shape.ranks());
     }
 
     ModelLayers layers() {
-        return layers;
+        return account.layers();
     }
 
-    /** The model layer of each row of the loads. */
-    List<Integer> layersOfRows() {
-        return layersOfRows;
+    /** The model layer of each of the planner's rows. */
+    List<Integer> planned() {
+        return planned;
+    }
+
+    /** The model layer of each row of the loads, and then the layers with experts that the loads lack. */
+    List<Integer> reportedLayers() {
+        List<Integer> ofLoads = account.layersOfRows();
+        Stream<Integer> all =
+                Stream.concat(ofLoads.stream(), layers().moe().stream()).distinct();
+        return (ofLoads.equals(ofLoads.stream().sorted().toList()) ? all.sorted() : all).toList();
+    }
+
+    /** The sum of all steps, with a row for each layer. */
+    long[][] totals() {
+        return account.loads().totalFor(layers(), shape.experts());
     }
 
     Recording recording() {
@@ -88,29 +162,48 @@ final class PlanInput {
         return shape;
     }
 
+    int pinnedExperts() {
+        return pinnedExperts;
+    }
+
+    /** What was guessed in reading the files. */
+    List<String> notes() {
+        return List.copyOf(notes);
+    }
+
     /** Whether nothing said which layers are dense, so that the rows were taken for all of the model's. */
     boolean layersGuessed() {
-        return layersGuessed;
+        return account.denseLayersUnknown();
     }
 
     boolean hasStart() {
         return start != null;
     }
 
-    /** The starting placement of the layers with experts, or the engines' start-up layout if none was given. */
+    /** Whether the starting placement, if there is one, has as many ranks as the plan. */
+    boolean keepsRanks() {
+        return start == null || start[0].length == shape.slots();
+    }
+
+    /** The planner's rows of the starting placement, or the engine's start-up layout if none was given. */
     int[][] live() {
+        return live(shape);
+    }
+
+    private int[][] live(Shape of) {
         int[][] rows = start;
-        return rows == null
-                ? Placements.initial(shape)
-                : moe.stream().map(layer -> rows[layer]).toArray(int[][]::new);
+        return planned.stream()
+                .map(layer -> rows == null ? engine.startUpRow(of.experts(), of.ranks(), of.slots()) : rows[layer])
+                .toArray(int[][]::new);
     }
 
     /** A matrix with the rows of the loads, as the planner wants it. */
-    private long[][] moeRows(long[][] load) {
-        long[][] rows = new long[moe.size()][];
+    private long[][] plannedRows(long[][] load) {
+        long[][] rows = new long[planned.size()][];
         Arrays.fill(rows, new long[shape.experts()]);
         for (int row = 0; row < load.length; row++) {
-            int position = Collections.binarySearch(moe, layersOfRows.get(row));
+            int position =
+                    Collections.binarySearch(planned, account.layersOfRows().get(row));
             if (position >= 0) {
                 rows[position] = load[row];
             }
@@ -118,19 +211,26 @@ final class PlanInput {
         return rows;
     }
 
-    /** The planner's rows with one for each layer. A dense layer needs a valid row, and keeps its own if it can. */
-    int[][] everyLayer(int[][] planned, boolean sameRanks) {
-        int[][] rows = new int[layers.count()][];
+    /** The planner's rows with one for each layer. Any other layer needs a valid row, and keeps its own if it can. */
+    int[][] everyLayer(int[][] plan, boolean sameRanks) {
+        int[][] rows = new int[layers().count()][];
         Shape oneLayer = new Shape(1, shape.experts(), shape.ranks(), shape.slots(), 1, 0);
         for (int layer = 0; layer < rows.length; layer++) {
-            int position = Collections.binarySearch(moe, layer);
+            int position = Collections.binarySearch(planned, layer);
             if (position >= 0) {
-                rows[layer] = planned[position];
+                rows[layer] = plan[position];
             } else {
-                rows[layer] = start != null && sameRanks && isValid(oneLayer, start[layer]) ? start[layer] : planned[0];
+                rows[layer] = start != null && sameRanks && isValid(oneLayer, start[layer]) ? start[layer] : plan[0];
             }
         }
         return rows;
+    }
+
+    /** What an engine's file has for a dense layer: the row that it had, or else the start-up layout. */
+    int[] denseRow(int layer) {
+        return start != null && keepsRanks()
+                ? start[layer]
+                : PlacementFormat.SGLANG.startUpRow(shape.experts(), shape.ranks(), shape.slots());
     }
 
     private static boolean isValid(Shape oneLayer, int[] row) {

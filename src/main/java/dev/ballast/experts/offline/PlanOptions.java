@@ -1,5 +1,8 @@
 package dev.ballast.experts.offline;
 
+import dev.ballast.experts.formats.ModelAccount;
+import dev.ballast.experts.formats.ModelConfig;
+import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
@@ -57,14 +60,38 @@ public record PlanOptions(
         @Schema(description = "Whether the file holds the experts that each token chose, and not counts") @Nullable
         Boolean routing,
 
-        @Schema(description = "The experts in a layer; required with routing") @Nullable
+        @Schema(description = "The experts in a layer; for routing, and for a list that may omit the last ones")
+        @Nullable
         Integer experts,
 
         @Schema(description = "The tokens of one step, over all ranks; required with routing") @Nullable
         Integer batch,
 
         @Schema(description = "With routing: a hop's time in picks; 4 if left out") @Nullable
-        Double hopCost) {
+        Double hopCost,
+
+        @Schema(description = "The model's layers, with the dense ones and without the draft ones") @Nullable
+        Integer layers,
+
+        @Schema(description = "The numbers of the draft (MTP) layers, which come last") @Nullable
+        List<Integer> draftLayers,
+
+        @Schema(
+                description =
+                        "The router's groups. Without groups, each is tied to a node unless the start has it on several")
+        @Nullable
+        Integer routerGroups,
+
+        @Schema(description = "The model's shared experts, for mixPlacement") @Nullable
+        Integer sharedExperts,
+
+        @Schema(description = "Whether each rank holds a shared expert in one further slot, as vllm-ascend can")
+        @Nullable
+        Boolean mixPlacement,
+
+        @Schema(description = "The engine whose start-up layout a plan starts from; if left out, the format's")
+        @Nullable
+        PlacementFormat engine) {
     private static final long LARGEST_EXPERT = 1L << 40;
 
     /** For counts, under even dispatch. */
@@ -95,6 +122,12 @@ public record PlanOptions(
                 null,
                 null,
                 null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
                 null);
     }
 
@@ -103,7 +136,7 @@ public record PlanOptions(
         return new PlanOptions(ranks, slots, null, null, null, null, null, null, null, null);
     }
 
-    /** These options for an export, which implies its engine's dispatch unless one is given. */
+    /** These options for an export, which implies its engine's dispatch and start-up layout. */
     public PlanOptions forFormat(PlacementFormat format) {
         return new PlanOptions(
                 ranks,
@@ -121,7 +154,59 @@ public record PlanOptions(
                 routing,
                 experts,
                 batch,
-                hopCost);
+                hopCost,
+                layers,
+                draftLayers,
+                routerGroups,
+                sharedExperts,
+                mixPlacement,
+                Objects.requireNonNullElse(engine, format));
+    }
+
+    /** These options, with what they leave open taken from a model's configuration. */
+    public PlanOptions forModel(@Nullable ModelConfig model) {
+        if (model == null) {
+            return this;
+        }
+        ModelLayers known = model.layers();
+        return new PlanOptions(
+                ranks,
+                slots,
+                nodes,
+                groups,
+                maxMoves,
+                mode,
+                deadRanks,
+                Objects.requireNonNullElse(denseLayers, List.copyOf(known.dense())),
+                expertBytes == null ? model.expertBytes() : expertBytes,
+                spareSlotCurve,
+                dispatch,
+                movePrice,
+                routing,
+                Objects.requireNonNullElse(experts, model.experts()),
+                batch,
+                hopCost,
+                Objects.requireNonNullElse(layers, known.withoutDraft().count()),
+                Objects.requireNonNullElse(draftLayers, known.drafts()),
+                Objects.requireNonNullElse(routerGroups, model.groups()),
+                Objects.requireNonNullElse(sharedExperts, model.sharedExperts()),
+                mixPlacement,
+                engine);
+    }
+
+    ModelAccount.Stated statedModel() {
+        if (layers == null && denseLayers != null && denseLayers.size() == 1 && !denseLayers.contains(0)) {
+            throw Refusal.invalid("the dense layers are a list and not a count; for the first three, list 0, 1 and 2");
+        }
+        return new ModelAccount.Stated(
+                layers,
+                denseLayers == null ? null : setOf(denseLayers, "denseLayers"),
+                draftLayers == null ? null : setOf(draftLayers, "draftLayers"),
+                experts);
+    }
+
+    PlacementFormat engineOrPlain() {
+        return Objects.requireNonNullElse(engine, PlacementFormat.JSON);
     }
 
     /** Reads a routing file, which cannot say itself how many experts there are or how long a step is. */
@@ -146,6 +231,12 @@ public record PlanOptions(
             throw Refusal.invalid("only a priced plan has a price for moves; leave out the mode or the price");
         }
         return movePrice == null ? mode : Mode.PRICED;
+    }
+
+    /** Whether the plan changes a placement, as opposed to making one from nothing. */
+    boolean startsFromLayout(boolean hasStart) {
+        Mode chosen = chosenMode();
+        return chosen == null ? hasStart || maxMoves != null : chosen != Mode.FRESH;
     }
 
     /** The options that hold for every plan, wherever it starts. */

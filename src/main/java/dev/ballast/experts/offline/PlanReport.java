@@ -19,7 +19,7 @@ public record PlanReport(
         int ranks,
         int slots,
 
-        @Schema(description = "The balance of the starting placement, or else of the engines' start-up layout")
+        @Schema(description = "The balance of the starting placement, or else of the engine's start-up layout")
         double balanceBefore,
 
         double balance,
@@ -45,10 +45,10 @@ public record PlanReport(
         List<String> notes,
         List<Integer> denseLayers,
 
-        @Schema(description = "The model's number for each row of the placement")
+        @Schema(description = "The model's number for each row: those of the loads, and any other layer with experts")
         List<Integer> layerIds,
 
-        @Schema(description = "[row][slot], with a row for each row of the loads; -1 on a dead rank")
+        @Schema(description = "[row][slot], with a row for each of layerIds; -1 on a dead rank")
         int[][] placement,
 
         @Schema(description = "The dispatch that the plan was made for, and that all figures are under")
@@ -71,7 +71,15 @@ public record PlanReport(
         StepFigures heldOut,
 
         @Schema(description = "What each number of slots buys and takes; empty unless spareSlotCurve is asked for")
-        List<Sizing> sizing) {
+        List<Sizing> sizing,
+
+        @Schema(description = "The draft (MTP) layers among layerIds")
+        List<Integer> draftLayers,
+
+        @Schema(
+                description =
+                        "The shared experts that a vllm-ascend file adds, one to each rank; 0 without mixPlacement")
+        int pinnedExperts) {
 
     /** A plan from one matrix of counts, under even dispatch. */
     public PlanReport(
@@ -114,7 +122,9 @@ public record PlanReport(
                 null,
                 null,
                 null,
-                List.of());
+                List.of(),
+                List.of(),
+                0);
     }
 
     /** The step figures that there are, in order, under the names that a person sees. */
@@ -183,6 +193,8 @@ public record PlanReport(
         notes.forEach(out::writeString);
         out.writeEndArray();
         Json.writeNumbers(out, "denseLayers", denseLayers);
+        Json.writeNumbers(out, "draftLayers", draftLayers);
+        out.writeNumberProperty("pinnedExperts", pinnedExperts);
         Json.writeNumbers(out, "layerIds", layerIds);
     }
 }

@@ -3,6 +3,7 @@ package dev.ballast.experts.web;
 import dev.ballast.experts.formats.Json;
 import dev.ballast.experts.formats.LoadFiles;
 import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.ModelConfig;
 import dev.ballast.experts.formats.PlacementFile;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.planner.Dispatch;
@@ -59,26 +60,40 @@ record PlanDocument(
         @Nullable Double movePrice,
         @Nullable Integer experts,
         @Nullable Integer batch,
-        @Nullable Double hopCost) {
+        @Nullable Double hopCost,
+        @Nullable List<Integer> draftLayers,
+        @Nullable Boolean mixPlacement,
+
+        @Schema(description = "The content of the model's config.json", implementation = Object.class)
+        @JsonDeserialize(using = ModelReader.class)
+        @Nullable
+        ModelConfig model) {
 
     PlanOptions options() {
         return new PlanOptions(
-                ranks,
-                slots,
-                nodes,
-                groups,
-                maxMoves,
-                mode,
-                deadRanks,
-                denseLayers,
-                expertBytes,
-                spareSlotCurve,
-                dispatch,
-                movePrice,
-                routing != null,
-                experts,
-                batch,
-                hopCost);
+                        ranks,
+                        slots,
+                        nodes,
+                        groups,
+                        maxMoves,
+                        mode,
+                        deadRanks,
+                        denseLayers,
+                        expertBytes,
+                        spareSlotCurve,
+                        dispatch,
+                        movePrice,
+                        routing != null,
+                        experts,
+                        batch,
+                        hopCost,
+                        null,
+                        draftLayers,
+                        null,
+                        null,
+                        mixPlacement,
+                        null)
+                .forModel(model);
     }
 
     static final class LoadsReader extends ValueDeserializer<LoadTrace> {
@@ -93,6 +108,13 @@ record PlanDocument(
         @Override
         public byte[] deserialize(JsonParser in, DeserializationContext context) {
             return Json.object(out -> out.writeName("routed_experts").copyCurrentStructure(in));
+        }
+    }
+
+    static final class ModelReader extends ValueDeserializer<ModelConfig> {
+        @Override
+        public ModelConfig deserialize(JsonParser in, DeserializationContext context) {
+            return ModelConfig.read(in);
         }
     }
 

@@ -21,6 +21,7 @@ import java.time.Clock;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.springdoc.core.annotations.ParameterObject;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
@@ -59,7 +60,7 @@ class PlansController {
     @ApiResponse(
             responseCode = "200",
             description =
-                    "The plan, or the file of the engine that `format` names. A Ballast-Note header warns of what the file cannot give.",
+                    "The plan, or the file of the engine that `format` names. The notes on an engine's file come as Ballast-Note headers.",
             content = {
                 @Content(mediaType = "application/json", schema = @Schema(anyOf = {PlanReport.class, Object.class})),
                 @Content(mediaType = "application/yaml", schema = @Schema(type = "string"))
@@ -78,8 +79,12 @@ class PlansController {
                 ? planDocument(request, wanted)
                 : plans.plan(request.getInputStream().readAllBytes(), null, options.forFormat(wanted));
         OfflinePlan.Export export = plan.export(wanted, clock.instant());
+        List<String> unsaid =
+                wanted == PlacementFormat.JSON ? List.of() : plan.report().notes();
         return ResponseEntity.ok()
-                .headers(headers -> export.notes().forEach(note -> headers.add("Ballast-Note", note)))
+                // A note may quote the file, and a header takes only plain characters.
+                .headers(headers -> Stream.concat(export.notes().stream(), unsaid.stream())
+                        .forEach(note -> headers.add("Ballast-Note", note.replaceAll("[^ -~]", "?"))))
                 .contentType(MediaType.parseMediaType(wanted.mediaType()))
                 .body(export.content());
     }

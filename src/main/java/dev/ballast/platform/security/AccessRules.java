@@ -55,7 +55,8 @@ final class AccessRules {
             rules.requestMatchers(PUBLIC).permitAll();
             rules.requestMatchers(POST, "/api/v1/plans/**", "/api/v1/roles/resolve")
                     .authenticated();
-            rules.requestMatchers(POST, "/console/plan").access(operatorOr(Permission.READ_ONLY));
+            rules.requestMatchers(POST, "/console/plan", "/console/plan/model")
+                    .access(operatorOr(Permission.READ_ONLY));
             rules.requestMatchers(PUT, HOSTS).access(operatorOr(Permission.JOB));
             rules.requestMatchers(POST, HOSTS).access(operatorOr(Permission.JOB));
             rules.requestMatchers(GET).access(operatorOr(Permission.READ_ONLY));
