@@ -13,13 +13,14 @@ from ballast_client.federation import LONG_POLL_SECONDS, ClientInfo, Federation,
 
 @dataclass(frozen=True)
 class Assignment:
-    """One round's work. `unwanted` is set when a heartbeat finds that the round has closed."""
+    """One round's work, to start from `model`. `unwanted` is set when a heartbeat finds that it cannot count."""
 
     round: int
     iterations: int
     seconds_left: float
     heartbeat_seconds: float
     unwanted: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
+    model: str | None = None
 
 
 class FederatedClient:
@@ -31,15 +32,26 @@ class FederatedClient:
         self.id = client_id
         self.info = info or ClientInfo()
 
-    def run(self, train: Callable[[Assignment], Result]) -> None:
+    def run(self, train: Callable[[Assignment], Result], *, max_failures: int = 3) -> None:
         """Returns when the job finishes, and raises `FederationFailed` when it fails.
 
-        If `train` raises, the failure is reported first, so that another client takes the place.
+        If `train` raises, that is logged and reported, so that another client takes the place. The client goes on,
+        unless that makes `max_failures` in a row: then the exception is raised.
         """
         self.register()
+        failures = 0
         try:
             while assignment := self.next_assignment():
-                self.report(assignment.round, self._train(train, assignment))
+                try:
+                    result, failures = self._train(train, assignment), 0
+                except Exception as error:
+                    result, failures = Result(failure=f"{type(error).__name__}: {error}"), failures + 1
+                    if failures >= max_failures:
+                        with contextlib.suppress(BallastError):
+                            self.report(assignment.round, result)
+                        raise
+                    log.exception("Client %s failed in round %d, and goes on", self.id, assignment.round)
+                self.report(assignment.round, result)
         finally:
             with contextlib.suppress(BallastError):
                 self._client.call("POST", self.path("leave"), patience=0)
@@ -61,7 +73,11 @@ class FederatedClient:
         if told["nextState"] == "FINISH":
             return None
         return Assignment(
-            told["round"], told["iterationNum"], to_seconds(told["timeLeft"]), to_seconds(told["heartbeatInterval"])
+            told["round"],
+            told["iterationNum"],
+            to_seconds(told["timeLeft"]),
+            to_seconds(told["heartbeatInterval"]),
+            model=told.get("model"),
         )
 
     def report(self, round_number: int, result: Result) -> str:
@@ -101,10 +117,6 @@ class FederatedClient:
         try:
             result = train(assignment)
             return result if result.seconds is not None else replace(result, seconds=time.monotonic() - started)
-        except Exception as error:
-            with contextlib.suppress(BallastError):
-                self.report(assignment.round, Result(failure=f"{type(error).__name__}: {error}"))
-            raise
         finally:
             done.set()
             heartbeats.join()

@@ -1,7 +1,7 @@
-"""Federated rounds as a job's owner sees them: settings, rounds, and choosing for a framework."""
+"""Federated rounds as a job's owner sees them: settings, rounds, models, and choosing for a framework."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -49,10 +49,41 @@ class Result:
         failure = self.failure
         for loss in (self.loss, self.loss_rms):
             if failure is None and loss is not None and not abs(loss) <= _LARGEST_LOSS:
-                failure = f"the loss is {float(loss)}"
+                failure = f"the loss is {float(loss)}; try a lower learning rate, and check the data for NaN"
         if failure is not None:
             return {"round": round_number, "failure": failure.replace("\0", " ")[:_LONGEST_FAILURE]}
         return _fields({"round": round_number, **vars(self)})
+
+
+@dataclass(frozen=True)
+class Update:
+    """A result that counted. `round` and `model` are those of the client's assignment."""
+
+    client: str
+    round: int
+    model: str | None
+    samples: int
+    staleness: int
+
+
+@dataclass(frozen=True)
+class CompletedRound:
+    """A round that needs its model. `model` is the latest one, to which the updates apply."""
+
+    number: int
+    model: str | None
+    updates: list[Update]
+
+    def weights(self) -> list[float]:
+        """For each update, the factor of the change that its client made. See `update_weights`."""
+        return update_weights((update.samples, update.staleness) for update in self.updates)
+
+
+def update_weights(updates: Iterable[tuple[float, int]]) -> list[float]:
+    """Takes (samples, staleness) pairs. As in FedBuff, each one's share of the samples over sqrt(1 + staleness)."""
+    pairs = list(updates)
+    total = sum(samples for samples, _ in pairs)
+    return [samples / total / math.sqrt(1 + staleness) for samples, staleness in pairs]
 
 
 class Federation:
@@ -72,6 +103,42 @@ class Federation:
     def finish(self) -> Any:
         return self._call("POST", "finish")
 
+    def pause(self) -> Any:
+        return self._call("POST", "pause")
+
+    def resume(
+        self, rounds: int | None = None, *, target_loss: float | None = None, target_accuracy: float | None = None
+    ) -> Any:
+        """Goes on after a pause, a finish or a failure. `rounds` is the new total."""
+        goal = {"rounds": rounds, "target_loss": target_loss, "target_accuracy": target_accuracy}
+        return self._call("POST", "resume", body=_fields(goal))
+
+    def aggregate(self, average: Callable[[CompletedRound], str]) -> str | None:
+        """Publishes the address that `average` returns for each round of a job with `await_model`.
+
+        Returns the last model's address when the job finishes, and raises `FederationFailed` when it fails. It keeps
+        no state: started again after a crash, it goes on with the round that waits.
+        """
+        while True:
+            task = self.client.call("GET", self.path("aggregation"), wait=LONG_POLL_SECONDS)
+            if (number := task["round"]) is not None:
+                self.publish(number, average(CompletedRound(number, task["model"], self.updates(number))))
+            elif task["state"] == "FAILED":
+                raise FederationFailed(task["endReason"])
+            elif task["state"] == "FINISHED":
+                return None if task["model"] is None else str(task["model"])
+
+    def updates(self, number: int) -> list[Update]:
+        """The results that counted in a round."""
+        return [
+            Update(each["client"], each["round"], each["model"], each["result"]["samples"] or 1, each["staleness"])
+            for each in self._list("rounds", number, "updates")
+        ]
+
+    def publish(self, number: int, uri: str) -> Any:
+        """Names a completed round's model, from which later assignments start."""
+        return self._call("PUT", "rounds", number, "model", body={"uri": uri})
+
     def await_round(self, number: int) -> Any:
         """Returns a round that has opened, once it has closed. Its deadline bounds the wait."""
         while True:
@@ -80,13 +147,8 @@ class Federation:
                 return state
 
     def assignments(self, number: int) -> Iterator[Any]:
-        """The round's clients. The updates to average are those whose `state` is COUNTED."""
-        cursor = ""
-        while cursor is not None:
-            query = {"limit": 1000, "cursor": cursor or None}
-            page = self.client.call("GET", self.path("rounds", number, "assignments"), query=query)
-            yield from page["items"]
-            cursor = page["next"]
+        """The clients that the round chose, and what became of their work."""
+        return self._list("rounds", number, "assignments")
 
     def choose(
         self,
@@ -96,7 +158,10 @@ class Federation:
         count: int | None = None,
         deadline: str | None = None,
     ) -> Any:
-        """Opens a round among the clients that are online and free. The reply's `training` lists the chosen."""
+        """Opens a round among the clients that are online and free. The reply's `training` lists the chosen.
+
+        In an asynchronous job it fills the vacant places, and `training` lists all who are at work.
+        """
         described = {name: each.to_json() for name, each in (info or {}).items()}
         body = {"candidates": list(candidates), "info": described, "count": count, "deadline": deadline}
         return self._call("POST", "rounds", body=_fields(body))
@@ -117,6 +182,13 @@ class Federation:
 
     def path(self, *parts: object) -> str:
         return job_path(self.job, "federation", *parts)
+
+    def _list(self, *parts: object) -> Iterator[Any]:
+        cursor = ""
+        while cursor is not None:
+            page = self.client.call("GET", self.path(*parts), query={"limit": 1000, "cursor": cursor or None})
+            yield from page["items"]
+            cursor = page["next"]
 
     def _call(self, method: str, *parts: object, body: object = None) -> Any:
         return self.client.call(method, self.path(*parts), body)

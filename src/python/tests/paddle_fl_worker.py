@@ -20,7 +20,7 @@ from ballast_client.paddle_transport import attach
 SAMPLES = 60
 
 
-def set_up(fl_client):
+def set_up(fl_client, **runner):
     paddle.enable_static()
     role_maker = fleet.PaddleCloudRoleMaker()
     fleet.init(role_maker)
@@ -29,19 +29,22 @@ def set_up(fl_client):
     loss = paddle.nn.functional.mse_loss(paddle.static.nn.fc(x, 1), y)
     paddle.optimizer.SGD(0.1).minimize(loss)
     steps = paddle.static.create_global_var([1], 0, "float32", persistable=True, name="steps")
-    paddle.increment(steps)
+    with paddle.static.default_main_program()._lr_schedule_guard(is_with_opt=True):
+        steps.block.append_op(type="increment", inputs={"X": steps}, outputs={"Out": steps}, attrs={"step": 1.0})
 
     draw = random.Random(1)
     points = [draw.uniform(-1, 1) for _ in range(SAMPLES)]
     Path("data.txt").write_text("".join(f"1 {point:.4f} 1 {5 * point + 5:.4f}\n" for point in points))
-    dataset = paddle.distributed.QueueDataset()
-    dataset.init(batch_size=8, thread_num=1, use_var=[x, y], pipe_command="cat")
-    dataset.set_filelist(["data.txt"])
+    training, testing = paddle.distributed.QueueDataset(), paddle.distributed.QueueDataset()
+    for dataset in (training, testing):
+        dataset.init(batch_size=8, thread_num=1, use_var=[x, y], pipe_command="cat")
+        dataset.set_filelist(["data.txt"])
 
     config = {"runner.epochs": 3, "runner.use_gpu": 0, "runner.print_interval": 100}
+    config.update({f"runner.{name}": value for name, value in runner.items()})
     fl_client.set_basic_config(role_maker, config, {"loss": loss})
-    fl_client.set_train_dataset_info(dataset, ["data.txt"])
-    fl_client.set_test_dataset_info(dataset, ["data.txt"])
+    fl_client.set_train_dataset_info(training, ["data.txt"])
+    fl_client.set_test_dataset_info(testing, ["data.txt"])
     fl_client.set_train_example_num(SAMPLES)
     return fl_client
 
@@ -65,9 +68,32 @@ def run_stock(job):
     return {"states": states, "alone": pull()["next_state"]}
 
 
+def value(name):
+    return paddle.static.global_scope().find_var(name).get_tensor().__array__().item()
+
+
+class Watched(BallastFLClient):
+    """Notes each save, which needs parameter servers, and whether each inference left the weights alone."""
+
+    def __init__(self, job, name):
+        super().__init__(job, client_id=name)
+        self.saved, self.inferred = [], []
+
+    def callback_save_model(self):
+        self.saved.append(self.epoch_idx)
+
+    def callback_infer(self):
+        before = value("fc_0.w_0")
+        super().callback_infer()
+        self.inferred.append(value("fc_0.w_0") == before)
+
+
 def run_subclass(job, name):
-    set_up(BallastFLClient(job, client_id=name)).run()
-    return {"steps": int(paddle.static.global_scope().find_var("steps").get_tensor().__array__()[0])}
+    dump = {"need_dump": True, "dump_fields_path": "dump", "dump_fields": ["x", "y"], "dump_param": ["fc_0.w_0"]}
+    fl_client = set_up(Watched(job, name), **dump)
+    fl_client.run()
+    speeds = fl_client.train_statical_info["speed"]
+    return {"steps": value("steps"), "saved": fl_client.saved, "inferred": fl_client.inferred, "speeds": speeds}
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 import types
 
 # Flower reads this on import, and would otherwise send usage reports.
@@ -16,6 +17,7 @@ from flwr.server.superlink.fleet.vce import backend
 from flwr.serverapp import ServerApp
 from flwr.simulation import run_simulation
 
+from ballast_client import Refused
 from ballast_client.federation import Federation, FederationFailed
 from ballast_client.flower import BallastFedAvg
 
@@ -55,12 +57,20 @@ def evaluate(number, arrays):
 
 
 def logistic_regression(before_training):
-    app = ClientApp()
+    """`before_training` may return the number of samples to report. A node does one thing at a time, as a SuperNode."""
+    app, turns = ClientApp(), [threading.Lock() for _ in range(NODES)]
+
+    @app.evaluate()
+    def judge(message, context):
+        with turns[context.node_config["partition-id"]]:
+            metrics = MetricRecord({**evaluate(0, message.content["arrays"]), "num-examples": 500})
+        return Message(RecordDict({"metrics": metrics}), reply_to=message)
 
     @app.train()
     def train(message, context):
         node = context.node_config["partition-id"]
-        before_training(node, message.content["config"])
+        with turns[node]:
+            samples = before_training(node, message.content["config"])
         x, y = generated(node, 80)
         weights = message.content["arrays"].to_numpy_ndarrays()[0].copy()
         losses = []
@@ -68,25 +78,29 @@ def logistic_regression(before_training):
             p = 1 / (1 + np.exp(-x @ weights))
             losses.append(-np.mean(np.log(np.where(y, p, 1 - p))))
             weights -= 0.1 * x.T @ (p - y) / len(y)
-        metrics = MetricRecord({"num-examples": len(y), "train_loss": float(np.mean(losses))})
+        metrics = MetricRecord(
+            {"num-examples": len(y) if samples is None else samples, "train_loss": float(np.mean(losses))}
+        )
         return Message(RecordDict({"arrays": ArrayRecord([weights]), "metrics": metrics}), reply_to=message)
 
     return app
 
 
-def simulate(federation, before_training=lambda node, config: None, after=lambda: None, rounds=50):
+def serve(main, app):
     server, results = ServerApp(), []
+    server.main()(lambda grid, context: results.append(main(grid)))
+    run_simulation(server, app, NODES, backend_name="threads")
+    return results[0]
 
-    @server.main()
-    def main(grid, context):
-        strategy = BallastFedAvg(federation, fraction_evaluate=0)
+
+def simulate(federation, before_training=lambda node, config: None, after=lambda: None, rounds=50):
+    def main(grid):
         try:
-            results.append(strategy.start(grid, ArrayRecord([-TRUTH / 4]), rounds, evaluate_fn=evaluate))
+            return BallastFedAvg(federation).start(grid, ArrayRecord([-TRUTH / 4]), rounds, evaluate_fn=evaluate)
         finally:
             after()
 
-    run_simulation(server, logistic_regression(before_training), NODES, backend_name="threads")
-    return results[0]
+    return serve(main, logistic_regression(before_training))
 
 
 def test_training_stops_at_the_target_accuracy(client, job):
@@ -117,18 +131,71 @@ def test_a_failed_node_is_replaced_and_a_straggler_is_not_waited_for(client, job
         if turn == 1:
             released.wait(120)
 
-    simulate(federation, disturb, released.set, rounds=2)
+    result = simulate(federation, disturb, released.set, rounds=2)
 
     first = {each["client"]: each["state"] for each in federation.assignments(1)}
     assert sorted(first.values()) == ["COUNTED", "COUNTED", "COUNTED", "FAILED", "OVERDUE"]
     assert "OVERDUE" not in {first.get(each["client"]) for each in federation.assignments(2)}
     assert counts == {3}
+    assert list(result.evaluate_metrics_clientapp) == [1, 2]
     assert federation.show()["completedRounds"] == 2
 
 
-def test_nodes_that_all_fail_fail_the_job(client, job):
+@pytest.mark.parametrize("fault", [lambda node, config: 1 / 0, lambda node, config: 0], ids=["error", "no samples"])
+def test_nodes_that_all_fail_fail_the_job(client, job, fault):
     federation = Federation(job, client)
     federation.declare(2, driver="FRAMEWORK", min_clients=NODES, max_empty_rounds=1)
 
     with pytest.raises(FederationFailed, match="6 dropped out"):
-        simulate(federation, lambda node, config: 1 / 0)
+        simulate(federation, fault)
+
+
+def test_a_second_start_trains_through_a_pause_and_a_third_raises(client, job):
+    federation = Federation(job, client)
+    federation.declare(2, driver="FRAMEWORK", rounds=3)
+
+    def pause_a_while(number, arrays):
+        if number == 1:
+            federation.pause()
+            threading.Timer(0.5, federation.resume).start()
+
+    def main(grid):
+        strategy = BallastFedAvg(federation, fraction_evaluate=0)
+        first = strategy.start(grid, ArrayRecord([TRUTH]), 1)
+        second = strategy.start(grid, first.arrays, 5, evaluate_fn=pause_a_while)
+        with pytest.raises(Refused, match="higher total"):
+            strategy.start(grid, second.arrays, 5)
+        return second
+
+    assert list(serve(main, logistic_regression(lambda node, config: None)).train_metrics_clientapp) == [1, 2]
+
+
+def test_asynchronous_rounds_add_each_counted_change_once_by_its_staleness(client, job):
+    federation = Federation(job, client)
+    federation.declare(2, driver="FRAMEWORK", concurrency=4, min_clients=NODES, rounds=5, selector="RANDOM")
+    app, turns = ClientApp(), iter(range(1000))
+
+    @app.train()
+    def add_one(message, context):
+        start = message.content["arrays"].to_numpy_ndarrays()[0]
+        if next(turns) == 0:
+            while federation.show()["completedRounds"] == 0:
+                time.sleep(0.05)
+        metrics = MetricRecord({"num-examples": 1, "train_loss": float(start[0])})
+        return Message(RecordDict({"arrays": ArrayRecord([start + 1]), "metrics": metrics}), reply_to=message)
+
+    @app.evaluate()
+    def judge(message, context):
+        return Message(RecordDict({"metrics": MetricRecord({"num-examples": 1, "loss": 1.0})}), reply_to=message)
+
+    result = serve(lambda grid: BallastFedAvg(federation).start(grid, ArrayRecord([np.zeros(1)]), 9), app)
+
+    models, stale = [0.0], 0
+    for number in range(1, 6):
+        updates = client.call("GET", federation.path("rounds", number, "updates"))["items"]
+        for update in updates:
+            assert update["result"]["loss"] == pytest.approx(models[-1 - update["staleness"]])
+            stale += update["staleness"]
+        models.append(models[-1] + np.mean([(1 + update["staleness"]) ** -0.5 for update in updates]))
+    assert stale > 0
+    assert result.arrays.to_numpy_ndarrays()[0][0] == pytest.approx(models[-1])

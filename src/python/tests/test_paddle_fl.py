@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from ballast_client.federation import Federation
 
@@ -48,12 +51,19 @@ def test_the_subclass_trains_only_when_chosen_and_for_its_iterations(client, job
 
     workers = {name: start("subclass", federation, tmp_path / name) for name in ("a", "b")}
     try:
-        steps = {name: outcome(process, tmp_path / name)["steps"] for name, process in workers.items()}
+        told = {name: outcome(process, tmp_path / name) for name, process in workers.items()}
     finally:
         for process in workers.values():
             process.kill()
 
-    assert steps == {"a": 22, "b": 22}
+    assert sorted(each["saved"] for each in told.values()) == [[1, 3, 4], [2, 4, 4]]
+    for name, each in told.items():
+        assert (each["steps"], each["inferred"]) == (22, [True, True])
+        assert [speed > 0 for speed in each["speeds"]] == [True, True]
+        dump = (tmp_path / name / f"dump/epoch_{each['saved'][0]}/part-000-00000").read_text()
+        points = re.findall(r"^\tx:1:(\S+)\ty:1:(\S+)$", dump, flags=re.MULTILINE)
+        assert [float(y) for _, y in points] == pytest.approx([5 * float(x) + 5 for x, _ in points], abs=1e-3)
+        assert (len(points), dump.count(",fc_0.w_0):")) == (84, 11)
     first, last = federation.await_round(1), federation.await_round(4)
     assert first["samples"] == 60
     assert last["loss"] < first["loss"] / 2

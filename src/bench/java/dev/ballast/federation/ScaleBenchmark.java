@@ -139,7 +139,7 @@ public final class ScaleBenchmark {
     private void answer(int size, int leftOut) {
         writer.change(
                 job(size),
-                rules -> rules.records().training(rules.federation().round()).stream()
+                rules -> rules.records().training().stream()
                         .skip(leftOut)
                         .map(each -> rules.report(
                                 each.client(),
@@ -158,7 +158,7 @@ public final class ScaleBenchmark {
     private double select(SelectorKind policy, List<Candidate> candidates) {
         return cpuMillis(() -> {
             Timing timing = Timing.of(new Workload(20, 32, 1, 600), candidates);
-            Situation situation = new Situation(50, timing, policy == SelectorKind.BALANCED, 0.2, 30);
+            Situation situation = new Situation(50, timing, policy == SelectorKind.BALANCED, 0.2, 30, null);
             assertThat(policy.select(candidates, CHOSEN, situation, random.nextLong())
                             .picks())
                     .hasSize(CHOSEN);

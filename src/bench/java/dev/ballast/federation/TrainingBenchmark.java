@@ -75,8 +75,7 @@ public final class TrainingBenchmark {
     }
 
     private static FederationSettings settings(Row row, String seed) {
-        Map<String, Object> request = new HashMap<>(row.settings());
-        request.putAll(Map.of(
+        Map<String, Object> request = new HashMap<>(Map.of(
                 "clientsPerRound",
                 10,
                 "maxEmptyRounds",
@@ -85,6 +84,7 @@ public final class TrainingBenchmark {
                 CharacterModel.MEGABYTES,
                 "seed",
                 Long.parseLong(seed)));
+        request.putAll(row.settings());
         return Api.JSON.convertValue(request, FederationRequest.class).withDefaults();
     }
 

@@ -1,5 +1,7 @@
 package dev.ballast.federation;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ballast.federation.Population.Device;
 import dev.ballast.federation.Population.Stay;
 import dev.ballast.federation.rules.Assignment;
@@ -138,8 +140,15 @@ final class TrainingRun extends QuietEffects {
     public void received(Receipt receipt) {
         if (receipt.outcome() == Receipt.Outcome.COUNTED) {
             Phone phone = phones.get(receipt.client());
-            sum.add(local, phone.device.examples().length);
-            summedSamples += phone.device.examples().length;
+            int samples = phone.device.examples().length;
+            // FedBuff: a stale update moves the present model by its own change, and by less the older it is.
+            float weight = samples / (float) Math.sqrt(1 + requireNonNull(receipt.staleness()));
+            sum.add(local, weight);
+            if (phone.downloaded != global) {
+                sum.add(phone.downloaded, -weight);
+                sum.add(global, samples);
+            }
+            summedSamples += samples;
             pendingSeconds += now - phone.workingSince;
         }
     }
@@ -172,6 +181,7 @@ final class TrainingRun extends QuietEffects {
         private int departures;
         private boolean working;
         private double workingSince;
+        private CharacterModel downloaded = global;
 
         Phone(Device device) {
             this.device = device;
@@ -214,17 +224,20 @@ final class TrainingRun extends QuietEffects {
         }
 
         private void startWork() {
+            if (!online || working) {
+                return;
+            }
             Assignment assignment = rules.records()
-                    .assignment(rules.federation().round(), device.id())
+                    .assignment(rules.client(device.id()).lastRound(), device.id())
                     .filter(found -> found.state() == AssignmentState.TRAINING)
                     .orElse(null);
-            if (!online || working || assignment == null) {
+            if (assignment == null) {
                 return;
             }
             working = true;
             workingSince = now;
             int mine = departures;
-            CharacterModel downloaded = global;
+            downloaded = global;
             double training = assignment.iterationNum()
                     * settings.batchSize()
                     / device.speed().samplesPerSecond();
@@ -234,12 +247,12 @@ final class TrainingRun extends QuietEffects {
             double disturbance = Math.exp(0.1 * batches.nextGaussian());
             at(now + disturbance * (training + transfer), () -> {
                 if (mine == departures) {
-                    finishWork(assignment, downloaded);
+                    finishWork(assignment);
                 }
             });
         }
 
-        private void finishWork(Assignment assignment, CharacterModel downloaded) {
+        private void finishWork(Assignment assignment) {
             stopWork();
             local.copyFrom(downloaded);
             CharacterModel.Losses losses = local.train(

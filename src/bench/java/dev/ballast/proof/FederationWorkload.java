@@ -58,7 +58,7 @@ final class FederationWorkload implements Workload {
         }
     }
 
-    private static long samplesOf(int number) {
+    static long samplesOf(int number) {
         return Math.round(Math.pow(10, number));
     }
 }

@@ -29,6 +29,7 @@ final class Traffic implements AutoCloseable {
                 new RosterWorkload(client, history),
                 new CollectiveWorkload(client, history),
                 new FederationWorkload(client, history),
+                new AsynchronousFederationWorkload(client, history),
                 new HostWorkload(client, history));
         workloads.forEach(workload -> workload.clients().forEach(step -> threads.add(new Thread(() -> repeat(step)))));
         for (Thread thread : threads) {

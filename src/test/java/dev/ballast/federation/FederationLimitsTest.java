@@ -38,8 +38,7 @@ class FederationLimitsTest extends FederationServerTest {
 
         writer.change(job, rules -> {
             int later = store.properties().keptRounds() + 1;
-            return rules.records()
-                    .addRound(new Round(job, later, rules.federation().settings(), null, Instant.EPOCH));
+            return rules.records().addRound(new Round(rules.federation(), later, null, Instant.EPOCH));
         });
 
         assertThat(api.get(base + "/rounds/1/assignments").ok().get("items")).isEmpty();

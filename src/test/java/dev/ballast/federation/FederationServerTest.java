@@ -41,6 +41,15 @@ public abstract class FederationServerTest extends ServerTest {
                 .asString();
     }
 
+    protected void publish(int round) {
+        api.put(base + "/rounds/" + round + "/model", Map.of("uri", "models/" + round))
+                .ok();
+    }
+
+    protected String state() {
+        return show().get("state").asString();
+    }
+
     protected JsonNode show() {
         return api.get(base).ok();
     }

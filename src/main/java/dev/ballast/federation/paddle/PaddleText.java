@@ -60,7 +60,7 @@ final class PaddleText {
     static TrainingResult result(FLClientInfo message, int round, @Nullable Integer samples, @Nullable Double seconds) {
         LocalTrainingResult result = message.getLocalTrainingResult();
         if (!Double.isFinite(result.getLoss())) {
-            return new TrainingResult(round, null, null, null, null, null, null, "the loss is " + result.getLoss());
+            return TrainingResult.failure(round, "the loss is " + result.getLoss() + "; try a lower learning rate");
         }
         return new TrainingResult(
                 round,
@@ -79,6 +79,10 @@ final class PaddleText {
         addSeconds(flags, "time_left", strategy.timeLeft());
         addSeconds(flags, "retry_after", strategy.retryAfter());
         addSeconds(flags, "heartbeat_interval", strategy.heartbeatInterval());
+        if (strategy.model() != null) {
+            // Last, as an address may hold spaces.
+            flags.append(" --model=").append(strategy.model());
+        }
         FLStrategy.Builder message = FLStrategy.newBuilder()
                 .setIterationNum(strategy.iterationNum())
                 .setNextState(strategy.nextState().name())

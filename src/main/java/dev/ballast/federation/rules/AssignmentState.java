@@ -4,13 +4,13 @@ package dev.ballast.federation.rules;
 public enum AssignmentState {
     TRAINING,
     COUNTED,
-    /** The client fell silent or left. It may come back while the round is open. */
+    /** The client fell silent or left. It may come back while its work is wanted. */
     DROPPED,
-    /** The client said that it has no result. */
+    /** The client said that it has no result, or that it trained on no samples. */
     FAILED,
-    /** The round closed first. */
+    /** The round closed first or, in an asynchronous job, the work became too stale. */
     OVERDUE,
-    /** The result came after the round had closed. */
+    /** The result came when it was no longer wanted. */
     LATE;
 
     boolean mayBecome(AssignmentState next) {

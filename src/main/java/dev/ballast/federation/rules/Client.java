@@ -9,14 +9,14 @@ import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A registered client.  */
+/** A registered client. */
 public final class Client {
-    /** As it is stored: a figure that is not declared is 0. */
+    /** As it is stored: a speed that is not declared is 0. */
     public record Profile(
             @Nullable String deviceType,
             double computeCapacity,
             double bandwidth,
-            int samples,
+            @Nullable Integer samples,
             Map<String, String> labels) {
         /** Keeps predicted times finite. */
         private static final double SLOWEST = 1e-9;
@@ -26,7 +26,7 @@ public final class Client {
                     info.deviceType(),
                     speed(info.computeCapacity()),
                     speed(info.bandwidth()),
-                    requireNonNullElse(info.samples(), 0),
+                    info.samples(),
                     requireNonNullElse(info.labels(), Map.of()));
         }
 
@@ -35,7 +35,7 @@ public final class Client {
                     deviceType,
                     computeCapacity > 0 ? computeCapacity : null,
                     bandwidth > 0 ? bandwidth : null,
-                    samples > 0 ? samples : null,
+                    samples,
                     labels);
         }
 
@@ -47,19 +47,18 @@ public final class Client {
     /**
      * Its comings and goings.
      *
-     * @param round the latest round when the state began
      * @param onlineMillis the length of all its past stays
      */
-    public record Presence(ClientState state, int round, long onlineSince, long onlineMillis, int departures) {
+    public record Presence(ClientState state, long onlineSince, long onlineMillis, int departures) {
         /** The stay that a newcomer is credited with. */
         private static final long PRESUMED_MILLIS = Duration.ofMinutes(15).toMillis();
 
-        Presence becoming(ClientState next, int latestRound, Instant now) {
+        Presence becoming(ClientState next, Instant now) {
             if (next == ClientState.OFFLINE) {
-                return new Presence(next, latestRound, 0, onlineMillis + presentStay(now), departures + 1);
+                return new Presence(next, 0, onlineMillis + presentStay(now), departures + 1);
             }
             long since = state == ClientState.OFFLINE ? now.toEpochMilli() : onlineSince;
-            return new Presence(next, latestRound, since, onlineMillis, departures);
+            return new Presence(next, since, onlineMillis, departures);
         }
 
         double stayingSeconds(Instant now) {
@@ -74,12 +73,16 @@ public final class Client {
     /** Its part in rounds. The samples that it reported stand in for the size of its data when it declares none. */
     public record Service(int lastRound, int counted, int reportedSamples) {}
 
+    /** Why a round did not choose it. */
+    public record PassedOver(int round, String reason) {}
+
     private final String id;
     private Profile profile;
     private boolean admitted;
     private Presence presence;
     private Service service;
     private ClientStatistics statistics;
+    private @Nullable PassedOver passedOver;
 
     public Client(
             String id,
@@ -87,13 +90,15 @@ public final class Client {
             boolean admitted,
             Presence presence,
             Service service,
-            ClientStatistics statistics) {
+            ClientStatistics statistics,
+            @Nullable PassedOver passedOver) {
         this.id = id;
         this.profile = profile;
         this.admitted = admitted;
         this.presence = presence;
         this.service = service;
         this.statistics = statistics;
+        this.passedOver = passedOver;
     }
 
     static Client newcomer(String id, Federation federation, Instant now) {
@@ -101,9 +106,10 @@ public final class Client {
                 id,
                 Profile.of(ClientInfo.NONE),
                 federation.settings().admits(Map.of()),
-                new Presence(ClientState.IDLE, federation.round(), now.toEpochMilli(), 0, 0),
+                new Presence(ClientState.IDLE, now.toEpochMilli(), 0, 0),
                 new Service(0, 0, 0),
-                ClientStatistics.startingAt(federation.round()));
+                ClientStatistics.startingAt(federation.round()),
+                null);
     }
 
     public String id() {
@@ -139,31 +145,30 @@ public final class Client {
         return statistics;
     }
 
+    public @Nullable PassedOver passedOver() {
+        return passedOver;
+    }
+
+    void passOver(PassedOver why) {
+        passedOver = why;
+    }
+
     boolean eligibleFor(int round) {
         return state() == ClientState.IDLE && admitted && lastRound() < round;
     }
 
-    /** True when that changed anything. */
-    boolean describe(ClientInfo info, FederationSettings settings) {
-        Profile next = Profile.of(info);
-        boolean passes = settings.admits(requireNonNullElse(info.labels(), Map.of()));
-        boolean changed = !next.equals(profile) || passes != admitted;
-        profile = next;
-        admitted = passes;
-        return changed;
+    void describe(ClientInfo info, FederationSettings settings) {
+        profile = Profile.of(info);
+        admitted = settings.admits(profile.labels());
     }
 
-    /** True when that changed anything. */
-    boolean become(ClientState next, int latestRound, Instant now) {
-        if (next == state()) {
-            return false;
-        }
-        presence = presence.becoming(next, latestRound, now);
-        return true;
+    void become(ClientState next, Instant now) {
+        presence = presence.becoming(next, now);
     }
 
     void assign(int round, Instant now) {
-        become(ClientState.TRAINING, round, now);
+        become(ClientState.TRAINING, now);
+        passedOver = null;
         service = new Service(round, service.counted(), service.reportedSamples());
         statistics = statistics.chosenIn(round);
     }
@@ -182,12 +187,11 @@ public final class Client {
     }
 
     Candidate candidate(Instant now) {
+        Integer samples = profile.samples();
+        if ((samples == null || samples == 0) && service.reportedSamples() > 0) {
+            samples = service.reportedSamples();
+        }
         return new Candidate(
-                id,
-                profile.samples() > 0 ? profile.samples() : service.reportedSamples(),
-                profile.computeCapacity(),
-                profile.bandwidth(),
-                presence.stayingSeconds(now),
-                statistics);
+                id, samples, profile.computeCapacity(), profile.bandwidth(), presence.stayingSeconds(now), statistics);
     }
 }

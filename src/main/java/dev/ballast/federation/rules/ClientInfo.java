@@ -24,7 +24,9 @@ public record ClientInfo(
         @Schema(description = "Mbit/s") @DecimalMin("0") @DecimalMax("1e15") @Nullable
         Double bandwidth,
 
-        @Schema(description = "The size of its local data") @Min(0) @Nullable
+        @Schema(description = "The size of its local data. With 0, it gets only a place that no other client takes")
+        @Min(0)
+        @Nullable
         Integer samples,
 
         @Nullable Map<String, String> labels) {

@@ -9,6 +9,8 @@ public interface Effects {
     /** Sets the job's one deadline, which ends in {@link Rounds#deadlinePassed()}. */
     void setDeadline(Duration term);
 
+    void cancelDeadline();
+
     /** Starts these clients' leases, which end in {@link Enrolment#lose}. */
     void watch(Collection<String> clients, Duration lease);
 

@@ -18,14 +18,16 @@ public final class Enrolment {
     private final FederationRecords records;
     private final Effects effects;
     private final InstantSource clock;
-    private final Rounds rounds;
+    private final Places places;
+    private final Explainer explainer;
 
-    Enrolment(Federation federation, FederationRecords records, Effects effects, InstantSource clock, Rounds rounds) {
+    Enrolment(Federation federation, FederationRecords records, Effects effects, InstantSource clock, Places places) {
         this.federation = federation;
         this.records = records;
         this.effects = effects;
         this.clock = clock;
-        this.rounds = rounds;
+        this.places = places;
+        this.explainer = new Explainer(federation, records);
     }
 
     /** Registers clients or updates them. One without info keeps what it said before. */
@@ -36,11 +38,12 @@ public final class Enrolment {
         watch(infos.keySet());
     }
 
-    /** Takes a framework's word for who is there and free: these clients, and no others. */
+    /** Takes a framework's word for who is there and free: these clients, and no others. Work that is wanted goes on. */
     public void offer(Map<String, Optional<ClientInfo>> infos, int maxClients) {
         Map<String, Client> known =
                 records.allClients().stream().collect(Collectors.toMap(Client::id, client -> client));
         enrol(infos, known, maxClients);
+        records.training().forEach(assignment -> known.remove(assignment.client()));
         List<Client> changed = new ArrayList<>();
         for (Client client : known.values()) {
             if (become(client, infos.containsKey(client.id()) ? ClientState.IDLE : ClientState.OFFLINE)) {
@@ -51,22 +54,20 @@ public final class Enrolment {
     }
 
     /**
-     * Any sign of life revives a client, with its place in the open round if it had one.
+     * Any sign of life revives a client, with its place if its work is still wanted.
      *
-     * @param asking whether it asks for work, which shows that it has given up any from a closed round
+     * @param asking whether it asks for work, which shows that it has given up any that is no longer wanted
      */
     public void hear(Client client, boolean asking) {
         boolean returns = client.state() == ClientState.OFFLINE;
         Assignment unanswered = records.assignment(client.lastRound(), client.id())
                 .filter(assignment -> !assignment.state().answered())
                 .orElse(null);
-        Round round = rounds.current()
-                .filter(open -> open.number() == client.lastRound())
-                .orElse(null);
-        if (round != null && unanswered != null && unanswered.state() == AssignmentState.DROPPED) {
-            rounds.move(round, unanswered, AssignmentState.TRAINING, null);
+        boolean wanted = unanswered != null && places.wanted(unanswered);
+        if (unanswered != null && wanted && unanswered.state() == AssignmentState.DROPPED) {
+            places.move(unanswered, unanswered.becoming(AssignmentState.TRAINING, null));
         }
-        boolean busy = unanswered != null && (round != null || (!asking && client.state() != ClientState.IDLE));
+        boolean busy = wanted || (unanswered != null && !asking && client.state() != ClientState.IDLE);
         if (become(client, busy ? ClientState.TRAINING : ClientState.IDLE)) {
             records.saveClients(List.of(client));
         }
@@ -84,32 +85,38 @@ public final class Enrolment {
             }
         }
         records.saveClients(lost);
-        rounds.current().ifPresent(round -> drop(round, lost));
+        drop(lost);
     }
 
-    /** Holds all clients against the label filter again. */
-    public void refilter() {
-        List<Client> changed = new ArrayList<>();
-        for (Client client : records.allClients()) {
-            if (client.describe(client.profile().info(), federation.settings())) {
-                changed.add(client);
-            }
+    /** Holds all clients against a new label filter. Call it while the old one is still the job's. */
+    void refilter(FederationSettings settings) {
+        List<Client> clients = records.allClients();
+        for (Client client : clients) {
+            explainer.keepReason(client);
+            client.describe(client.profile().info(), settings);
         }
-        records.saveClients(changed);
+        records.saveClients(clients);
     }
 
-    private void drop(Round round, List<Client> lost) {
+    /** Starts the leases again, which the job's end had stopped. */
+    void watchAll() {
+        watch(records.allClients().stream()
+                .filter(client -> client.state() != ClientState.OFFLINE)
+                .map(Client::id)
+                .toList());
+    }
+
+    private void drop(List<Client> lost) {
         List<Assignment> given = lost.stream()
-                .filter(client -> client.lastRound() == round.number())
-                .flatMap(client -> records.assignment(round.number(), client.id()).stream())
+                .flatMap(client -> records.assignment(client.lastRound(), client.id()).stream())
                 .filter(assignment -> assignment.state() == AssignmentState.TRAINING)
                 .sorted(Comparator.comparing(Assignment::client))
                 .toList();
         if (!given.isEmpty()) {
-            given.forEach(assignment -> rounds.move(round, assignment, AssignmentState.DROPPED, null));
+            given.forEach(assignment -> places.move(assignment, assignment.becoming(AssignmentState.DROPPED, null)));
             List<String> ids = given.stream().map(Assignment::client).toList();
             effects.dropped(ids.size());
-            effects.record("CLIENTS_DROPPED", "Round " + round.number() + " lost " + Words.naming("client", ids));
+            effects.record("CLIENTS_DROPPED", "Round " + federation.round() + " lost " + Words.naming("client", ids));
         }
     }
 
@@ -128,8 +135,11 @@ public final class Enrolment {
             if (client == null) {
                 Client newcomer = Client.newcomer(id, federation, clock.instant());
                 newcomer.describe(info.orElse(ClientInfo.NONE), federation.settings());
+                explainer.keepReasonOfNewcomer(newcomer);
                 newcomers.add(newcomer);
-            } else if (info.isPresent() && client.describe(info.get(), federation.settings())) {
+            } else if (info.isPresent() && !Client.Profile.of(info.get()).equals(client.profile())) {
+                explainer.keepReason(client);
+                client.describe(info.get(), federation.settings());
                 changed.add(client);
             }
         });
@@ -138,8 +148,14 @@ public final class Enrolment {
         records.saveClients(changed);
     }
 
+    /** True when that changed anything. */
     private boolean become(Client client, ClientState state) {
-        return client.become(state, federation.round(), clock.instant());
+        if (client.state() == state) {
+            return false;
+        }
+        explainer.keepReason(client);
+        client.become(state, clock.instant());
+        return true;
     }
 
     private void watch(Collection<String> ids) {

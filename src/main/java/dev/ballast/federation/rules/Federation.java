@@ -25,6 +25,18 @@ public class Federation {
     private int registered;
     private Pacer pacer;
 
+    /** The assignments in the state TRAINING, of all rounds. */
+    private int training;
+
+    /** The address of the latest model that was published, which is that of {@link #modelRound}. */
+    private @Nullable String model;
+
+    private int modelRound;
+    private @Nullable Integer awaitedRound;
+
+    /** Whether it was resumed after its end, and has opened no round since. */
+    private boolean gathering;
+
     @SuppressWarnings("NullAway.Init") // The store fills it in.
     protected Federation() {}
 
@@ -43,7 +55,7 @@ public class Federation {
         return settings;
     }
 
-    public void configure(FederationSettings next) {
+    void configure(FederationSettings next) {
         settings = next;
     }
 
@@ -80,32 +92,107 @@ public class Federation {
         return pacer;
     }
 
-    /** Returns the new round's number. */
-    int openRound() {
-        become(FederationState.RUNNING);
-        return ++round;
+    int training() {
+        return training;
+    }
+
+    void addTraining(int change) {
+        training += change;
+    }
+
+    /** The address of the model that a client starts from now. */
+    public @Nullable String model() {
+        return model == null ? settings.initialModel() : model;
+    }
+
+    /** The completed round whose model has not been published yet. */
+    public @Nullable Integer awaitedRound() {
+        return awaitedRound;
+    }
+
+    boolean awaitsModel() {
+        return awaitedRound != null;
+    }
+
+    boolean awaitsModelOf(Round completed) {
+        return awaitedRound != null && awaitedRound == completed.number();
+    }
+
+    boolean gathering() {
+        return gathering;
+    }
+
+    boolean hasAllRounds() {
+        Integer total = settings.rounds();
+        return total != null && completedRounds >= total;
+    }
+
+    void openRound() {
+        round++;
+        gathering = false;
+        settle(true);
     }
 
     void closeRound(Round closed) {
-        become(FederationState.WAITING);
         if (closed.state() == RoundState.COMPLETED) {
+            awaitedRound = settings.awaitModel() ? closed.number() : null;
             completedRounds++;
             emptyRounds = 0;
             pacer = pacer.after(completedRounds, closed.meanUtility());
         } else {
             emptyRounds++;
         }
+        settle(false);
+    }
+
+    void publish(int number, String uri) {
+        if (number > modelRound) {
+            modelRound = number;
+            model = uri;
+        }
+    }
+
+    void stopAwaiting(boolean roundOpen) {
+        awaitedRound = null;
+        settle(roundOpen);
+    }
+
+    void pause() {
+        requireNotEnded();
+        state = FederationState.PAUSED;
+    }
+
+    void resume(boolean roundOpen) {
+        if (state.ended()) {
+            endReason = null;
+            emptyRounds = 0;
+            gathering = true;
+        }
+        state = FederationState.WAITING;
+        settle(roundOpen);
     }
 
     void end(FederationState ending, String reason) {
-        become(ending);
+        requireNotEnded();
+        state = ending;
         endReason = reason;
     }
 
-    private void become(FederationState next) {
-        if (!state.mayBecome(next)) {
-            throw new IllegalStateException("a federation cannot go from " + state + " to " + next);
+    /** The state follows from what the job waits for. Only {@link #resume} leaves a pause or an end. */
+    private void settle(boolean roundOpen) {
+        if (state.ended() || state == FederationState.PAUSED) {
+            return;
         }
-        state = next;
+        if (awaitsModel()) {
+            state = FederationState.AGGREGATING;
+        } else {
+            state = roundOpen ? FederationState.RUNNING : FederationState.WAITING;
+        }
+    }
+
+    private void requireNotEnded() {
+        if (state.ended()) {
+            throw new IllegalStateException("the federation is " + state);
+        }
     }
 }

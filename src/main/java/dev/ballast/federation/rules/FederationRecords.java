@@ -28,8 +28,8 @@ public interface FederationRecords {
 
     Optional<Assignment> assignment(int round, String client);
 
-    /** The round's assignments in the state TRAINING, by client. */
-    List<Assignment> training(int round);
+    /** The assignments in the state TRAINING, of any round, by client. */
+    List<Assignment> training();
 
     void addAssignments(List<Assignment> assignments);
 

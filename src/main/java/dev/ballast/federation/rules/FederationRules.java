@@ -6,16 +6,24 @@ import java.util.List;
 
 /** One federation's rules, bound to its records. It is plain Java, so that a simulation can drive it on its own clock. */
 public record FederationRules(
-        Federation federation, FederationRecords records, Rounds rounds, Enrolment enrolment, Results results) {
+        Federation federation,
+        FederationRecords records,
+        Rounds rounds,
+        Enrolment enrolment,
+        Results results,
+        Steering steering) {
     public static FederationRules of(
             Federation federation, FederationRecords records, Effects effects, InstantSource clock) {
-        Rounds rounds = new Rounds(federation, records, effects, clock);
+        Places places = new Places(federation, records, effects, clock);
+        Rounds rounds = new Rounds(federation, records, effects, clock, places);
+        Enrolment enrolment = new Enrolment(federation, records, effects, clock, places);
         return new FederationRules(
                 federation,
                 records,
                 rounds,
-                new Enrolment(federation, records, effects, clock, rounds),
-                new Results(federation, records, effects, clock, rounds));
+                enrolment,
+                new Results(federation, records, effects, clock, places),
+                new Steering(federation, effects, rounds, enrolment));
     }
 
     public Client client(String id) {
@@ -33,7 +41,7 @@ public record FederationRules(
             enrolment.hear(client(id), false);
         }
         Receipt receipt = results.take(id, result);
-        rounds.current().filter(Round::hasTarget).ifPresent(rounds::close);
+        rounds.closeIfFull();
         return receipt;
     }
 

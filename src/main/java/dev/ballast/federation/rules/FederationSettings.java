@@ -2,13 +2,14 @@ package dev.ballast.federation.rules;
 
 import dev.ballast.federation.selection.SelectorKind;
 import dev.ballast.federation.selection.Workload;
+import dev.ballast.platform.Words;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A job's settings with every default filled in.  The request that declares it describes each. */
+/** A job's settings with every default filled in. The request that declares it describes each. */
 public record FederationSettings(
         int clientsPerRound,
         double overSelection,
@@ -31,7 +32,21 @@ public record FederationSettings(
         boolean adaptIterations,
         int batchSize,
         double modelMegabytes,
-        Driver driver) {
+        Driver driver,
+        boolean awaitModel,
+        Duration modelDeadline,
+        @Nullable String initialModel,
+        @Nullable Integer concurrency,
+        int maxStaleness) {
+
+    public static final Duration MODEL_DEADLINE = Duration.ofMinutes(10);
+
+    /** Settings that were stored without a model deadline get the default, and so equal their own declaration. */
+    public FederationSettings {
+        if (modelDeadline == null) {
+            modelDeadline = MODEL_DEADLINE;
+        }
+    }
 
     /** Who knows which clients are there. */
     public enum Driver {
@@ -43,6 +58,54 @@ public record FederationSettings(
     public enum TargetSource {
         TRAINING,
         EVALUATION
+    }
+
+    public boolean asynchronous() {
+        return concurrency != null;
+    }
+
+    public String inWords() {
+        return (concurrency == null
+                        ? Words.count(clientsPerRound, "client") + " a round"
+                        : Words.count(concurrency, "client") + " at work and " + Words.count(clientsPerRound, "result")
+                                + " a round")
+                + ", chosen by " + selector;
+    }
+
+    /** The free clients that a job waits for when it is resumed after its end. */
+    public int clientsToResume() {
+        return Math.min(minClients, clientsPerRound);
+    }
+
+    FederationSettings with(Goal goal) {
+        return new FederationSettings(
+                clientsPerRound,
+                overSelection,
+                quorum,
+                minClients,
+                goal.rounds() == null ? rounds : goal.rounds(),
+                goal.targetLoss() == null ? targetLoss : goal.targetLoss(),
+                goal.targetAccuracy() == null ? targetAccuracy : goal.targetAccuracy(),
+                targetSource,
+                maxEmptyRounds,
+                roundDeadline,
+                startDeadline,
+                clientLease,
+                pollInterval,
+                selector,
+                seed,
+                fairShare,
+                labels,
+                iterations,
+                adaptIterations,
+                batchSize,
+                modelMegabytes,
+                driver,
+                awaitModel,
+                modelDeadline,
+                initialModel,
+                concurrency,
+                maxStaleness);
     }
 
     /** The clients that a round starts. The margin keeps 10 x 1.1, which is 11.000000000000002, from being 12. */
@@ -62,11 +125,13 @@ public record FederationSettings(
         return clientLease.dividedBy(4);
     }
 
-    /** In words, the target that these figures meet. */
-    Optional<String> targetMetBy(TargetSource source, @Nullable Double loss, @Nullable Double accuracy) {
-        if (source != targetSource) {
-            return Optional.empty();
-        }
+    /** In words, the target that this round meets. */
+    Optional<String> targetMetBy(RoundView round) {
+        Evaluation figures = targetSource == TargetSource.TRAINING
+                ? new Evaluation(round.loss(), round.accuracy())
+                : round.evaluation();
+        Double loss = figures == null ? null : figures.loss();
+        Double accuracy = figures == null ? null : figures.accuracy();
         if (targetLoss != null && loss != null && loss <= targetLoss) {
             return Optional.of(String.format(Locale.ROOT, "a loss of %.4g met the target of %s", loss, targetLoss));
         }

@@ -5,16 +5,11 @@ public enum FederationState {
     /** For enough clients, or for the framework's next round. */
     WAITING,
     RUNNING,
+    /** A round has completed, and its model has not been published yet. */
+    AGGREGATING,
+    PAUSED,
     FINISHED,
     FAILED;
-
-    boolean mayBecome(FederationState next) {
-        return switch (this) {
-            case WAITING -> next != WAITING;
-            case RUNNING -> next != RUNNING;
-            case FINISHED, FAILED -> false;
-        };
-    }
 
     public boolean ended() {
         return this == FINISHED || this == FAILED;

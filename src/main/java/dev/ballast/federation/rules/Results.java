@@ -16,14 +16,14 @@ public final class Results {
     private final FederationRecords records;
     private final Effects effects;
     private final InstantSource clock;
-    private final Rounds rounds;
+    private final Places places;
 
-    Results(Federation federation, FederationRecords records, Effects effects, InstantSource clock, Rounds rounds) {
+    Results(Federation federation, FederationRecords records, Effects effects, InstantSource clock, Places places) {
         this.federation = federation;
         this.records = records;
         this.effects = effects;
         this.clock = clock;
-        this.rounds = rounds;
+        this.places = places;
     }
 
     public Receipt take(String id, TrainingResult result) {
@@ -38,44 +38,60 @@ public final class Results {
         if (assignment == null) {
             String detail = "client '" + id + "' has no assignment in round " + number;
             return new Receipt(
-                    id, number, Outcome.UNASSIGNED, false, detail + "; report the round that came with its JOIN");
-        }
-        if (assignment.state().answered()) {
-            return new Receipt(
                     id,
                     number,
-                    Outcome.REPEATED,
-                    assignment.state() == AssignmentState.COUNTED,
-                    "the first answer stands, as " + assignment.state());
+                    Outcome.UNASSIGNED,
+                    false,
+                    null,
+                    null,
+                    detail + "; report the round that came with its JOIN");
         }
-        Round round = records.round(number).orElseThrow();
+        if (assignment.state().answered()) {
+            return Receipt.of(assignment, Outcome.REPEATED, "the first answer stands, as " + assignment.state());
+        }
         Client client = requireNonNull(records.clients(List.of(id)).get(id));
+        new Explainer(federation, records).keepReason(client);
         Receipt receipt;
         if (result.failure() != null) {
-            rounds.move(round, assignment, AssignmentState.FAILED, result);
-            effects.record("CLIENT_FAILED", "Client " + id + " failed in round " + number + ": " + result.failure());
-            receipt = new Receipt(id, number, Outcome.FAILED, false, "the failure is noted");
-        } else if (round.isOpen()) {
-            count(round, assignment, client, result);
-            receipt = new Receipt(id, number, Outcome.COUNTED, true, "it counts in round " + number);
+            receipt = fail(assignment, result);
+        } else if (result.samples() != null && result.samples() == 0) {
+            receipt = fail(assignment, TrainingResult.failure(number, "it trained on no samples"));
+        } else if (places.wanted(assignment)) {
+            receipt = count(assignment, client, result);
         } else {
-            rounds.move(round, assignment, AssignmentState.LATE, result);
-            learn(client, assignment, result, false);
-            receipt = new Receipt(
-                    id, number, Outcome.LATE, false, "round " + number + " had closed, so it does not count");
+            receipt = takeLate(assignment, client, result);
         }
         if (client.lastRound() == number && client.state() == ClientState.TRAINING) {
-            client.become(ClientState.IDLE, federation.round(), clock.instant());
+            client.become(ClientState.IDLE, clock.instant());
         }
         records.saveClients(List.of(client));
         return receipt;
     }
 
-    private void count(Round round, Assignment assignment, Client client, TrainingResult result) {
+    private Receipt fail(Assignment assignment, TrainingResult result) {
+        Assignment failed = places.move(assignment, assignment.becoming(AssignmentState.FAILED, result));
+        effects.record(
+                "CLIENT_FAILED",
+                "Client " + failed.client() + " failed in round " + failed.round() + ": " + result.failure());
+        return Receipt.of(failed, Outcome.FAILED, "the failure is noted: " + result.failure());
+    }
+
+    private Receipt takeLate(Assignment assignment, Client client, TrainingResult result) {
+        Assignment late = places.move(assignment, assignment.becoming(AssignmentState.LATE, result));
+        learn(client, assignment, result, false);
+        String why = places.tooStale(late)
+                ? "its staleness of %d is past the limit of %d"
+                        .formatted(places.staleness(late), federation.settings().maxStaleness())
+                : "round " + late.round() + " had closed";
+        return Receipt.of(late, Outcome.LATE, why + ", so it does not count");
+    }
+
+    private Receipt count(Assignment assignment, Client client, TrainingResult result) {
+        Round round = records.round(federation.round()).orElseThrow();
         Assignment live = assignment.state() == AssignmentState.DROPPED
-                ? rounds.move(round, assignment, AssignmentState.TRAINING, null)
+                ? places.move(assignment, assignment.becoming(AssignmentState.TRAINING, null))
                 : assignment;
-        rounds.move(round, live, AssignmentState.COUNTED, result);
+        Assignment counted = places.move(live, live.counted(result, round.number(), places.staleness(live)));
         round.add(result);
         learn(client, assignment, result, true);
         if (assignment.exploited() && result.loss() != null) {
@@ -85,6 +101,7 @@ public final class Results {
                             assignment.iterationNum(),
                             client.statistics().lossRms()));
         }
+        return Receipt.of(counted, Outcome.COUNTED, "it counts in round " + round.number());
     }
 
     private void learn(Client client, Assignment assignment, TrainingResult result, boolean counted) {

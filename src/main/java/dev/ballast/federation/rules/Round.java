@@ -20,6 +20,10 @@ public class Round {
     /** Null when the round waits for everyone. */
     private @Nullable Integer target;
 
+    /** The job's completed rounds when it opened, from which staleness is counted. */
+    private int completedBefore;
+
+    private @Nullable String model;
     private int places;
     private int quorum;
     private int chosen;
@@ -44,9 +48,11 @@ public class Round {
     protected Round() {}
 
     /** {@code count}, when given, is both the places and the target. */
-    public Round(String job, int number, FederationSettings settings, @Nullable Integer count, Instant now) {
-        this.job = job;
+    public Round(Federation federation, int number, @Nullable Integer count, Instant now) {
+        FederationSettings settings = federation.settings();
+        this.job = federation.job();
         this.number = number;
+        this.completedBefore = federation.completedRounds();
         this.state = RoundState.OPEN;
         this.openedAt = now;
         if (count == null && settings.selector() == SelectorKind.EVERYONE) {
@@ -86,8 +92,8 @@ public class Round {
         return counted >= quorum;
     }
 
-    boolean nobodyTrains() {
-        return training == 0;
+    int completedBefore() {
+        return completedBefore;
     }
 
     double secondsOpen(Instant now) {
@@ -105,12 +111,6 @@ public class Round {
         if (rationale == null) {
             rationale = why;
         }
-    }
-
-    /** Keeps the counts in step with an assignment that changes its state. */
-    void move(AssignmentState from, AssignmentState to) {
-        tally(from, -1);
-        tally(to, 1);
     }
 
     void add(TrainingResult result) {
@@ -139,6 +139,10 @@ public class Round {
         evaluationAccuracy = evaluation.accuracy();
     }
 
+    void publish(String uri) {
+        model = uri;
+    }
+
     void close(RoundState outcome, Instant now) {
         state = outcome;
         closedAt = now;
@@ -161,11 +165,13 @@ public class Round {
                 evaluationLoss == null && evaluationAccuracy == null
                         ? null
                         : new Evaluation(evaluationLoss, evaluationAccuracy),
+                model,
                 openedAt,
                 closedAt);
     }
 
-    private void tally(AssignmentState of, int change) {
+    /** Keeps the counts in step with the assignments. */
+    void tally(AssignmentState of, int change) {
         switch (of) {
             case TRAINING -> training += change;
             case COUNTED -> counted += change;

@@ -4,7 +4,7 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** A round. Its chosen clients are training, counted, dropped or late. */
+/** A round. Its chosen clients are training, counted, dropped or late. In an asynchronous job, those counted may have been chosen earlier. */
 public record RoundView(
         int number,
         RoundState state,
@@ -18,7 +18,7 @@ public record RoundView(
         int counted,
         @Schema(description = "Fell silent, left or failed") int dropped,
 
-        @Schema(description = "Were still training when it closed")
+        @Schema(description = "Were still training when it closed, or became too stale")
         int late,
 
         long samples,
@@ -30,5 +30,9 @@ public record RoundView(
         Double accuracy,
 
         @Nullable Evaluation evaluation,
+
+        @Schema(description = "The address that its aggregator published") @Nullable
+        String model,
+
         Instant openedAt,
         @Nullable Instant closedAt) {}

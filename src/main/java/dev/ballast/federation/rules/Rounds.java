@@ -1,58 +1,45 @@
 package dev.ballast.federation.rules;
 
 import dev.ballast.federation.rules.FederationSettings.Driver;
-import dev.ballast.federation.rules.FederationSettings.TargetSource;
-import dev.ballast.federation.selection.Candidate;
-import dev.ballast.federation.selection.Pick;
-import dev.ballast.federation.selection.Selection;
-import dev.ballast.federation.selection.Situation;
-import dev.ballast.federation.selection.Timing;
 import dev.ballast.platform.Durations;
+import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.SplittableRandom;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The rules by which rounds open, fill and close, and by which a job ends. */
+/** The rules by which rounds open and close, and by which a job ends. */
 public final class Rounds {
-    /** Replacements are chosen among this many of the longest unchosen, so that a dropout costs no full scan. */
-    private static final int REPLACEMENT_POOL = 2_000;
-
     private final Federation federation;
     private final FederationRecords records;
     private final Effects effects;
     private final InstantSource clock;
+    private final Places places;
 
-    Rounds(Federation federation, FederationRecords records, Effects effects, InstantSource clock) {
+    Rounds(Federation federation, FederationRecords records, Effects effects, InstantSource clock, Places places) {
         this.federation = federation;
         this.records = records;
         this.effects = effects;
         this.clock = clock;
+        this.places = places;
     }
 
     public Optional<Round> current() {
-        return federation.state() == FederationState.RUNNING ? records.round(federation.round()) : Optional.empty();
+        return records.round(federation.round()).filter(Round::isOpen);
     }
 
     /** Does whatever the changes so far call for. */
     public void advance() {
         current().ifPresent(round -> {
-            if (!round.hasTarget() && round.vacancies() > 0) {
-                long pool = Math.max(REPLACEMENT_POOL, round.vacancies());
-                fill(
-                        round,
-                        records.eligible(round.number(), (int) pool),
-                        settings().roundDeadline());
+            places.refill(round);
+            if (isDone(round)) {
+                close(round);
+                current().ifPresent(places::refill);
             }
-            closeIfDone(round);
         });
-        if (federation.state() == FederationState.WAITING) {
+        if (current().isEmpty()) {
             endIfDone();
         }
         if (federation.state() == FederationState.WAITING && settings().driver() == Driver.CLIENTS && canStart()) {
@@ -61,26 +48,30 @@ public final class Rounds {
     }
 
     public Round open(@Nullable Integer count, Duration deadline) {
-        int number = federation.openRound();
-        Round round = records.addRound(new Round(federation.job(), number, settings(), count, clock.instant()));
-        List<Client> eligible = records.eligible(number, Integer.MAX_VALUE);
-        fill(round, eligible, deadline);
+        Round round = addRound(count);
+        int eligible = places.fill(round, deadline);
         effects.setDeadline(deadline);
         effects.record(
                 "ROUND_OPENED",
                 "Round %d opened: %s chose %d of %s"
                         .formatted(
-                                number,
+                                round.number(),
                                 settings().selector(),
                                 round.chosen(),
-                                Words.count(eligible.size(), "eligible client")));
+                                Words.count(eligible, "eligible client")));
         return round;
     }
 
     public void close(Round round) {
-        List<String> missing = release(round);
+        if (federation.awaitsModel()) {
+            throw Refusal.conflict(
+                    "round %d cannot close before the model of round %d is published",
+                    round.number(), federation.awaitedRound());
+        }
         round.close(round.hasQuorum() ? RoundState.COMPLETED : RoundState.EMPTY, clock.instant());
         federation.closeRound(round);
+        boolean goesOn = settings().asynchronous() && !federation.hasAllRounds();
+        List<String> missing = goesOn ? places.releaseStale() : places.releaseAll();
         RoundView view = round.view();
         effects.closed(view);
         effects.record(
@@ -92,34 +83,39 @@ public final class Rounds {
                                 Words.count(view.counted(), "result"),
                                 missing.isEmpty() ? "" : ", without " + Words.naming("client", missing)));
         if (round.hasQuorum()) {
-            endAtTarget(round, TargetSource.TRAINING, new Evaluation(view.loss(), view.accuracy()));
+            endAtTarget(round);
         } else if (federation.emptyRounds() >= settings().maxEmptyRounds()) {
             end(FederationState.FAILED, whyEmpty(view, missing));
         }
         endIfDone();
-        if (!federation.state().ended() && settings().driver() == Driver.FRAMEWORK) {
-            effects.setDeadline(settings().startDeadline());
+        if (goesOn && !federation.state().ended()) {
+            // At once, so that the very next result has a round to count in.
+            addRound(null);
         }
+        restartDeadline();
     }
 
     public void deadlinePassed() {
-        if (federation.state() == FederationState.WAITING) {
-            String waited = Durations.format(settings().startDeadline());
-            end(
-                    FederationState.FAILED,
-                    settings().driver() == Driver.FRAMEWORK
-                            ? "the framework opened no round for " + waited
-                            : "only %d of the %d clients needed had registered after %s"
-                                    .formatted(
-                                            records.countAdmitted(), settings().minClients(), waited));
+        switch (federation.state()) {
+            case WAITING -> end(FederationState.FAILED, whyNotStarted());
+            case AGGREGATING ->
+                end(
+                        FederationState.FAILED,
+                        "the aggregator published no model for round %d within %s"
+                                .formatted(
+                                        federation.awaitedRound(),
+                                        Durations.format(settings().modelDeadline())));
+            case RUNNING -> current().ifPresent(this::close);
+            case PAUSED, FINISHED, FAILED -> {}
         }
-        current().ifPresent(this::close);
         advance();
     }
 
     public void evaluate(Round round, Evaluation evaluation) {
         round.evaluate(evaluation);
-        endAtTarget(round, TargetSource.EVALUATION, evaluation);
+        if (settings().targetSource() == FederationSettings.TargetSource.EVALUATION) {
+            endAtTarget(round);
+        }
     }
 
     /** Changes nothing once the job has ended. */
@@ -127,8 +123,8 @@ public final class Rounds {
         if (federation.state().ended()) {
             return;
         }
+        places.releaseAll();
         current().ifPresent(round -> {
-            release(round);
             round.close(RoundState.CANCELLED, clock.instant());
             effects.closed(round.view());
         });
@@ -139,107 +135,93 @@ public final class Rounds {
                 "The federation " + (ending == FederationState.FAILED ? "failed: " : "finished: ") + reason);
     }
 
-    /** Moves an assignment on, in the records and in its round's counts. */
-    Assignment move(Round round, Assignment assignment, AssignmentState to, @Nullable TrainingResult result) {
-        Assignment moved = assignment.becoming(to, result);
-        round.move(assignment.state(), to);
-        records.saveAssignments(List.of(moved));
-        return moved;
+    void closeIfFull() {
+        current()
+                .filter(round -> round.hasTarget() && !federation.awaitsModel())
+                .ifPresent(this::close);
     }
 
-    /** Below its quorum a round waits for clients to come, unless they can only come with a framework's next round. */
-    private void closeIfDone(Round round) {
-        boolean nothingToWaitFor = round.hasQuorum() || settings().driver() == Driver.FRAMEWORK;
-        if (round.hasTarget() || (round.nobodyTrains() && nothingToWaitFor)) {
-            close(round);
+    /** The job has one deadline, which bounds whatever it waits for now. */
+    void restartDeadline() {
+        switch (federation.state()) {
+            case WAITING -> effects.setDeadline(settings().startDeadline());
+            case RUNNING -> effects.setDeadline(settings().roundDeadline());
+            case AGGREGATING -> effects.setDeadline(settings().modelDeadline());
+            case PAUSED -> effects.cancelDeadline();
+            case FINISHED, FAILED -> {}
         }
     }
 
-    private void fill(Round round, List<Client> eligible, Duration deadline) {
-        if (eligible.isEmpty()) {
-            return;
+    /** A round that meets the target ends the job only once its model is safe. */
+    void endAtTarget(Round round) {
+        if (!federation.awaitsModelOf(round)) {
+            settings()
+                    .targetMetBy(round.view())
+                    .ifPresent(met -> end(FederationState.FINISHED, "in round " + round.number() + ", " + met));
         }
-        Instant now = clock.instant();
-        FederationSettings settings = settings();
-        List<Candidate> candidates =
-                eligible.stream().map(client -> client.candidate(now)).toList();
-        Rationale first = round.rationale();
-        Timing timing = first == null
-                ? Timing.of(settings.workload(deadline), candidates)
-                : first.situation().timing().after(round.secondsOpen(now));
-        Situation situation = new Situation(
-                round.number(),
-                timing,
-                settings.adaptIterations(),
-                settings.fairShare(),
-                federation.pacer().percentile());
-        long seed = new SplittableRandom(settings.seed()).nextLong() + ((long) round.number() << 32) + round.chosen();
-        Selection selection = settings.selector().select(candidates, round.vacancies(), situation, seed);
-
-        Map<String, Assignment> assignments = new TreeMap<>();
-        for (Pick pick : selection.picks()) {
-            String id = pick.client().id();
-            String reason = (first == null ? "" : "for a vacant place, ") + pick.reason();
-            int iterations = situation.iterations(pick.client());
-            assignments.put(
-                    id,
-                    new Assignment(
-                            round.number(),
-                            id,
-                            AssignmentState.TRAINING,
-                            iterations,
-                            pick.exploited(),
-                            reason,
-                            now,
-                            null));
-        }
-        List<Client> chosen = eligible.stream()
-                .filter(client -> assignments.containsKey(client.id()))
-                .toList();
-        chosen.forEach(client -> client.assign(round.number(), now));
-        round.assign(chosen.size(), new Rationale(settings.selector(), situation, selection.cutoff()));
-        records.saveClients(chosen);
-        records.addAssignments(List.copyOf(assignments.values()));
-        effects.assigned(List.copyOf(assignments.values()));
     }
 
-    /** Stops waiting for those who still train, and names them. They stay busy until they say otherwise. */
-    private List<String> release(Round round) {
-        List<Assignment> overdue = records.training(round.number()).stream()
-                .map(assignment -> assignment.becoming(AssignmentState.OVERDUE, null))
-                .toList();
-        overdue.forEach(assignment -> round.move(AssignmentState.TRAINING, assignment.state()));
-        records.saveAssignments(overdue);
-        return overdue.stream().map(Assignment::client).toList();
+    private Round addRound(@Nullable Integer count) {
+        federation.openRound();
+        return records.addRound(new Round(federation, federation.round(), count, clock.instant()));
+    }
+
+    /** Below its quorum a round waits for clients to come, unless only a framework's next round can bring any. */
+    private boolean isDone(Round round) {
+        if (federation.awaitsModel()) {
+            return false;
+        }
+        boolean noneCanCome =
+                settings().driver() == Driver.FRAMEWORK && (!settings().asynchronous() || round.chosen() > 0);
+        boolean idle = federation.training() == 0 && federation.state() == FederationState.RUNNING;
+        return round.hasTarget() || (idle && (round.hasQuorum() || noneCanCome));
     }
 
     private boolean canStart() {
-        int needed = settings().minClients();
-        return federation.round() > 0 || (federation.registered() >= needed && records.countAdmitted() >= needed);
+        if (federation.round() == 0) {
+            int needed = settings().minClients();
+            return federation.registered() >= needed && records.countAdmitted() >= needed;
+        }
+        int needed = settings().clientsToResume();
+        return !federation.gathering()
+                || records.eligible(federation.round() + 1, needed).size() == needed;
     }
 
     private void endIfDone() {
-        Integer rounds = settings().rounds();
-        if (rounds != null && federation.completedRounds() >= rounds) {
+        if (federation.hasAllRounds() && !federation.awaitsModel()) {
             end(FederationState.FINISHED, "it completed its " + Words.count(federation.completedRounds(), "round"));
         }
     }
 
-    private void endAtTarget(Round round, TargetSource source, Evaluation figures) {
-        settings()
-                .targetMetBy(source, figures.loss(), figures.accuracy())
-                .ifPresent(met -> end(FederationState.FINISHED, "in round " + round.number() + ", " + met));
+    private String whyNotStarted() {
+        String waited = Durations.format(settings().startDeadline());
+        if (settings().driver() == Driver.FRAMEWORK) {
+            return "the framework opened no round for " + waited;
+        }
+        if (federation.round() > 0) {
+            int needed = settings().clientsToResume();
+            return "only %d of the %d clients needed had come back after %s"
+                    .formatted(records.eligible(federation.round() + 1, needed).size(), needed, waited);
+        }
+        return "only %d of the %d clients needed had registered after %s"
+                .formatted(records.countAdmitted(), settings().minClients(), waited);
     }
 
     private String whyEmpty(RoundView last, List<String> missing) {
-        String lastRound = last.chosen() == 0
-                ? "no client was eligible"
-                : "%d of %s reported and %d dropped out%s"
-                        .formatted(
-                                last.counted(),
-                                Words.count(last.chosen(), "chosen client"),
-                                last.dropped(),
-                                missing.isEmpty() ? "" : ", and it closed without " + Words.naming("client", missing));
+        String lastRound;
+        if (settings().asynchronous()) {
+            lastRound = "%s came, with %s at work"
+                    .formatted(Words.count(last.counted(), "result"), Words.count(federation.training(), "client"));
+        } else if (last.chosen() == 0) {
+            lastRound = "no client was eligible";
+        } else {
+            lastRound = "%d of %s reported and %d dropped out%s"
+                    .formatted(
+                            last.counted(),
+                            Words.count(last.chosen(), "chosen client"),
+                            last.dropped(),
+                            missing.isEmpty() ? "" : ", and it closed without " + Words.naming("client", missing));
+        }
         return "%s in a row closed below the quorum of %d; in the last, %s"
                 .formatted(Words.count(federation.emptyRounds(), "round"), last.quorum(), lastRound);
     }

@@ -2,12 +2,14 @@ package dev.ballast.federation.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.constraints.DecimalMax;
 import jakarta.validation.constraints.DecimalMin;
 import jakarta.validation.constraints.Min;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** What came of one assignment. */
@@ -31,7 +33,9 @@ public record TrainingResult(
 
         @DecimalMin("0") @DecimalMax("1") @Nullable Double accuracy,
 
-        @Schema(description = "The samples behind the update: this result's weight in the round's means; 1 by default")
+        @Schema(
+                description =
+                        "The samples behind the update: this result's weight in the round's means; 1 by default. 0 is a failure")
         @Min(0)
         @Nullable
         Integer samples,
@@ -47,6 +51,20 @@ public record TrainingResult(
 
         @Schema(description = "Why there is no result. Another client then takes the place") @Size(max = 1000) @Nullable
         String failure) {
+
+    public TrainingResult {
+        for (Double figure : Arrays.asList(loss, lossRms)) {
+            if (figure != null && !Double.isFinite(figure)) {
+                throw Refusal.invalid(
+                        "the loss is %s; send {\"round\": %s, \"failure\": \"diverged\"} in its place, and try a lower learning rate",
+                        figure, round);
+            }
+        }
+    }
+
+    public static TrainingResult failure(int round, String why) {
+        return new TrainingResult(round, null, null, null, null, null, null, why);
+    }
 
     double weight() {
         return requireNonNullElse(samples, 1);

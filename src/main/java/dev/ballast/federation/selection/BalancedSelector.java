@@ -54,6 +54,9 @@ final class BalancedSelector implements Selector {
 
     /** Fractions of a place carry over from round to round, so that small rounds have a floor too. */
     private static int fairPlaces(int count, Situation situation) {
+        if (situation.turn() != null) {
+            return Situation.share(situation.fairShare(), count, situation.turn());
+        }
         double each = situation.fairShare() * count;
         return (int) Math.min(count, Math.floor(each * situation.round()) - Math.floor(each * (situation.round() - 1)));
     }

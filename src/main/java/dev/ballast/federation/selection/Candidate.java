@@ -1,17 +1,24 @@
 package dev.ballast.federation.selection;
 
+import org.jspecify.annotations.Nullable;
+
 /**
- * An eligible client, as selectors see it. A figure that is not known is 0.
+ * An eligible client, as selectors see it. A speed or time that is not known is 0.
  *
- * @param samples the size of its local data
+ * @param samples the size of its local data, or null when that is not known
  * @param computeCapacity training samples a second, as declared
  * @param bandwidth Mbit/s, as declared
  * @param stayingSeconds how long it is expected to stay online at a stretch
  */
 public record Candidate(
         String id,
-        int samples,
+        @Nullable Integer samples,
         double computeCapacity,
         double bandwidth,
         double stayingSeconds,
-        ClientStatistics statistics) {}
+        ClientStatistics statistics) {
+
+    boolean hasNoData() {
+        return samples != null && samples == 0;
+    }
+}

@@ -1,6 +1,7 @@
 package dev.ballast.federation.selection;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,8 @@ final class OortSelector implements Selector {
         List<Candidate> unexplored = Ranking.without(eligible, explored);
         double exploration =
                 Math.max(FIRST_EXPLORATION * Math.pow(EXPLORATION_DECAY, situation.round()), LEAST_EXPLORATION);
-        int exploiting = Math.min(explored.size(), count - Math.min((int) (count * exploration), unexplored.size()));
+        int toExplore = Situation.share(exploration, count, requireNonNullElse(situation.turn(), 0L));
+        int exploiting = Math.min(explored.size(), count - Math.min(toExplore, unexplored.size()));
         int exploring = count - exploiting;
 
         ToDoubleFunction<Candidate> score = client -> score(client, situation, scale);

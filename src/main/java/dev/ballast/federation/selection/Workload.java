@@ -18,7 +18,7 @@ public record Workload(int iterations, int batchSize, double modelMegabytes, dou
     }
 
     double samples(Candidate client) {
-        return client.samples() > 0 ? client.samples() : (double) iterations * batchSize;
+        return client.samples() == null ? (double) iterations * batchSize : client.samples();
     }
 
     double transferSeconds(Candidate client) {

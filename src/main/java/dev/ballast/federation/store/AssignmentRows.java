@@ -18,7 +18,8 @@ import org.springframework.stereotype.Component;
 /** The table of assignments. */
 @Component
 public class AssignmentRows {
-    private static final String COLUMNS = "round, client, state, iterations, exploited, reason, assigned_at, result";
+    private static final String COLUMNS =
+            "round, client, state, iterations, exploited, reason, assigned_at, model, result, counted_in, staleness";
     private static final String SELECT =
             "select " + COLUMNS + " from federation_assignment where job = ? and round = ?";
 
@@ -33,8 +34,27 @@ public class AssignmentRows {
                 .findAny();
     }
 
-    List<Assignment> training(String job, int round) {
-        return jdbc.query(SELECT + " and state = 'TRAINING' order by client", AssignmentRows::read, job, round);
+    /** Found through the clients that train, whose index spares a scan. The outer join holds H2 to that order. */
+    List<Assignment> training(String job) {
+        return jdbc.query("""
+                select a.* from federation_client c
+                left join federation_assignment a on a.job = c.job and a.round = c.last_round and a.client = c.id
+                where c.job = ? and c.state = 'TRAINING' and a.state = 'TRAINING'
+                order by a.client
+                """, AssignmentRows::read, job);
+    }
+
+    /** Those that counted in a round, by client and then by their own round, after the given pair. */
+    public List<Assignment> countedIn(String job, int round, String afterClient, int afterRound, int limit) {
+        return jdbc.query(
+                "select " + COLUMNS + " from federation_assignment where job = ? and counted_in = ?"
+                        + " and (client, round) > (?, ?) order by client, round limit ?",
+                AssignmentRows::read,
+                job,
+                round,
+                afterClient,
+                afterRound,
+                limit);
     }
 
     public List<Assignment> after(String job, int round, String client, int limit) {
@@ -49,7 +69,8 @@ public class AssignmentRows {
 
     void insert(String job, List<Assignment> assignments) {
         jdbc.batchUpdate(
-                "insert into federation_assignment (job, " + COLUMNS + ") values (?, ?, ?, ?, ?, ?, ?, ?, null)",
+                "insert into federation_assignment (job, " + COLUMNS
+                        + ") values (?, ?, ?, ?, ?, ?, ?, ?, ?, null, null, null)",
                 assignments.stream()
                         .map(each -> new Object[] {
                             job,
@@ -59,19 +80,23 @@ public class AssignmentRows {
                             each.iterationNum(),
                             each.exploited(),
                             each.reason(),
-                            each.assignedAt().atOffset(ZoneOffset.UTC)
+                            each.assignedAt().atOffset(ZoneOffset.UTC),
+                            new SqlParameterValue(Types.VARCHAR, each.model())
                         })
                         .toList());
     }
 
     void update(String job, List<Assignment> assignments) {
         jdbc.batchUpdate(
-                "update federation_assignment set state = ?, result = ? where job = ? and round = ? and client = ?",
+                "update federation_assignment set state = ?, result = ?, counted_in = ?, staleness = ?"
+                        + " where job = ? and round = ? and client = ?",
                 assignments.stream()
                         .map(each -> new Object[] {
                             each.state().name(),
                             new SqlParameterValue(
                                     Types.VARCHAR, each.result() == null ? null : Documents.write(each.result())),
+                            new SqlParameterValue(Types.INTEGER, each.countedIn()),
+                            new SqlParameterValue(Types.INTEGER, each.staleness()),
                             job,
                             each.round(),
                             each.client()
@@ -79,8 +104,14 @@ public class AssignmentRows {
                         .toList());
     }
 
+    /** Spares work that is under way, or that counted in a later round. */
     void deleteUpTo(String job, int round) {
-        jdbc.update("delete from federation_assignment where job = ? and round <= ?", job, round);
+        jdbc.update(
+                "delete from federation_assignment where job = ? and round <= ?"
+                        + " and state <> 'TRAINING' and coalesce(counted_in, 0) <= ?",
+                job,
+                round,
+                round);
     }
 
     private static Assignment read(ResultSet row, int number) throws SQLException {
@@ -93,6 +124,9 @@ public class AssignmentRows {
                 row.getBoolean("exploited"),
                 row.getString("reason"),
                 row.getObject("assigned_at", OffsetDateTime.class).toInstant(),
-                result == null ? null : Documents.read(result, TrainingResult.class));
+                row.getString("model"),
+                result == null ? null : Documents.read(result, TrainingResult.class),
+                row.getObject("counted_in", Integer.class),
+                row.getObject("staleness", Integer.class));
     }
 }

@@ -42,7 +42,8 @@ public class ClientRows {
             "reported_round",
             "loss",
             "loss_rms",
-            "seconds_per_iteration");
+            "seconds_per_iteration",
+            "passed_over");
     private static final String COLUMNS = String.join(", ", VALUES);
     private static final String SELECT = "select " + COLUMNS + ", id from federation_client where job = ?";
     private static final String INSERT = "insert into federation_client (" + COLUMNS + ", job, id) values ("
@@ -126,15 +127,16 @@ public class ClientRows {
         Client.Presence presence = client.presence();
         Client.Service service = client.service();
         ClientStatistics statistics = client.statistics();
+        Client.PassedOver passedOver = client.passedOver();
         return new Object[] {
             new SqlParameterValue(Types.VARCHAR, profile.deviceType()),
             profile.computeCapacity(),
             profile.bandwidth(),
-            profile.samples(),
+            new SqlParameterValue(Types.INTEGER, profile.samples()),
             profile.labels().isEmpty() ? "" : Documents.write(new StoredLabels(profile.labels())),
             client.admitted(),
             presence.state().name(),
-            presence.round(),
+            passedOver == null ? 0 : passedOver.round(),
             presence.onlineSince(),
             presence.onlineMillis(),
             presence.departures(),
@@ -148,6 +150,7 @@ public class ClientRows {
             statistics.loss(),
             statistics.lossRms(),
             statistics.secondsPerIteration(),
+            new SqlParameterValue(Types.VARCHAR, passedOver == null ? null : passedOver.reason()),
             job,
             client.id()
         };
@@ -155,21 +158,18 @@ public class ClientRows {
 
     /** By position in {@link #VALUES}, which is much quicker than by name. */
     private static Client read(ResultSet row, int number) throws SQLException {
+        String passedOver = row.getString(22);
         return new Client(
-                row.getString(22),
+                row.getString(23),
                 new Client.Profile(
                         row.getString(1),
                         row.getDouble(2),
                         row.getDouble(3),
-                        row.getInt(4),
+                        row.getObject(4, Integer.class),
                         LABELS.get(row.getString(5))),
                 row.getBoolean(6),
                 new Client.Presence(
-                        ClientState.valueOf(row.getString(7)),
-                        row.getInt(8),
-                        row.getLong(9),
-                        row.getLong(10),
-                        row.getInt(11)),
+                        ClientState.valueOf(row.getString(7)), row.getLong(9), row.getLong(10), row.getInt(11)),
                 new Client.Service(row.getInt(12), row.getInt(13), row.getInt(14)),
                 new ClientStatistics(
                         row.getInt(15),
@@ -178,6 +178,7 @@ public class ClientRows {
                         row.getInt(18),
                         row.getDouble(19),
                         row.getDouble(20),
-                        row.getDouble(21)));
+                        row.getDouble(21)),
+                passedOver == null ? null : new Client.PassedOver(row.getInt(8), passedOver));
     }
 }

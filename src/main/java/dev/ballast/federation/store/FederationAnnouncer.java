@@ -35,6 +35,11 @@ public record FederationAnnouncer(
     }
 
     @Override
+    public void cancelDeadline() {
+        timers.cancel(new Timer(scope, DEADLINE));
+    }
+
+    @Override
     public void watch(Collection<String> clients, Duration lease) {
         timers.start(scope, CLIENT_LEASE, clients, lease);
     }

@@ -67,8 +67,8 @@ record StoredRecords(
     }
 
     @Override
-    public List<Assignment> training(int round) {
-        return assignments.training(job, round);
+    public List<Assignment> training() {
+        return assignments.training(job);
     }
 
     @Override

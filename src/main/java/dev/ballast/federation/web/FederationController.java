@@ -2,6 +2,7 @@ package dev.ballast.federation.web;
 
 import dev.ballast.federation.rules.Assignment;
 import dev.ballast.federation.rules.Evaluation;
+import dev.ballast.federation.rules.Goal;
 import dev.ballast.federation.rules.Participation;
 import dev.ballast.federation.rules.RoundState;
 import dev.ballast.federation.rules.RoundView;
@@ -50,8 +51,9 @@ class FederationController {
     @Operation(summary = "Declare a federation", description = """
                     Or replace its settings; the open round keeps its target, quorum and deadline. A round lasts \
                     `roundDeadline` (10m) at most. The job fails if no round can start for `startDeadline` (1d). A client \
-                    that is silent for `clientLease` (2m) is offline. Waiting clients ask about every `pollInterval` (10s).""")
-    @Conflicts("The job has ended, or the driver would change")
+                    that is silent for `clientLease` (2m) is offline. Waiting clients ask about every `pollInterval` (10s). \
+                    With `awaitModel`, the job fails if a model takes longer than `modelDeadline` (10m).""")
+    @Conflicts("The job has ended, or would change its driver or between synchronous and asynchronous rounds")
     @PutMapping
     FederationView declare(@PathVariable String job, @Valid @RequestBody FederationRequest request) {
         return federations.declare(job, request.withDefaults());
@@ -71,6 +73,24 @@ class FederationController {
         return federations.finish(job);
     }
 
+    @Operation(
+            summary = "Pause a federation",
+            description = "No client is given work and no deadline runs. Work that is under way still counts.")
+    @Conflicts("The job has ended")
+    @PostMapping("/pause")
+    FederationView pause(@PathVariable String job) {
+        return federations.pause(job);
+    }
+
+    @Operation(
+            summary = "Resume or extend a federation",
+            description = "After a pause, a finish or a failure, with its model and all that it knows of its clients.")
+    @Conflicts("The job has completed that many rounds already")
+    @PostMapping("/resume")
+    FederationView resume(@PathVariable String job, @Valid @RequestBody(required = false) @Nullable Goal goal) {
+        return federations.resume(job, goal == null ? Goal.UNCHANGED : goal);
+    }
+
     @Operation(summary = "Show participation", description = "How evenly the counted results are spread over clients.")
     @GetMapping("/participation")
     Participation participation(@PathVariable String job) {
@@ -83,11 +103,10 @@ class FederationController {
         return views.rounds(job, paging);
     }
 
-    @Operation(
-            summary = "Choose among candidates",
-            description =
-                    "Opens a round for a framework, closing the one before. Once the job has ended, `round` is null.")
-    @Conflicts("The job's driver is not FRAMEWORK, or the key was used for other candidates")
+    @Operation(summary = "Choose among candidates", description = """
+                    Opens a round for a framework, closing the one before. In an asynchronous job it fills the vacant \
+                    places, and closes nothing. Once the job has ended, `round` is null.""")
+    @Conflicts("The job's driver is not FRAMEWORK, it is paused, or the key was used for other candidates")
     @PostMapping("/rounds")
     FrameworkCalls.RoundProgress choose(
             @PathVariable String job,
@@ -105,7 +124,7 @@ class FederationController {
         return framework.report(job, request);
     }
 
-    @Operation(summary = "Show a round", description = "With `wait`, once it has closed: the aggregator's cue.")
+    @Operation(summary = "Show a round", description = "With `wait`, once it has closed.")
     @GetMapping("/rounds/{round}")
     DeferredResult<RoundView> round(
             @PathVariable String job,
@@ -128,6 +147,7 @@ class FederationController {
     }
 
     @Operation(summary = "Close a round", description = "With the results that it has, as its deadline would.")
+    @Conflicts("The round before still waits for its model")
     @PostMapping("/rounds/{round}/close")
     RoundView close(@PathVariable String job, @Parameter(example = "1") @PathVariable int round) {
         return federations.closeRound(job, round);

@@ -104,12 +104,22 @@ class FederationFeature implements Feature {
             return (view.state() == FederationState.FAILED ? "failed" : "finished") + " after "
                     + Words.count(view.completedRounds(), "completed round");
         }
+        if (view.state() == FederationState.PAUSED) {
+            return "paused after " + Words.count(view.completedRounds(), "completed round");
+        }
+        if (view.state() == FederationState.AGGREGATING) {
+            return "waiting for the aggregator to publish the model of round " + view.awaitedRound();
+        }
         if (round != null && round.state() == RoundState.OPEN) {
             return "round " + round.number() + " has " + round.counted() + " of "
                     + Words.count(requireNonNullElse(round.target(), round.counted() + round.training()), "result");
         }
         if (view.settings().driver() == FederationSettings.Driver.FRAMEWORK) {
             return "waiting for the framework to open round " + (round == null ? 1 : round.number() + 1);
+        }
+        if (round != null) {
+            return view.clients().idle() + " of " + Words.count(view.settings().clientsToResume(), "client")
+                    + " have come back";
         }
         int admitted = view.clients().registered() - view.clients().excluded();
         return admitted + " of " + Words.count(view.settings().minClients(), "client") + " have registered";
@@ -130,22 +140,30 @@ class FederationFeature implements Feature {
             concerns.add(
                     "the label filter excludes " + Words.count(view.clients().excluded(), "client"));
         }
-        if (round != null && round.state() == RoundState.OPEN) {
-            Instant now = clock.instant();
+        Instant now = clock.instant();
+        Duration left = Duration.between(now, requireNonNullElse(view.deadline(), now));
+        if (view.state() == FederationState.AGGREGATING) {
+            Duration waited = view.settings().modelDeadline().minus(left);
+            if (waited.compareTo(left) > 0) {
+                concerns.add("waiting " + Words.roughly(waited) + " for the aggregator to publish the model of round "
+                        + view.awaitedRound());
+            }
+        }
+        if (round != null && view.state() == FederationState.RUNNING) {
             Duration open = Duration.between(round.openedAt(), now);
-            Duration left = Duration.between(now, requireNonNullElse(view.deadline(), now));
-            if (round.counted() + round.training() < round.quorum()) {
+            int training = view.settings().asynchronous() ? view.clients().training() : round.training();
+            if (view.settings().asynchronous() ? training == 0 : round.counted() + training < round.quorum()) {
                 concerns.add("round " + round.number() + " has too few clients for its quorum of " + round.quorum());
             } else if (open.compareTo(left) > 0) {
-                concerns.add("waiting " + Words.roughly(open) + " for " + waitedFor(view, round));
+                concerns.add("waiting " + Words.roughly(open) + " for " + waitedFor(view, training));
             }
         }
         return concerns;
     }
 
-    private static String waitedFor(FederationView view, RoundView round) {
-        return round.training() > view.waitingFor().size()
-                ? Words.count(round.training(), "client")
+    private static String waitedFor(FederationView view, int training) {
+        return training > view.waitingFor().size()
+                ? Words.count(training, "client")
                 : Words.naming("client", view.waitingFor());
     }
 }

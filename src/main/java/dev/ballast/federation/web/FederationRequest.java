@@ -105,12 +105,35 @@ public record FederationRequest(
         Double modelMegabytes,
 
         @Schema(description = "CLIENTS register and poll (the default), or a FRAMEWORK offers candidates") @Nullable
-        Driver driver) {
+        Driver driver,
 
+        @Schema(description = "After a round, nobody starts until its model is published; off by default") @Nullable
+        Boolean awaitModel,
+
+        @Nullable Duration modelDeadline,
+
+        @Schema(description = "The address of the model to start from, until one is published") @Nullable
+        String initialModel,
+
+        @Schema(description = "Makes the rounds asynchronous, with this many clients at work")
+        @Min(1)
+        @Max(100_000)
+        @Nullable
+        Integer concurrency,
+
+        @Schema(
+                description =
+                        "With concurrency: work is given up once more rounds than this have completed; 20 by default")
+        @Min(0)
+        @Nullable
+        Integer maxStaleness) {
+
+    private static final int LONGEST_ADDRESS = 2048;
     private static final Duration SHORTEST = Duration.ofMillis(100);
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(10);
 
     public FederationSettings withDefaults() {
+        refuseContradictions();
         int least = requireNonNullElse(quorum, (clientsPerRound + 1) / 2);
         if (least > clientsPerRound) {
             throw Refusal.invalid(
@@ -148,7 +171,34 @@ public record FederationRequest(
                 requireNonNullElse(adaptIterations, policy == SelectorKind.BALANCED),
                 requireNonNullElse(batchSize, 32),
                 requireNonNullElse(modelMegabytes, 0.0),
-                requireNonNullElse(driver, Driver.CLIENTS));
+                requireNonNullElse(driver, Driver.CLIENTS),
+                requireNonNullElse(awaitModel, false),
+                duration("modelDeadline", modelDeadline, FederationSettings.MODEL_DEADLINE),
+                initialModel == null ? null : address("initialModel", initialModel),
+                concurrency,
+                concurrency == null ? 0 : requireNonNullElse(maxStaleness, 20));
+    }
+
+    private void refuseContradictions() {
+        if (driver == Driver.FRAMEWORK && Boolean.TRUE.equals(awaitModel)) {
+            throw Refusal.invalid(
+                    "a FRAMEWORK hands out its own models, so it has none to wait for; leave out awaitModel");
+        }
+        if (concurrency == null && maxStaleness != null && maxStaleness > 0) {
+            throw Refusal.invalid("maxStaleness is for asynchronous rounds; give concurrency too, or leave it out");
+        }
+        if (concurrency != null && selector == SelectorKind.EVERYONE) {
+            throw Refusal.invalid(
+                    "EVERYONE waits for all clients, which asynchronous rounds never do; use RANDOM with a concurrency of all");
+        }
+    }
+
+    static String address(String field, String uri) {
+        if (uri.isBlank() || uri.length() > LONGEST_ADDRESS || uri.chars().anyMatch(Character::isISOControl)) {
+            throw Refusal.invalid(
+                    "%s must be the model's address, on one line of up to %d characters", field, LONGEST_ADDRESS);
+        }
+        return uri;
     }
 
     static Duration duration(String field, @Nullable Duration given, Duration fallback) {

@@ -26,10 +26,16 @@ public record FederationView(
 
         @Schema(description = "The latest round") @Nullable RoundView round,
 
-        @Schema(description = "Of the open round, or of the wait for the next") @Nullable
+        @Schema(description = "The address of the latest model") @Nullable
+        String model,
+
+        @Schema(description = "The round whose model the aggregator has yet to publish") @Nullable
+        Integer awaitedRound,
+
+        @Schema(description = "Of the open round, of the wait for a model, or of the wait for the next round") @Nullable
         Instant deadline,
 
-        @Schema(description = "The first 100 clients that the open round waits for")
+        @Schema(description = "The first 100 clients that are at work")
         List<String> waitingFor,
 
         Census clients,

@@ -12,6 +12,7 @@ import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.store.FederationAnnouncer;
 import dev.ballast.federation.store.FederationStore;
 import dev.ballast.platform.Names;
+import dev.ballast.platform.Refusal;
 import dev.ballast.platform.timers.Timer;
 import dev.ballast.platform.timers.Timers;
 import dev.ballast.platform.transactions.Transactions;
@@ -19,6 +20,8 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Instant;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
@@ -26,6 +29,7 @@ import org.springframework.stereotype.Service;
 @Service
 public class FederationViews {
     private static final int NAMED_CLIENTS = 100;
+    private static final Pattern UPDATE_CURSOR = Pattern.compile("(\\d{1,9}):(.*)");
 
     private final FederationStore store;
     private final Transactions transactions;
@@ -71,6 +75,35 @@ public class FederationViews {
                 Function.identity()));
     }
 
+    /** By client. One client may have two updates in an asynchronous round, so the cursor has the round too. */
+    Page<Assignment> updates(String job, int round, Paging paging) {
+        Matcher after = UPDATE_CURSOR.matcher(paging.afterName().isEmpty() ? "0:" : paging.afterName());
+        if (!after.matches()) {
+            throw Refusal.invalid("'%.200s' is no cursor of this list; pass the `next` of a page", paging.afterName());
+        }
+        return transactions.read(() -> Page.of(
+                store.assignments()
+                        .countedIn(
+                                job,
+                                store.round(job, round).number(),
+                                after.group(2),
+                                Integer.parseInt(after.group(1)),
+                                paging.fetch().max()),
+                paging,
+                update -> update.round() + ":" + update.client(),
+                Function.identity()));
+    }
+
+    Aggregation aggregation(String job) {
+        return read(job, federation -> {
+            if (!federation.settings().awaitModel()) {
+                throw Refusal.conflict("job '%s' waits for no aggregator; declare it with \"awaitModel\": true", job);
+            }
+            return new Aggregation(
+                    federation.state(), federation.endReason(), federation.awaitedRound(), federation.model());
+        });
+    }
+
     /** By id. */
     public Page<FederatedClientView> clients(String job, Paging paging) {
         return read(
@@ -107,8 +140,10 @@ public class FederationViews {
                 federation.completedRounds(),
                 federation.emptyRounds(),
                 records.round(federation.round()).map(Round::view).orElse(null),
+                federation.model(),
+                federation.awaitedRound(),
                 deadline(job),
-                records.training(federation.round()).stream()
+                records.training().stream()
                         .limit(NAMED_CLIENTS)
                         .map(Assignment::client)
                         .toList(),

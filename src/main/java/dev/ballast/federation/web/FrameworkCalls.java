@@ -112,7 +112,7 @@ class FrameworkCalls {
         });
     }
 
-    /** Returns the new round's number, or 0 when the job has ended. */
+    /** Returns the latest round's number, or 0 when the job has ended. */
     private int open(FederationRules rules, ChoiceRequest request, Map<String, Optional<ClientInfo>> offered) {
         Federation federation = rules.federation();
         if (federation.settings().driver() != FederationSettings.Driver.FRAMEWORK) {
@@ -120,17 +120,28 @@ class FrameworkCalls {
                     "job '%s' opens its own rounds; declare a job with \"driver\": \"FRAMEWORK\" to offer candidates",
                     federation.job());
         }
+        if (federation.state() == FederationState.PAUSED) {
+            throw Refusal.conflict("job '%s' is paused; offer candidates again once it is resumed", federation.job());
+        }
+        boolean asynchronous = federation.settings().asynchronous();
+        if (asynchronous && (request.count() != null || request.deadline() != null)) {
+            throw Refusal.invalid("the settings of an asynchronous job size its rounds; leave out count and deadline");
+        }
         Duration deadline = FederationRequest.duration(
                 "deadline", request.deadline(), federation.settings().roundDeadline());
         Rounds rounds = rules.rounds();
-        rounds.current().ifPresent(rounds::close);
+        if (!asynchronous) {
+            rounds.current().ifPresent(rounds::close);
+        }
         if (federation.state().ended()) {
             return 0;
         }
         rules.enrolment().offer(offered, store.properties().maxClients());
-        int number = rounds.open(request.count(), deadline).number();
+        if (rounds.current().isEmpty()) {
+            rounds.open(request.count(), deadline);
+        }
         rounds.advance();
-        return number;
+        return federation.round();
     }
 
     private RoundProgress progress(FederationRules rules, int round, List<Receipt> receipts) {
@@ -140,7 +151,9 @@ class FrameworkCalls {
                 federation.endReason(),
                 rules.records().round(round).map(Round::view).orElse(null),
                 views.deadline(federation.job()),
-                rules.records().training(round),
+                round == federation.round() || federation.settings().asynchronous()
+                        ? rules.records().training()
+                        : List.of(),
                 receipts);
     }
 

@@ -3,9 +3,9 @@ package dev.ballast.federation.web;
 import dev.ballast.federation.rules.Effects;
 import dev.ballast.federation.rules.Evaluation;
 import dev.ballast.federation.rules.Federation;
-import dev.ballast.federation.rules.FederationRules;
 import dev.ballast.federation.rules.FederationSettings;
 import dev.ballast.federation.rules.FederationState;
+import dev.ballast.federation.rules.Goal;
 import dev.ballast.federation.rules.Round;
 import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.store.FederationStore;
@@ -13,10 +13,9 @@ import dev.ballast.federation.store.FederationWriter;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
-import dev.ballast.platform.Words;
 import org.springframework.stereotype.Service;
 
-/** What an operator does to a federated job. */
+/** What an operator or an aggregator does to a federated job. */
 @Service
 public class OperatorCalls {
     private final Jobs jobs;
@@ -44,9 +43,9 @@ public class OperatorCalls {
                 federation = store.federations().save(new Federation(job, settings));
                 Effects effects = writer.effects(scope);
                 effects.setDeadline(settings.startDeadline());
-                effects.record("FEDERATION_DECLARED", "The federation was declared with " + describe(settings));
+                effects.record("FEDERATION_DECLARED", "The federation was declared with " + settings.inWords());
             } else if (!federation.settings().equals(settings)) {
-                reconfigure(scope, settings);
+                writer.of(scope).steering().configure(settings);
             }
             return views.view(federation);
         });
@@ -83,33 +82,25 @@ public class OperatorCalls {
         });
     }
 
-    private void reconfigure(Scope scope, FederationSettings settings) {
-        FederationRules rules = writer.of(scope);
-        Federation federation = rules.federation();
-        FederationSettings before = federation.settings();
-        if (federation.state().ended()) {
-            throw Refusal.conflict(
-                    "job '%s' has ended (%s); declare a job with another name, or delete this one",
-                    scope.job(), federation.endReason());
-        }
-        if (before.driver() != settings.driver()) {
-            throw Refusal.conflict(
-                    "the driver of job '%s' is %s and cannot change; declare a job with another name",
-                    scope.job(), before.driver());
-        }
-        federation.configure(settings);
-        Effects effects = writer.effects(scope);
-        effects.record("FEDERATION_CHANGED", "The federation's settings changed, to " + describe(settings));
-        if (!before.labels().equals(settings.labels())) {
-            rules.enrolment().refilter();
-        }
-        if (federation.state() == FederationState.WAITING) {
-            effects.setDeadline(settings.startDeadline());
-        }
-        rules.rounds().advance();
+    RoundView publish(String job, int number, String uri) {
+        return writer.change(job, rules -> {
+            Round round = store.round(job, number);
+            rules.steering().publish(round, uri);
+            return round.view();
+        });
     }
 
-    private static String describe(FederationSettings settings) {
-        return Words.count(settings.clientsPerRound(), "client") + " a round, chosen by " + settings.selector();
+    public FederationView pause(String job) {
+        return writer.change(job, rules -> {
+            rules.steering().pause();
+            return views.view(rules.federation());
+        });
+    }
+
+    public FederationView resume(String job, Goal goal) {
+        return writer.change(job, rules -> {
+            rules.steering().resume(goal);
+            return views.view(rules.federation());
+        });
     }
 }

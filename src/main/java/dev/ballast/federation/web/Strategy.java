@@ -10,13 +10,17 @@ import org.jspecify.annotations.Nullable;
 public record Strategy(
         NextState nextState,
 
-        @Schema(description = "The latest round, or 0 before the first")
+        @Schema(description = "With JOIN, the round to report. Otherwise the latest, or 0 before the first")
         int round,
 
         @Schema(description = "Mini-batches to train on; 0 unless JOIN")
         int iterationNum,
 
-        @Schema(description = "With JOIN: when the round closes at the latest") @Nullable
+        @Schema(description = "The address of the model to start from or, with FINISH, of the last one") @Nullable
+        String model,
+
+        @Schema(description = "With JOIN: when the round closes at the latest. Null if paused or asynchronous")
+        @Nullable
         Instant deadline,
 
         @Nullable Duration timeLeft,

@@ -3,6 +3,8 @@ package dev.ballast.platform.web;
 import dev.ballast.platform.Refusal;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
@@ -16,6 +18,9 @@ import tools.jackson.databind.exc.UnrecognizedPropertyException;
 
 /** Puts Jackson's complaints in the user's terms: the place, the value and what belongs there. */
 final class JsonFaults {
+    /** Python writes these, and Jackson's advice is to enable a feature of its own. */
+    private static final Pattern NOT_FINITE = Pattern.compile("Non-standard token '([^']+)'");
+
     private JsonFaults() {}
 
     static Refusal explain(JacksonException fault) {
@@ -41,6 +46,12 @@ final class JsonFaults {
         }
         if (fault instanceof MismatchedInputException wrong && wrong.getTargetType() != null) {
             return Refusal.malformed("%s must be %s", place, describe(wrong.getTargetType()));
+        }
+        Matcher notFinite = NOT_FINITE.matcher(String.valueOf(fault.getOriginalMessage()));
+        if (notFinite.lookingAt()) {
+            return Refusal.malformed(
+                    "%s holds %s, which JSON does not allow; send a finite number, or a \"failure\" in place of a loss that diverged",
+                    place, notFinite.group(1));
         }
         TokenStreamLocation at = fault.getLocation();
         String position = at == null ? "" : " at line %d, column %d".formatted(at.getLineNr(), at.getColumnNr());

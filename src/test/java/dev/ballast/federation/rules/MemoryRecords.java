@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** A records for simulations. It hands out copies of clients, as the database does, so that a missing save shows. */
+/** Records for simulations. It hands out copies of clients, as the database does, so that a missing save shows. */
 public final class MemoryRecords implements FederationRecords {
     private final Map<String, Client> clients = new TreeMap<>();
     private final List<Round> rounds = new ArrayList<>();
@@ -70,8 +70,10 @@ public final class MemoryRecords implements FederationRecords {
     }
 
     @Override
-    public List<Assignment> training(int round) {
-        return assignments(round).stream()
+    public List<Assignment> training() {
+        return clients.values().stream()
+                .filter(client -> client.state() == ClientState.TRAINING)
+                .flatMap(client -> assignment(client.lastRound(), client.id()).stream())
                 .filter(assignment -> assignment.state() == AssignmentState.TRAINING)
                 .toList();
     }
@@ -104,6 +106,7 @@ public final class MemoryRecords implements FederationRecords {
                 client.admitted(),
                 client.presence(),
                 client.service(),
-                client.statistics());
+                client.statistics(),
+                client.passedOver());
     }
 }

@@ -10,6 +10,9 @@ public class QuietEffects implements Effects {
     public void setDeadline(Duration term) {}
 
     @Override
+    public void cancelDeadline() {}
+
+    @Override
     public void watch(Collection<String> clients, Duration lease) {}
 
     @Override

@@ -6,66 +6,127 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ballast.federation.selection.SelectorKind;
 import dev.ballast.federation.web.FederationRequest;
 import dev.ballast.testing.Api;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Random;
-import java.util.Set;
+import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
-/** Clients come, go, fail and repeat themselves at random, and the rules must hold after every step. */
+/** Clients come, go, fail and repeat themselves at random, an operator and an aggregator step in, and the rules must hold after every step. */
 class RoundSimulationTest {
     private static final int CLIENTS = 12;
-    private static final int STEPS = 400;
+    private static final int STEPS = 600;
+    private static final int CONCURRENCY = 5;
+    private static final int MAX_STALENESS = 2;
 
-    @Property(seed = "6", tries = 40)
-    void theRulesHoldWhateverClientsDo(@ForAll SelectorKind selector, @ForAll long seed) {
-        Simulation simulation = new Simulation(selector, seed);
+    @Property(seed = "6", tries = 60)
+    void theRulesHoldWhateverClientsDo(
+            @ForAll SelectorKind selector,
+            @ForAll boolean asynchronous,
+            @ForAll boolean awaitModel,
+            @ForAll long seed) {
+        Simulation simulation =
+                new Simulation(selector, asynchronous && selector != SelectorKind.EVERYONE, awaitModel, seed);
 
         for (int step = 0; step < STEPS; step++) {
             simulation.step();
             simulation.checkCountsMatchAssignments();
             simulation.checkNoPlaceIsVacantBesideAnEligibleClient();
-            simulation.checkAssignedClientsAreBusy();
+            simulation.checkWorkUnderWayCanStillCount();
+            simulation.checkEveryWaitHasADeadline();
+            simulation.checkReasonsStayAsTheyWere();
         }
 
-        assertThat(simulation.rules.federation().completedRounds()).isGreaterThan(3);
+        assertThat(simulation.federation.completedRounds()).isGreaterThan(3);
     }
 
     private static final class Simulation extends QuietEffects {
         private final MemoryRecords records = new MemoryRecords();
-        private final Set<String> counted = new HashSet<>();
         private final Random random;
+        private final Federation federation;
         private final FederationRules rules;
+
+        /** For each assignment that has not counted, the rounds that had completed when it was given. */
+        private final Map<String, Integer> started = new HashMap<>();
+
+        private final Map<String, String> reasons = new HashMap<>();
+        private int completed;
+        private String model;
+        private boolean hasDeadline = true;
         private Instant now = Instant.EPOCH;
 
-        Simulation(SelectorKind selector, long seed) {
-            Map<String, Object> request = Map.of(
-                    "clientsPerRound", 3, "selector", selector, "maxEmptyRounds", STEPS, "labels", Map.of("ok", "yes"));
-            FederationSettings settings =
-                    Api.JSON.convertValue(request, FederationRequest.class).withDefaults();
+        Simulation(SelectorKind selector, boolean asynchronous, boolean awaitModel, long seed) {
+            Map<String, Object> request = new HashMap<>(Map.of(
+                    "clientsPerRound",
+                    3,
+                    "selector",
+                    selector,
+                    "awaitModel",
+                    awaitModel,
+                    "labels",
+                    Map.of("ok", "yes")));
+            if (asynchronous) {
+                request.putAll(Map.of("concurrency", CONCURRENCY, "maxStaleness", MAX_STALENESS));
+            }
             random = new Random(seed);
-            rules = FederationRules.of(new Federation("simulation", settings), records, this, () -> now);
+            federation = new Federation(
+                    "simulation",
+                    Api.JSON.convertValue(request, FederationRequest.class).withDefaults());
+            rules = FederationRules.of(federation, records, this, () -> now);
+        }
+
+        @Override
+        public void setDeadline(Duration term) {
+            hasDeadline = true;
+        }
+
+        @Override
+        public void cancelDeadline() {
+            hasDeadline = false;
+        }
+
+        @Override
+        public void ended() {
+            hasDeadline = false;
+        }
+
+        @Override
+        public void closed(RoundView round) {
+            if (round.state() == RoundState.COMPLETED) {
+                completed++;
+                model = federation.settings().awaitModel() ? "models/" + round.number() : null;
+            }
         }
 
         @Override
         public void assigned(List<Assignment> assignments) {
-            assertThat(assignments)
-                    .allSatisfy(each ->
-                            assertThat(rules.client(each.client()).admitted()).isTrue());
+            assertThat(federation.state()).isEqualTo(FederationState.RUNNING);
+            if (federation.settings().asynchronous()) {
+                assertThat(records.training()).hasSizeLessThanOrEqualTo(CONCURRENCY);
+            }
+            for (Assignment each : assignments) {
+                assertThat(rules.client(each.client()).admitted()).isTrue();
+                assertThat(each.model()).as("the last completed round's model").isEqualTo(model);
+                started.put(each.round() + "/" + each.client(), completed);
+            }
         }
 
         @Override
         public void received(Receipt receipt) {
             if (receipt.outcome() == Receipt.Outcome.COUNTED) {
-                assertThat(counted.add(receipt.round() + "/" + receipt.client()))
-                        .as("counts once")
-                        .isTrue();
-                assertThat(records.round(receipt.round()).orElseThrow().isOpen())
+                Integer start = started.remove(receipt.round() + "/" + receipt.client());
+                assertThat(start).as("counts once").isNotNull();
+                assertThat(receipt.staleness())
+                        .isEqualTo(completed - start)
+                        .isLessThanOrEqualTo(federation.settings().maxStaleness());
+                assertThat(records.round(receipt.countedIn()).orElseThrow().isOpen())
                         .isTrue();
             }
         }
@@ -73,10 +134,14 @@ class RoundSimulationTest {
         void step() {
             now = now.plusSeconds(random.nextInt(20));
             String id = "c" + random.nextInt(CLIENTS);
-            int action = records.clients(List.of(id)).isEmpty() ? 0 : random.nextInt(40);
+            int action = records.clients(List.of(id)).isEmpty() ? 0 : random.nextInt(50);
             if (action < 3) {
                 ClientInfo info = new ClientInfo(
-                        null, 1.0 + random.nextInt(50), null, null, Map.of("ok", random.nextInt(8) > 0 ? "yes" : "no"));
+                        null,
+                        1.0 + random.nextInt(50),
+                        null,
+                        random.nextInt(6) * 100,
+                        Map.of("ok", random.nextInt(8) > 0 ? "yes" : "no"));
                 rules.enrolment().register(Map.of(id, Optional.of(info)), CLIENTS);
             } else if (action < 14) {
                 rules.enrolment().hear(rules.client(id), random.nextBoolean());
@@ -86,42 +151,91 @@ class RoundSimulationTest {
                 int round = Math.max(1, rules.client(id).lastRound() - (random.nextInt(5) == 0 ? 1 : 0));
                 String failure = action == 18 ? "crashed" : null;
                 rules.report(id, new TrainingResult(round, random.nextDouble(), null, null, 10, null, null, failure));
-            } else if (rules.rounds().current().isPresent()) {
-                rules.rounds().deadlinePassed();
+            } else {
+                steer(action - 39);
             }
             rules.rounds().advance();
         }
 
+        private void steer(int action) {
+            Integer awaited = federation.awaitedRound();
+            if (action == 0 && hasDeadline) {
+                hasDeadline = false;
+                rules.rounds().deadlinePassed();
+            } else if (action == 1 && !federation.state().ended()) {
+                rules.steering().pause();
+            } else if (action == 2 && random.nextInt(4) == 0) {
+                rules.rounds().end(FederationState.FINISHED, "it was told to finish");
+            } else if (awaited != null && action > 4) {
+                rules.steering().publish(records.round(awaited).orElseThrow(), "models/" + awaited);
+            } else {
+                rules.steering().resume(Goal.UNCHANGED);
+            }
+        }
+
         void checkCountsMatchAssignments() {
-            int latest = rules.federation().round();
-            for (int number = Math.max(1, latest - 2); number <= latest; number++) {
+            List<Assignment> all = IntStream.rangeClosed(1, federation.round())
+                    .mapToObj(records::assignments)
+                    .flatMap(List::stream)
+                    .toList();
+            assertThat(all.stream().filter(each -> each.state() == AssignmentState.TRAINING))
+                    .as("each is its client's one piece of work")
+                    .containsExactlyInAnyOrderElementsOf(records.training())
+                    .hasSize(federation.training());
+            for (int number = Math.max(1, federation.round() - 3); number <= federation.round(); number++) {
                 RoundView round = records.round(number).orElseThrow().view();
                 List<AssignmentState> states = records.assignments(number).stream()
                         .map(Assignment::state)
                         .toList();
-                assertThat(round.counted()).isEqualTo(Collections.frequency(states, AssignmentState.COUNTED));
+                assertThat(round.counted())
+                        .isEqualTo(all.stream()
+                                .filter(each -> Objects.equals(each.countedIn(), round.number()))
+                                .count());
                 assertThat(round.training()).isEqualTo(Collections.frequency(states, AssignmentState.TRAINING));
-                assertThat(round.training() + round.counted() + round.dropped() + round.late())
-                        .isEqualTo(states.size());
-                assertThat(round.counted()).isLessThanOrEqualTo(requireNonNullElse(round.target(), CLIENTS));
-                assertThat(round.state() == RoundState.OPEN || round.training() == 0)
-                        .as("one assignment at a time")
-                        .isTrue();
+                assertThat(round.training() + round.dropped() + round.late())
+                        .isEqualTo(states.size() - Collections.frequency(states, AssignmentState.COUNTED));
+                if (!(federation.settings().asynchronous()
+                        && federation.settings().awaitModel())) {
+                    assertThat(round.counted()).isLessThanOrEqualTo(requireNonNullElse(round.target(), CLIENTS));
+                }
             }
         }
 
         void checkNoPlaceIsVacantBesideAnEligibleClient() {
-            rules.rounds()
-                    .current()
-                    .filter(round -> round.vacancies() > 0)
-                    .ifPresent(round ->
-                            assertThat(records.eligible(round.number(), 1)).isEmpty());
+            if (federation.state() == FederationState.RUNNING) {
+                Round round = rules.rounds().current().orElseThrow();
+                if (federation.settings().asynchronous()
+                        ? federation.training() < CONCURRENCY
+                        : round.vacancies() > 0) {
+                    assertThat(records.eligible(round.number(), 1)).isEmpty();
+                }
+            }
         }
 
-        void checkAssignedClientsAreBusy() {
-            assertThat(records.training(rules.federation().round()))
-                    .allSatisfy(each ->
-                            assertThat(rules.client(each.client()).state()).isEqualTo(ClientState.TRAINING));
+        void checkWorkUnderWayCanStillCount() {
+            for (Assignment each : records.training()) {
+                assertThat(rules.rounds().current()).isPresent();
+                assertThat(completed - started.get(each.round() + "/" + each.client()))
+                        .isLessThanOrEqualTo(federation.settings().maxStaleness());
+            }
+        }
+
+        void checkEveryWaitHasADeadline() {
+            assertThat(hasDeadline)
+                    .isEqualTo(!federation.state().ended() && federation.state() != FederationState.PAUSED);
+        }
+
+        void checkReasonsStayAsTheyWere() {
+            if (records.round(federation.round()).map(Round::rationale).isEmpty()) {
+                return;
+            }
+            for (Client client : records.allClients()) {
+                String reason = new Explainer(federation, records).explain(client);
+                if (reason.startsWith("Not chosen")) {
+                    assertThat(reasons.computeIfAbsent(federation.round() + "/" + client.id(), key -> reason))
+                            .isEqualTo(reason);
+                }
+            }
         }
     }
 }

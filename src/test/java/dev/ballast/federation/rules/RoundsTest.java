@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 class RoundsTest extends FederationServerTest {
@@ -86,7 +87,7 @@ class RoundsTest extends FederationServerTest {
         assertThat(report("b", 1, 3)).isEqualTo("COUNTED");
 
         assertThat(waitingFor()).containsExactly("a", "b");
-        assertThat(reason("c")).isEqualTo("Not chosen for round 2: it is still busy with round 1");
+        assertThat(reason("c")).isEqualTo("Not chosen for round 2: it was still busy with round 1");
         assertThat(api.post(base + "/clients/c/heartbeat", null)
                         .ok()
                         .get("nextState")
@@ -231,7 +232,7 @@ class RoundsTest extends FederationServerTest {
         api.put(base + "/clients/n", json("'labels': {'site': 'north', 'os': 'ios'}"))
                 .ok();
         assertThat(waitingFor()).containsExactly("n");
-        assertThat(reason("s")).isEqualTo("Not chosen for round 1: it lacks the label site=north");
+        assertThat(reason("s")).isEqualTo("Not chosen for round 1: it lacked the label site=north");
 
         declare("'clientsPerRound': 1, 'labels': {'site': 'south'}");
         report("n", 1, 1);
@@ -257,6 +258,57 @@ class RoundsTest extends FederationServerTest {
         assertThat(reason("latecomer")).contains("only after the round had opened");
         assertThat(api.get(base + "/clients?limit=2").ok().get("next").asString())
                 .isEqualTo("b");
+    }
+
+    @Test
+    void theReasonIsTheOneThatHeldWhenTheRoundChose() {
+        String settings = "'clientsPerRound': 1, 'overSelection': 1, 'minClients': 2, 'labels': {'site': '%s'}";
+        declare(settings.formatted("north"));
+        api.put(base + "/clients/unlabelled", "{}").ok();
+        api.put(base + "/clients/small", json("'samples': 5, 'labels': {'site': 'north'}"))
+                .ok();
+        api.put(base + "/clients/large", json("'samples': 500, 'labels': {'site': 'north'}"))
+                .ok();
+        String then = reason("small");
+
+        api.put(base + "/clients/small", json("'samples': 9000, 'labels': {'site': 'north'}"))
+                .ok();
+        api.post(base + "/clients/small/leave", null).ok();
+        api.put(base + "/clients/unlabelled", json("'labels': {'site': 'north'}"))
+                .ok();
+        declare(settings.formatted("south"));
+
+        assertThat(reason("small")).isEqualTo(then).contains("did not beat");
+        assertThat(reason("unlabelled")).endsWith("it lacked the label site=north");
+    }
+
+    @Test
+    void aResultOfNoSamplesIsAFailureAndAClientWithNoDataComesLast() {
+        declare("'clientsPerRound': 1, 'overSelection': 1, 'minClients': 2, 'clientLease': '1h'");
+        api.put(base + "/clients/empty", json("'samples': 0")).ok();
+        register("a");
+        assertThat(reason("empty")).endsWith("it declared no samples");
+
+        for (String id : List.of("a", "empty")) {
+            assertThat(api.post(base + "/clients/" + id + "/results", json("'round': 1, 'loss': 0, 'samples': 0"))
+                            .text())
+                    .contains("FAILED", "it trained on no samples");
+        }
+        time.pass(Duration.ofMinutes(11));
+
+        assertThat(round(1).get("state").asString()).isEqualTo("EMPTY");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"'loss': NaN", "'loss': 'NaN'", "'loss': -Infinity", "'lossRms': 1e999"})
+    void aLossThatDivergedIsToldWhatToSendInItsPlace(String fields) {
+        declare("'clientsPerRound': 1");
+        register("a");
+
+        assertThat(api.post(base + "/clients/a/results", json("'round': 1, " + fields))
+                        .text())
+                .contains("failure", "diverged")
+                .doesNotContain("JsonReadFeature");
     }
 
     @Test
@@ -314,6 +366,10 @@ class RoundsTest extends FederationServerTest {
             'clientsPerRound': 2, 'roundDeadline': '0s'       | roundDeadline is 0s
             'clientsPerRound': 2, 'pollInterval': '5m'        | would lose their lease
             'clientsPerRound': 2, 'minClients': 1000000       | max-clients
+            'clientsPerRound': 2, 'maxStaleness': 3           | give concurrency too
+            'clientsPerRound': 2, 'initialModel': ' '         | initialModel must be
+            'clientsPerRound': 2, 'concurrency': 4, 'selector': 'EVERYONE'  | use RANDOM
+            'clientsPerRound': 2, 'awaitModel': true, 'driver': 'FRAMEWORK' | leave out awaitModel
             'clientsPerRound': 2, 'labels': {'site': null}    | site
             """)
     void badSettingsAreRefusedAndCreateNothing(String settings, String words) {

@@ -14,6 +14,7 @@ import java.util.function.DoubleSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -39,7 +40,8 @@ class SelectorsTest {
         List<Candidate> clients = IntStream.range(0, size)
                 .mapToObj(index -> odd("c" + index, random.nextDouble() < explored, round, random))
                 .toList();
-        Situation situation = new Situation(round, Timing.of(WORKLOAD, clients), adapt, random.nextInt(5) / 4.0, 30);
+        Situation situation =
+                new Situation(round, Timing.of(WORKLOAD, clients), adapt, random.nextInt(5) / 4.0, 30, null);
 
         Selection selection = policy.select(clients, count, situation, seed);
 
@@ -96,7 +98,7 @@ class SelectorsTest {
         List<Candidate> clients = IntStream.range(0, 10)
                 .mapToObj(index -> reported("c" + index, utilities[index] / 100, 10 * (index + 1), index % 5 + 1))
                 .toList();
-        Situation situation = new Situation(10, Timing.of(WORKLOAD, clients), false, 0, percentile);
+        Situation situation = new Situation(10, Timing.of(WORKLOAD, clients), false, 0, percentile, null);
         UtilityScale scale =
                 SelectorKind.OORT.select(clients, 3, situation, 1).cutoff().scale();
 
@@ -241,9 +243,34 @@ class SelectorsTest {
                 .isCloseTo(0.1, within(1e-9));
     }
 
+    @ParameterizedTest
+    @EnumSource(SelectorKind.class)
+    void aClientWithNoDataTakesOnlyAPlaceThatIsLeftOver(SelectorKind policy) {
+        List<Candidate> clients = List.of(
+                fresh("empty", 0, 1000),
+                fresh("small", 1, 1),
+                new Candidate("undeclared", null, 1, 0, 0, ClientStatistics.startingAt(0)));
+
+        assertThat(choose(policy, clients, 2, 5, 1)).containsExactlyInAnyOrder("small", "undeclared");
+        assertThat(choose(policy, clients, 3, 5, 1)).contains("empty");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"BALANCED, waited longest, 20", "OORT, exploration, 30"})
+    void placesThatAreGivenOneByOneKeepTheSelectorsShares(SelectorKind policy, String words, int ofHundred) {
+        List<Candidate> clients = List.of(reported("known", 1, 1, 1), fresh("new", 100, 10));
+        Timing timing = Timing.of(WORKLOAD, clients);
+
+        assertThat(LongStream.range(0, 100)
+                        .mapToObj(turn ->
+                                policy.select(clients, 1, new Situation(99, timing, false, 0.2, 30, turn), turn))
+                        .filter(selection -> selection.picks().get(0).reason().contains(words)))
+                .hasSize(ofHundred);
+    }
+
     private static List<String> choose(SelectorKind policy, List<Candidate> clients, int count, int round, long seed) {
         Situation situation =
-                new Situation(round, Timing.of(WORKLOAD, clients), policy == SelectorKind.BALANCED, 0.2, 30);
+                new Situation(round, Timing.of(WORKLOAD, clients), policy == SelectorKind.BALANCED, 0.2, 30, null);
         return policy.select(clients, count, situation, seed).picks().stream()
                 .map(pick -> pick.client().id())
                 .toList();
