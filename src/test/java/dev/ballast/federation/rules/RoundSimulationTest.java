@@ -159,7 +159,7 @@ class RoundSimulationTest {
 
         private void steer(int action) {
             Integer awaited = federation.awaitedRound();
-            if (action == 0 && hasDeadline) {
+            if ((action == 0 || action == 3) && hasDeadline) {
                 hasDeadline = false;
                 rules.rounds().deadlinePassed();
             } else if (action == 1 && !federation.state().ended()) {
