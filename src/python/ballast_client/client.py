@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import random
+import ssl
 import time
 import uuid
 from collections.abc import Mapping
@@ -129,9 +130,9 @@ class Client:
             asked_pause = 0.0
             try:
                 reply = self._pool.request(method, url, body=data, headers=headers, timeout=timeout)
-            except (urllib3.exceptions.LocationValueError, urllib3.exceptions.SSLError) as error:
-                raise BallastError(f"cannot call Ballast at {self.url}: {error}") from error
             except urllib3.exceptions.HTTPError as error:
+                if _is_lasting(error):
+                    raise BallastError(f"cannot call Ballast at {self.url}: {error}") from error
                 cause = str(error)
             else:
                 if reply.status < 300:
@@ -150,6 +151,14 @@ class Client:
                 raise Unreachable(f"Ballast at {self.url} did not answer within {patience:g} s: {cause}")
             time.sleep(min(left, asked_pause + pause * self._jitter.uniform(0.5, 1.0)))
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _is_lasting(error: urllib3.exceptions.HTTPError) -> bool:
+    """A bad address or certificate stays bad. A handshake that was cut, as by a proxy with no backend, may not."""
+    if isinstance(error, urllib3.exceptions.SSLError):
+        dropped = (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError)
+        return not any(isinstance(cause, dropped) for cause in error.args)
+    return isinstance(error, urllib3.exceptions.LocationValueError)
 
 
 def _problem(body: bytes) -> dict[str, Any]:

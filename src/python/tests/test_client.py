@@ -1,10 +1,11 @@
+import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from conftest import free_port
 
-from ballast_client import Client, Refused, Unreachable
+from ballast_client import BallastError, Client, Refused, Unreachable
 from ballast_client.client import job_path
 
 
@@ -38,3 +39,20 @@ def test_retries_a_post_under_one_idempotency_key():
         Client(f"127.0.0.1:{stand_in.server_port}").call("POST", "/anything")
         stand_in.shutdown()
     assert keys == [keys[0]] * 3
+
+
+@pytest.mark.parametrize(("answers", "attempts"), [([b"", b"", b"not TLS at all"], 3), ([b"not TLS at all"], 1)])
+def test_retries_a_dropped_handshake_but_not_a_wrong_protocol(answers, attempts):
+    hellos = []
+
+    class Proxy(socketserver.BaseRequestHandler):
+        def handle(self):
+            hellos.append(self.request.recv(65536))
+            self.request.sendall(answers[len(hellos) - 1])
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Proxy) as stand_in:
+        threading.Thread(target=stand_in.serve_forever, daemon=True).start()
+        with pytest.raises(BallastError, match="cannot call Ballast"):
+            Client(f"https://127.0.0.1:{stand_in.server_address[1]}").call("GET", "/jobs")
+        stand_in.shutdown()
+    assert len(hellos) == attempts
