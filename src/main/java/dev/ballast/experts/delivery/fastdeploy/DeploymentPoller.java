@@ -8,6 +8,7 @@ import dev.ballast.platform.transactions.Transactions;
 import jakarta.annotation.PreDestroy;
 import java.net.http.HttpClient;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,6 +16,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.annotation.Bean;
@@ -33,10 +35,7 @@ class DeploymentPoller {
     /** If the server that is polling dies, another polls after this long: soon enough to see a round's outcome. */
     private static final Duration TAKE_OVER_AFTER = Duration.ofSeconds(15);
 
-    private final HttpClient http = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
+    private final HttpClient http = EngineCalls.newClient();
     private final ExecutorService threads = Executors.newCachedThreadPool(new CustomizableThreadFactory("fastdeploy-"));
 
     /** The jobs that this server is polling now. All calls time out, so it need not start a second poll for one. */
@@ -47,7 +46,19 @@ class DeploymentPoller {
     private final LinkRepository links;
     private final PollResults results;
 
-    private record Poll(String job, String id, EngineCalls engine, boolean clear) {}
+    /** @param stage how far the round in flight has come, if there is one */
+    private record Poll(
+            String job,
+            String id,
+            DeploymentSettings deployment,
+            EngineCalls engine,
+            ReloadProgress.@Nullable Stage stage,
+            boolean clear,
+            boolean inDoubt) {
+        List<String> coordinatorIf(boolean wanted) {
+            return wanted ? List.of(deployment.coordinator()) : List.of();
+        }
+    }
 
     DeploymentPoller(Transactions transactions, ExpertWriter writer, LinkRepository links, PollResults results) {
         this.transactions = transactions;
@@ -76,8 +87,11 @@ class DeploymentPoller {
         Poll poll = new Poll(
                 job.name(),
                 link.newPoll(),
+                link.settings(),
                 new EngineCalls(http, link.settings(), link.credentials()),
-                link.clearRequested());
+                stageOf(job, link),
+                link.clearRequested(),
+                link.doubt() != Link.Doubt.NONE);
         Consumer<Poll> work = job.inFlight().isEmpty() ? this::readStatistics : this::followRound;
         transactions.afterCommit(() -> {
             polling.add(poll.job());
@@ -99,26 +113,47 @@ class DeploymentPoller {
     }
 
     private void readStatistics(Poll poll) {
-        EngineStatus status = poll.engine().status().orElse(EngineStatus.UNKNOWN);
-        Map<String, Answer<long[][][]>> snapshots = poll.engine().statistics(poll.clear());
+        EngineCalls engine = poll.engine();
+        Look look = new Look(
+                engine.statistics(poll.deployment().instances(), poll.clear()),
+                engine.status().orElse(EngineStatus.UNKNOWN),
+                engine.loadResults(),
+                engine.plans(poll.coordinatorIf(poll.inDoubt())));
         store(poll, (job, link) -> {
-            results.statistics(job, link, status, snapshots, poll.clear());
+            results.betweenRounds(job, link, look, poll.clear());
             return ReloadProgress.Action.WATCH;
         });
     }
 
     private void followRound(Poll poll) {
-        EngineCalls engine = poll.engine();
-        EngineStatus status = engine.status().orElse(EngineStatus.UNKNOWN);
-        EngineCalls.EnginePlan plan =
-                status == EngineStatus.DONE ? engine.plan().value() : null;
-        Map<String, Answer<int[]>> loaded = engine.loadResults();
-        ReloadProgress.Action action = store(poll, (job, link) -> results.reload(job, link, status, loaded, plan));
+        Look look = lookAtRound(poll);
+        ReloadProgress.Action action = store(poll, (job, link) -> results.inRound(job, link, look));
         if (action == ReloadProgress.Action.SEND_TRIGGER || action == ReloadProgress.Action.SEND_SWITCH) {
-            Answer<String> answer =
-                    action == ReloadProgress.Action.SEND_TRIGGER ? engine.trigger() : engine.switchWeights();
-            store(poll, (job, link) -> results.commandAnswered(job, link, action, answer));
+            Answer<String> answer = action == ReloadProgress.Action.SEND_TRIGGER
+                    ? poll.engine().trigger()
+                    : poll.engine().switchWeights();
+            store(poll, (job, link) -> {
+                job.inFlight().ifPresent(staging -> new Reload(job, link, staging).commandAnswered(action, answer));
+                return ReloadProgress.Action.WATCH;
+            });
         }
+    }
+
+    /** Counters and plans are large, so they are read only where they decide something. */
+    private static Look lookAtRound(Poll poll) {
+        EngineCalls engine = poll.engine();
+        boolean beforeTrigger = poll.stage() == ReloadProgress.Stage.AWAITING_FREE;
+        boolean loaded = poll.stage() != ReloadProgress.Stage.TRIGGERED && poll.stage() != ReloadProgress.Stage.STAGING;
+        List<String> all = poll.deployment().instances();
+        Map<String, Answer<long[][][]>> counters =
+                engine.statistics(beforeTrigger ? all : poll.coordinatorIf(loaded), false);
+        EngineStatus status = engine.status().orElse(EngineStatus.UNKNOWN);
+        boolean free = status == EngineStatus.FREE;
+        return new Look(
+                counters,
+                status,
+                engine.loadResults(),
+                engine.plans(beforeTrigger && free ? all : poll.coordinatorIf(free || status == EngineStatus.DONE)));
     }
 
     /** Stores a result and sets the time of the next poll, unless a later poll or new settings have overtaken this one. */
@@ -131,12 +166,19 @@ class DeploymentPoller {
                 return ReloadProgress.Action.WATCH;
             }
             ReloadProgress.Action action = result.apply(job, link);
+            ReloadProgress.Stage stage = stageOf(job, link);
+            boolean triggered = stage != null && stage != ReloadProgress.Stage.AWAITING_FREE;
             job.effects()
                     .startTimer(
                             FastDeployDelivery.NEXT_POLL,
-                            job.inFlight().isEmpty() ? link.settings().pollInterval() : ROUND_INTERVAL);
+                            triggered ? ROUND_INTERVAL : link.settings().pollInterval());
             return action;
         });
+    }
+
+    private static ReloadProgress.@Nullable Stage stageOf(ExpertJob job, Link link) {
+        ReloadProgress progress = link.progress();
+        return job.inFlight().isEmpty() || progress == null ? null : progress.stage();
     }
 
     @PreDestroy

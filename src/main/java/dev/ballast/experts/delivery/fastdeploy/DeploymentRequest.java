@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
 /** A FastDeploy deployment for Ballast to drive. */
 @Schema(example = "{\"instances\": [\"127.0.0.1:8180\"], \"user\": \"eplb\", \"password\": \"secret\"}")
 record DeploymentRequest(
-        @Schema(description = "Every instance as `host:port`. The first coordinates, and must hold global rank 0")
+        @Schema(
+                description =
+                        "One `host:port` for each data-parallel rank. The first coordinates, and must hold global rank 0")
         @NotEmpty
         List<String> instances,
 
@@ -46,7 +48,6 @@ record DeploymentRequest(
         @Nullable
         Duration pollInterval) {
 
-    /** FastDeploy's default {@code redundant_expert_ip_shm_size} is 1024; a deployment may have raised it. */
     private static final int MOST_INSTANCES = 1024;
 
     private static final Duration SHORTEST_INTERVAL = Duration.ofSeconds(1);

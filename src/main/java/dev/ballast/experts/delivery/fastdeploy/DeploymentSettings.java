@@ -18,6 +18,21 @@ public record DeploymentSettings(
         DECODE
     }
 
+    /** FastDeploy's default {@code redundant_expert_ip_shm_size}. */
+    private static final int ADDRESS_LIST_BYTES = 1024;
+
+    boolean hasLongAddressList() {
+        return addressListBytes() > ADDRESS_LIST_BYTES;
+    }
+
+    String addressListAdvice() {
+        return "its redundant_expert_ip_shm_size must be %d or more for these addresses".formatted(addressListBytes());
+    }
+
+    private int addressListBytes() {
+        return String.join(";", instances).length();
+    }
+
     String coordinator() {
         return instances.get(0);
     }

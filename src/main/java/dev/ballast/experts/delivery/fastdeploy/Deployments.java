@@ -49,7 +49,9 @@ public class Deployments {
                         "rearrangement %d is in flight; change the deployment when it has ended",
                         job.inFlight().get().id());
             }
-            links.save(new Link(name, settings, credentials));
+            present.ifPresentOrElse(
+                    link -> link.reconnect(settings, credentials),
+                    () -> links.save(new Link(name, settings, credentials)));
             // An instance that stays keeps its last snapshot, so that its tokens are not counted again.
             Set<String> added = new TreeSet<>(settings.instances());
             instances.of(name).stream()
@@ -57,13 +59,17 @@ public class Deployments {
                     .forEach(instances::delete);
             added.forEach(address -> instances.save(new Instance(new Instance.Key(name, address))));
             job.effects().startTimer(FastDeployDelivery.NEXT_POLL, Duration.ZERO);
-            job.effects().event("FASTDEPLOY_CONNECTED", "Driving FastDeploy at " + Words.list(settings.instances()));
+            job.effects()
+                    .event(
+                            "FASTDEPLOY_CONNECTED",
+                            "Driving FastDeploy at " + Words.list(settings.instances())
+                                    + (settings.hasLongAddressList() ? "; " + settings.addressListAdvice() : ""));
         });
     }
 
     DeploymentView clear(String name) {
         return change(name, job -> {
-            links.of(job).requestClear(true);
+            links.of(job).requestClear();
             job.effects().startTimer(FastDeployDelivery.NEXT_POLL, Duration.ZERO);
         });
     }

@@ -13,6 +13,7 @@ import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -22,7 +23,7 @@ import java.util.function.Function;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** FastDeploy's three endpoints. No call is retried, and none throws: a failure is an {@link Answer} too. */
+/** FastDeploy's three endpoints. No command is sent twice, and no call throws: a failure is an {@link Answer} too. */
 final class EngineCalls {
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
     private static final JsonMapper JSON = new JsonMapper();
@@ -30,9 +31,6 @@ final class EngineCalls {
     private final HttpClient http;
     private final DeploymentSettings deployment;
     private final Credentials credentials;
-
-    /** The plan that FastDeploy made, and the loads that it made it from. */
-    record EnginePlan(long[][] loads, int[][] placement) {}
 
     /** The engine answered, and said no: the call had no effect. */
     private static final class Rejected extends RuntimeException {
@@ -58,28 +56,32 @@ final class EngineCalls {
                 .join();
     }
 
-    Answer<EnginePlan> plan() {
-        return call(
-                        deployment.coordinator(),
-                        "check_redundant",
-                        Map.of("check_get_workloads", true),
-                        reply -> new EnginePlan(
-                                JSON.treeToValue(
-                                        reply.required("data").required("tokens_per_expert_stats_list"),
-                                        long[][].class),
-                                JSON.treeToValue(
-                                        reply.required("data").required("ep_rank_to_expert_id_list"), int[][].class)))
-                .join();
+    Map<String, Answer<EnginePlan>> plans(List<String> addresses) {
+        return ask(
+                addresses,
+                "check_redundant",
+                Map.of("check_get_workloads", true),
+                data -> new EnginePlan(
+                        read(data.required("tokens_per_expert_stats_list"), long[][].class),
+                        read(data.required("ep_rank_to_expert_id_list"), int[][].class)));
     }
 
-    /** Each instance's counters, by tensor-parallel rank, layer and expert. */
-    Map<String, Answer<long[][][]>> statistics(boolean clear) {
-        return askAll("get_per_expert_tokens_stats", Map.of("clear_stat", clear), long[][][].class);
+    /** Counters by tensor-parallel rank, layer and expert. */
+    Map<String, Answer<long[][][]>> statistics(List<String> addresses, boolean clear) {
+        return ask(
+                addresses,
+                "get_per_expert_tokens_stats",
+                Map.of("clear_stat", clear),
+                data -> read(data, long[][][].class));
     }
 
     /** Each instance's staging, by tensor-parallel rank: 0 unfinished, 1 staged, -1 failed. */
     Map<String, Answer<int[]>> loadResults() {
-        return askAll("check_redundant", Map.of("action", "check_load_weight_result"), int[].class);
+        return ask(
+                deployment.instances(),
+                "check_redundant",
+                Map.of("action", "check_load_weight_result"),
+                data -> read(data, int[].class));
     }
 
     /** The value is the engine's refusal, or empty for yes. With a fault instead, the round may have started or not. */
@@ -91,9 +93,21 @@ final class EngineCalls {
         return command(Map.of("action", "update_weight_from_tensor"));
     }
 
+    static HttpClient newClient() {
+        return HttpClient.newBuilder()
+                .version(HttpClient.Version.HTTP_1_1)
+                .proxy(HttpClient.Builder.NO_PROXY)
+                .build();
+    }
+
+    private static <T> T read(JsonNode value, Class<T> type) {
+        return requireNonNull(JSON.treeToValue(value, type));
+    }
+
+    /** On a new connection, as FastDeploy closes one that has been idle for 2 s, perhaps under the request. */
     private Answer<String> command(Map<String, Object> fields) {
         String address = deployment.coordinator();
-        return post(address, "rearrange_experts", fields)
+        return post(newClient(), address, "rearrange_experts", fields)
                 .handle((reply, failure) -> {
                     if (failure == null) {
                         return Answer.of("");
@@ -104,17 +118,11 @@ final class EngineCalls {
                 .join();
     }
 
-    private <T> Map<String, Answer<T>> askAll(String endpoint, Map<String, Object> fields, Class<T> data) {
+    private <T> Map<String, Answer<T>> ask(
+            List<String> addresses, String endpoint, Map<String, Object> fields, Function<JsonNode, T> reader) {
         Map<String, CompletableFuture<Answer<T>>> calls = new LinkedHashMap<>();
-        deployment
-                .instances()
-                .forEach(address -> calls.put(
-                        address,
-                        call(
-                                address,
-                                endpoint,
-                                fields,
-                                reply -> requireNonNull(JSON.treeToValue(reply.required("data"), data)))));
+        addresses.forEach(address ->
+                calls.put(address, call(address, endpoint, fields, reply -> reader.apply(reply.required("data")))));
         Map<String, Answer<T>> answers = new LinkedHashMap<>();
         calls.forEach((address, call) -> answers.put(address, call.join()));
         return answers;
@@ -122,13 +130,18 @@ final class EngineCalls {
 
     private <T> CompletableFuture<Answer<T>> call(
             String address, String endpoint, Map<String, Object> fields, Function<JsonNode, T> reader) {
-        return post(address, endpoint, fields)
+        return post(http, address, endpoint, fields)
+                // The connection may have been one that was closing. A second clear does no more than the first.
+                .exceptionallyCompose(failure -> wasCut(failure)
+                        ? post(http, address, endpoint, fields)
+                        : CompletableFuture.failedFuture(failure))
                 .thenApply(reader)
                 .thenApply(Answer::of)
                 .exceptionally(failure -> Answer.failed(explain(address, failure)));
     }
 
-    private CompletableFuture<JsonNode> post(String address, String endpoint, Map<String, Object> fields) {
+    private CompletableFuture<JsonNode> post(
+            HttpClient client, String address, String endpoint, Map<String, Object> fields) {
         Map<String, Object> body = new HashMap<>(fields);
         body.put("user", credentials.user());
         body.put("passwd", credentials.password());
@@ -137,10 +150,14 @@ final class EngineCalls {
                 .header("Content-Type", "application/json")
                 .POST(HttpRequest.BodyPublishers.ofByteArray(JSON.writeValueAsBytes(body)))
                 .build();
-        return http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray())
+        return client.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray())
                 // The request's own timeout ends with the headers.
                 .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
                 .thenApply(EngineCalls::accepted);
+    }
+
+    private static boolean wasCut(Throwable failure) {
+        return failure.getCause() instanceof IOException cause && !(cause instanceof HttpTimeoutException);
     }
 
     private static JsonNode accepted(HttpResponse<byte[]> response) {

@@ -26,12 +26,30 @@ final class EnginePlanner {
 
     EnginePlanner(Shape shape, boolean intraNode) {
         this.shape = shape;
-        this.nodes = Math.max(1, shape.ranks() / RANKS_PER_NODE);
+        this.nodes = nodesOf(shape);
         this.intraNode = intraNode;
+        requireWorkable(shape, intraNode);
+    }
+
+    /** Refuses what FastDeploy's planner asserts against, which ends the thread that runs its rounds. */
+    static void requireWorkable(Shape shape, boolean intraNode) {
+        int nodes = nodesOf(shape);
         if ((intraNode || shape.experts() % nodes == 0) && shape.ranks() % nodes != 0) {
             throw Refusal.invalid(
                     "FastDeploy's planner would split %d ranks among %d nodes, and fail", shape.ranks(), nodes);
         }
+        int slotsPerNode = shape.slots() / nodes;
+        // The slots are a multiple of it, so this covers the spare ones too.
+        if (intraNode && shape.experts() % slotsPerNode != 0) {
+            throw Refusal.invalid(
+                    "FastDeploy's balance_intra_node needs the experts to fill whole nodes, and %d experts in nodes of %d"
+                            + " slots would stop its balancing until a restart; use its default strategy",
+                    shape.experts(), slotsPerNode);
+        }
+    }
+
+    private static int nodesOf(Shape shape) {
+        return Math.max(1, shape.ranks() / RANKS_PER_NODE);
     }
 
     int[][] plan(long[][] loads) {

@@ -14,19 +14,17 @@ import dev.ballast.experts.rules.Proposal;
 import dev.ballast.experts.rules.RankSet;
 import dev.ballast.experts.rules.Rearrangement;
 import dev.ballast.experts.rules.RearrangementPlan;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TimerName;
 import dev.ballast.experts.rules.TriggerRequest;
 import dev.ballast.experts.rules.Windows;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
@@ -67,6 +65,11 @@ class FastDeployDelivery extends WholeModelDelivery {
                 Duration.ZERO);
     }
 
+    /** The wait for the trigger, the round and a late switch each get the whole time. */
+    static void startDeadline(ExpertJob job) {
+        setDeadline(job, Collections.max(List.of(LONGEST_RELOAD, job.settings().stageDeadline())));
+    }
+
     @Override
     public DeliveryMode mode() {
         return DeliveryMode.FASTDEPLOY;
@@ -86,9 +89,14 @@ class FastDeployDelivery extends WholeModelDelivery {
         ExpertSettings settings = job.settings();
         Placement live = job.live();
         long[][] loads = Windows.newest(job).sums();
-        EnginePlanner planner =
-                new EnginePlanner(live.shape(), links.of(job).settings().balanceIntraNode());
-        long[][] counters = Instance.total(job, instances.of(job.name()));
+        Link link = links.of(job);
+        EnginePlanner planner = new EnginePlanner(live.shape(), link.settings().balanceIntraNode());
+        List<Instance> all = instances.of(job.name());
+        List<String> hazards = Hazards.of(job, link, all);
+        if (!hazards.isEmpty() && !request.isDryRun()) {
+            throw Refusal.conflict("FastDeploy cannot be triggered, as %s", Words.list(hazards));
+        }
+        long[][] counters = Instance.total(job, all);
         return () -> {
             Proposal forecast = reload(settings, live, planner.plan(counters), loads);
             boolean pays =
@@ -110,10 +118,12 @@ class FastDeployDelivery extends WholeModelDelivery {
                     "FastDeploy cannot be given a placement, so it cannot roll back; trigger a new rearrangement instead");
         }
         Link link = links.of(job);
+        // The settings may have changed since a dry run was made.
+        EnginePlanner.requireWorkable(job.rankSet().shape(), link.settings().balanceIntraNode());
         link.begin(job.now());
         link.newPoll();
         Lifecycle.stage(job, proposed);
-        setDeadline(job, Collections.max(List.of(LONGEST_RELOAD, job.settings().stageDeadline())));
+        startDeadline(job);
         job.effects().startTimer(NEXT_POLL, Duration.ZERO);
     }
 
@@ -137,10 +147,13 @@ class FastDeployDelivery extends WholeModelDelivery {
         if (link.holdsSwitch(job)) {
             concerns.add("FastDeploy has staged, and waits up to 30 s for the switch to be released");
         }
-        if (Stream.of(Instance.total(job, all))
-                .flatMapToLong(LongStream::of)
-                .anyMatch(count -> count > Integer.MAX_VALUE)) {
-            concerns.add("FastDeploy's counters sum past 32 bits, which would spoil its plan; clear them");
+        Hazards.missingRanks(job, all).forEach(hazard -> concerns.add("FastDeploy cannot be triggered, as " + hazard));
+        ReloadProgress progress = link.progress();
+        if (job.inFlight().isPresent()
+                && progress != null
+                && progress.stage() == ReloadProgress.Stage.AWAITING_FREE
+                && progress.complaint() != null) {
+            concerns.add("the trigger waits, as " + progress.complaint());
         }
         return concerns;
     }
@@ -148,11 +161,13 @@ class FastDeployDelivery extends WholeModelDelivery {
     @Override
     protected void deadlinePassed(ExpertJob job, Rearrangement inFlight) {
         Link link = links.of(job);
-        finish(
-                job,
-                inFlight,
-                RearrangementState.FAILED,
-                "the round did not end in time; the coordinator %s is %s"
-                        .formatted(link.settings().coordinator(), link.status()));
+        ReloadProgress progress = requireNonNull(link.progress());
+        new Reload(job, link, inFlight)
+                .fail(
+                        progress.stage() == ReloadProgress.Stage.AWAITING_FREE && progress.complaint() != null
+                                ? "it was not triggered, as %s; if that lasts, restart FastDeploy"
+                                        .formatted(progress.complaint())
+                                : "the round did not end in time; the coordinator %s is %s"
+                                        .formatted(link.settings().coordinator(), link.status()));
     }
 }

@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -48,17 +49,22 @@ class Instance {
         return fault;
     }
 
-    /** Adds the tokens that are new in a snapshot to {@code fresh}. A snapshot that has not changed adds none. */
-    void count(Answer<long[][][]> answer, long[][] fresh, Instant now) {
+    /**
+     * Adds the tokens that are new in a snapshot to {@code fresh}. A snapshot that has not changed adds none.
+     *
+     * @return whether the counters were reset since the last one
+     */
+    boolean count(Answer<long[][][]> answer, long[][] fresh, Instant now) {
         long[][][] snapshot = answer.value();
-        fault = snapshot == null ? answer.fault() : misfit(snapshot, fresh.length, fresh[0].length);
-        if (snapshot == null || fault != null) {
-            return;
+        String trouble = snapshot == null ? answer.fault() : misfit(snapshot, fresh.length, fresh[0].length);
+        if (snapshot == null || trouble != null) {
+            fault = trouble;
+            return false;
         }
         long[][] earlier = Matrices.unpack(counters);
         long[][] rows = Stream.of(snapshot).flatMap(Stream::of).toArray(long[][]::new);
         if (Arrays.deepEquals(earlier, rows)) {
-            return;
+            return false;
         }
         for (int rank = 0; rank < snapshot.length; rank++) {
             long[][] before = earlier.length == rows.length
@@ -68,6 +74,8 @@ class Instance {
         }
         counters = Matrices.pack(rows);
         countedAt = now;
+        // Each rank refreshes in its own time, and one reset must show once.
+        return earlier.length == rows.length && fell(earlier, snapshot[0]);
     }
 
     void staging(Answer<int[]> answer) {
@@ -75,14 +83,29 @@ class Instance {
         loadResults = Documents.write(answer.orElse(new int[0]));
     }
 
+    /** By tensor-parallel rank. Empty if it did not answer. */
+    List<Integer> loadResults() {
+        return Documents.readList(loadResults, Integer.class);
+    }
+
+    /** Whether all its ranks show 0, as they do after a start and while all are loading. */
+    boolean hasNoResult() {
+        return Set.copyOf(loadResults()).equals(Set.of(0));
+    }
+
+    /** Its ranks that show this result, in words. */
+    Stream<String> ranksAt(int result) {
+        List<Integer> results = loadResults();
+        return IntStream.range(0, results.size())
+                .filter(rank -> results.get(rank) == result)
+                .mapToObj(rank -> "rank %d of %s".formatted(rank, address()));
+    }
+
     /** Its ranks that have not staged, in words. */
     Stream<String> unstaged() {
-        List<Integer> results = Documents.readList(loadResults, Integer.class);
-        return IntStream.range(0, results.size())
-                .filter(rank -> results.get(rank) != 1)
-                .mapToObj(rank -> "rank %d of %s %s"
-                        .formatted(
-                                rank, address(), results.get(rank) == 0 ? "did not finish loading" : "failed to load"));
+        return Stream.concat(
+                ranksAt(-1).map(rank -> rank + " failed to load"),
+                ranksAt(0).map(rank -> rank + " did not finish loading"));
     }
 
     /** The counters of all their ranks, by layer and expert: what the coordinator would gather from them now. */
@@ -101,7 +124,7 @@ class Instance {
                 .flatMapToLong(LongStream::of)
                 .map(Instance::unsigned)
                 .sum();
-        return new InstanceView(address(), tokens, countedAt, Documents.readList(loadResults, Integer.class), fault);
+        return new InstanceView(address(), tokens, countedAt, loadResults(), fault);
     }
 
     private static void addRows(long[][] rows, long[][] total) {
@@ -113,15 +136,23 @@ class Instance {
         }
     }
 
+    /** In 32-bit arithmetic a wrap is a small rise, and only a reset is a fall. */
+    private static boolean fell(long[][] earlier, long[][] firstRank) {
+        return IntStream.range(0, firstRank.length)
+                .anyMatch(layer -> IntStream.range(0, firstRank[layer].length)
+                        .anyMatch(expert -> (int) (firstRank[layer][expert] - earlier[layer][expert]) < 0));
+    }
+
     private static long unsigned(long int32) {
         return Integer.toUnsignedLong((int) int32);
     }
 
     private @Nullable String misfit(long[][][] snapshot, int layers, int experts) {
-        boolean fits = Stream.of(snapshot)
-                .allMatch(rank -> rank != null
-                        && rank.length == layers
-                        && Stream.of(rank).allMatch(row -> row != null && row.length == experts));
+        boolean fits = snapshot.length > 0
+                && Stream.of(snapshot)
+                        .allMatch(rank -> rank != null
+                                && rank.length == layers
+                                && Stream.of(rank).allMatch(row -> row != null && row.length == experts));
         return fits
                 ? null
                 : "%s does not count %d layers of %d experts; declare all the model's layers, dense ones included"

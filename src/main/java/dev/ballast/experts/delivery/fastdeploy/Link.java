@@ -7,7 +7,9 @@ import jakarta.persistence.Entity;
 import jakarta.persistence.EnumType;
 import jakarta.persistence.Enumerated;
 import jakarta.persistence.Id;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 @Entity
 @jakarta.persistence.Table(name = "fastdeploy_link")
 class Link {
+    /** FastDeploy takes up a clear at its next refresh, 10 s apart by default, and shows it at the one after. */
+    private static final Duration CLEAR_TAKES = Duration.ofSeconds(30);
+
     @Id
     private String job;
 
@@ -33,6 +38,20 @@ class Link {
     private boolean switchReleased;
     private @Nullable String round;
 
+    @Enumerated(EnumType.STRING)
+    private Doubt doubt;
+
+    private @Nullable Instant clearedAt;
+    private @Nullable Instant failedAt;
+
+    /** Why the engine may hold another placement than the job's, from the weakest sign to the strongest. */
+    enum Doubt {
+        NONE,
+        RESTART,
+        /** Its counters fell with no clear, or it has never been seen. */
+        SWITCH
+    }
+
     protected Link() {}
 
     Link(String job, DeploymentSettings settings, Credentials credentials) {
@@ -41,6 +60,16 @@ class Link {
         this.credentials = Documents.write(credentials);
         this.poll = "";
         this.status = EngineStatus.UNKNOWN;
+        this.doubt = Doubt.SWITCH;
+    }
+
+    /** Keeps what is known of earlier rounds and clears, as the engine may well be the same. */
+    void reconnect(DeploymentSettings changed, Credentials given) {
+        settings = Documents.write(changed);
+        credentials = Documents.write(given);
+        poll = "";
+        status = EngineStatus.UNKNOWN;
+        raiseDoubt(Doubt.RESTART);
     }
 
     String job() {
@@ -76,8 +105,46 @@ class Link {
         return clearRequested;
     }
 
-    void requestClear(boolean wanted) {
-        clearRequested = wanted;
+    void requestClear() {
+        clearRequested = true;
+    }
+
+    void cleared(Instant now) {
+        clearRequested = false;
+        clearedAt = now;
+    }
+
+    /** Whether a clear has been sent that the counters may not show yet. */
+    boolean isClearing(Instant now) {
+        return clearedAt != null && now.isBefore(clearedAt.plus(CLEAR_TAKES));
+    }
+
+    /** A fall soon after a clear is put down to that clear. */
+    void countersFell(Instant now) {
+        boolean byClear = isClearing(now.minus(settings().pollInterval()).minus(CLEAR_TAKES));
+        raiseDoubt(byClear ? Doubt.RESTART : Doubt.SWITCH);
+    }
+
+    Doubt doubt() {
+        return doubt;
+    }
+
+    void raiseDoubt(Doubt sign) {
+        doubt = Collections.max(List.of(doubt, sign));
+    }
+
+    void settleDoubt() {
+        doubt = Doubt.NONE;
+    }
+
+    /** Until the counters fall again, a plan that it leaves behind is one that the engine did not switch to. */
+    void roundFailed(Instant now) {
+        failedAt = now;
+        doubt = Doubt.RESTART;
+    }
+
+    boolean failedWithin(Duration time, Instant now) {
+        return failedAt != null && now.isBefore(failedAt.plus(time));
     }
 
     void releaseSwitch() {
@@ -93,7 +160,8 @@ class Link {
     }
 
     boolean sentSwitch() {
-        return isSwitchingIn(ReloadProgress.Stage.SWITCH_SENT, ReloadProgress.Stage.SWITCHED);
+        return isSwitchingIn(
+                ReloadProgress.Stage.SWITCH_SENT, ReloadProgress.Stage.COPYING, ReloadProgress.Stage.SWITCHED);
     }
 
     /** Whether its round needs a switch call, and is at one of these stages. */

@@ -71,7 +71,7 @@ class FastDeployReplicasIT {
     }
 
     private void connect() {
-        engine.workload = Map.of("tokens_per_expert_stats_list", LOADS, "ep_rank_to_expert_id_list", ENGINES_PLAN);
+        engine.nextWorkload = SimulatedDeployment.planFile(LOADS, ENGINES_PLAN);
         api().put(JOB, """
                 {"layers": 2, "experts": 8, "ranks": 4, "slots": 12, "delivery": "FASTDEPLOY", "trigger": "MANUAL"}""").ok();
         Map<String, Object> link = Map.of(

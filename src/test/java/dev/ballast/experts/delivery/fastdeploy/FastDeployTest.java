@@ -56,11 +56,15 @@ class FastDeployTest extends ExpertServerTest {
         until(() -> node.polls.get() > before + 2);
     }
 
-    private long startRound(Object... settings) {
+    private void connectUnderLoad(Object... settings) {
         first.snapshot = new long[][][] {SKEWED, SKEWED};
-        engine.workload = Map.of("tokens_per_expert_stats_list", SKEWED, "ep_rank_to_expert_id_list", ENGINES_PLAN);
+        engine.nextWorkload = SimulatedDeployment.planFile(SKEWED, ENGINES_PLAN);
         connect(settings).ok();
         until(() -> sums()[0][0] > 0);
+    }
+
+    private long startRound(Object... settings) {
+        connectUnderLoad(settings);
         long id = trigger().ok().get("id").asLong();
         untilEvent("FastDeploy is DOING");
         return id;
@@ -182,6 +186,141 @@ class FastDeployTest extends ExpertServerTest {
         report(SKEWED).ok();
 
         assertThat(trigger().ok().get("state").asString()).isEqualTo("SKIPPED");
+    }
+
+    @Test
+    void noTriggerGoesOutWhileARankOfAFailedRoundIsStillLoading() {
+        long failed = startRound();
+        first.loadResults = new int[] {1, -1};
+        second.loadResults = new int[] {1, 0};
+        engine.status = "LOAD_SUCC";
+        untilEvent("LOAD_SUCC");
+        engine.status = "FREE";
+        assertThat(outcome(failed)).startsWith("FAILED");
+
+        trigger().ok();
+        time.pass(Duration.ofMinutes(1));
+        until(() -> concerns().contains("rank 1 of " + second.address() + " may still be loading"));
+        assertThat(engine.triggers).hasValue(1);
+
+        second.loadResults = new int[] {1, 1};
+        until(() -> engine.triggers.get() == 2);
+    }
+
+    @Test
+    void noTriggerGoesOutWithAnInstanceLeftOut() {
+        connectUnderLoad("instances", List.of(first.address()));
+
+        assertThat(concerns()).contains("2 ranks and the job has 4");
+        assertThat(trigger().refused(409)).contains("one address for each data-parallel rank");
+        long dryRun = api.post(path + "/rearrangements", Map.of("dryRun", true))
+                .ok()
+                .get("id")
+                .asLong();
+        act(dryRun, "apply").ok();
+        assertThat(outcome(dryRun)).contains("not triggered", "2 ranks");
+        assertThat(engine.triggers).hasValue(0);
+    }
+
+    @Test
+    void noTriggerGoesOutOnAShapeThatTheEnginesPlannerAssertsAgainst() {
+        connectUnderLoad("balanceIntraNode", true);
+
+        assertThat(trigger().refused(422)).contains("8 experts in nodes of 12 slots");
+        assertThat(engine.triggers).hasValue(0);
+    }
+
+    @Test
+    void countersThatWouldWrapAreClearedAndNotPlannedFrom() {
+        long[][] large = {{1_200_000_000, 1, 1, 1, 1, 1, 1, 1}, SKEWED[1]};
+        first.snapshot = new long[][][] {large, large};
+        connect().ok();
+
+        untilEvent("told to clear");
+        assertThat(trigger().refused(409)).contains("32 bits");
+        engine.resetCounters();
+        publish(first, SKEWED);
+        time.pass(Duration.ofMinutes(1));
+        trigger().ok();
+
+        until(() -> engine.triggers.get() == 1);
+    }
+
+    @Test
+    void aRestartBringsBackTheStartUpPlacement() {
+        long id = startRound();
+        engine.staged();
+        engine.status = "DONE";
+        assertThat(outcome(id)).startsWith("DONE");
+
+        engine.restart();
+
+        untilEvent("FastDeploy has restarted");
+        assertThat(live()).isDeepEqualTo(SimulatedDeployment.START_UP_PLAN);
+        publish(first, SKEWED);
+        trigger().ok();
+        until(() -> engine.triggers.get() == 2);
+    }
+
+    @Test
+    void aRestartDuringTheSwitchIsNoSuccess() {
+        long id = startRound();
+        engine.staged();
+        untilEvent("LOAD_SUCC");
+
+        engine.restart();
+
+        assertThat(outcome(id)).startsWith("FAILED").contains("restarted");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"MIXED", "PREFILL"})
+    void aSwitchThatEndsAfterTheStatusIsFreeIsASuccess(String role) {
+        engine.switchesAtOnce = false;
+        long id = startRound("role", role);
+        engine.staged();
+        untilEvent(role.equals("MIXED") ? "LOAD_SUCC" : "told to switch");
+        until(() -> role.equals("MIXED") || engine.switches.get() == 1);
+        engine.status = "FREE";
+        untilEvent("may still be under way");
+
+        engine.resetCounters();
+
+        assertThat(outcome(id)).isEqualTo("DONE: its plan was read back");
+        assertThat(live()).isDeepEqualTo(ENGINES_PLAN);
+    }
+
+    @Test
+    void aPlanThatWasOnlyStagedBecomesLiveByASwitchAndNotByAClear() {
+        long id = startRound();
+        engine.staged();
+        untilEvent("LOAD_SUCC");
+        engine.status = "FREE";
+        untilEvent("may still be under way");
+        time.pass(Duration.ofMinutes(5));
+        assertThat(outcome(id)).startsWith("FAILED").contains("global rank 0");
+
+        api.post(path + "/fastdeploy/clear", null).ok();
+        untilEvent("told to clear");
+        publish(first, new long[2][8]);
+        publish(first, SKEWED);
+        assertThat(live()).isDeepEqualTo(SimulatedDeployment.START_UP_PLAN);
+
+        time.pass(Duration.ofMinutes(2));
+        engine.resetCounters();
+        untilEvent("switched unseen");
+        assertThat(live()).isDeepEqualTo(ENGINES_PLAN);
+    }
+
+    @Test
+    void aTriggerHasANewConnectionAndALongAddressListItsCure() {
+        engine.addressListBytes = 20;
+        connectUnderLoad();
+
+        assertThat(outcome(trigger().ok().get("id").asLong()))
+                .contains("redundant_expert_ip_shm_size must be "
+                        + String.join(";", engine.addresses()).length());
+        assertThat(engine.readFrom).doesNotContain(engine.commandFrom);
     }
 
     @Test

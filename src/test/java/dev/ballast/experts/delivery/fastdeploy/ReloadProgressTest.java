@@ -10,8 +10,11 @@ import org.junit.jupiter.api.Test;
 
 class ReloadProgressTest {
     private static ReloadProgress.Step see(ReloadProgress round, int seconds, EngineStatus status) {
-        return round.next(new ReloadProgress.Observation(
-                Instant.ofEpochSecond(seconds), status, List.of(), List.of(), true, true));
+        Instant at = Instant.ofEpochSecond(seconds);
+        return round.stage() == ReloadProgress.Stage.AWAITING_FREE
+                ? round.beforeTrigger(at, status, List.of(), List.of())
+                : round.next(new ReloadProgress.Observation(
+                        at, status, List.of(), List.of(), ReloadProgress.PlanFile.FROM_ROUND, false, false, false));
     }
 
     @Property(seed = "5", tries = 300)
@@ -46,9 +49,12 @@ class ReloadProgressTest {
     }
 
     @Test
-    void aRoundThatEndedUnwatchedSaysThatItsOutcomeIsUnknown() {
+    void aRoundThatEndedUnwatchedIsJudgedByItsCounters() {
         ReloadProgress staging = new ReloadProgress(ReloadProgress.Stage.STAGING, 0, null, Instant.EPOCH);
 
-        assertThat(see(staging, 90, EngineStatus.FREE).progress().complaint()).contains("may have switched");
+        ReloadProgress copying = see(staging, 90, EngineStatus.FREE).progress();
+
+        assertThat(copying.stage()).isEqualTo(ReloadProgress.Stage.COPYING);
+        assertThat(see(copying, 391, EngineStatus.FREE).progress().complaint()).contains("no switch was seen");
     }
 }

@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
@@ -24,6 +25,11 @@ final class SimulatedDeployment implements AutoCloseable {
     /** Not what Ballast foresees, and with an expert twice on a rank, as FastDeploy allows. */
     static final int[][] ENGINES_PLAN = {{0, 0, 7, 0, 2, 6, 1, 3, 5, 1, 1, 4}, {7, 7, 0, 7, 5, 1, 6, 4, 2, 6, 6, 3}};
 
+    static final int[][] START_UP_PLAN = {{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3}};
+
+    private static final Map<String, Object> START_UP_FILE =
+            planFile(new long[][] {{1, 1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1, 1, 1}}, START_UP_PLAN);
+
     final List<Node> nodes = List.of(new Node(), new Node());
     final AtomicInteger triggers = new AtomicInteger();
     final AtomicInteger switches = new AtomicInteger();
@@ -32,7 +38,19 @@ final class SimulatedDeployment implements AutoCloseable {
     final Map<String, IntConsumer> beforeNextReply = new ConcurrentHashMap<>();
 
     volatile String status = "FREE";
-    volatile Map<String, Object> workload = Map.of();
+    volatile Map<String, Object> workload = START_UP_FILE;
+
+    /** What the plan file holds once a trigger has come. */
+    volatile Map<String, Object> nextWorkload = Map.of();
+
+    volatile int addressListBytes = 1024;
+    volatile boolean switchesAtOnce = true;
+
+    /** The callers' ports, which tell connections apart. */
+    final Set<Integer> readFrom = ConcurrentHashMap.newKeySet();
+
+    volatile int commandFrom;
+
     volatile List<String> triggeredFor;
     volatile boolean dropsTriggerReply;
 
@@ -69,6 +87,11 @@ final class SimulatedDeployment implements AutoCloseable {
                 return;
             }
             String call = exchange.getRequestURI().getPath() + " " + action;
+            if (call.startsWith("/rearrange_experts")) {
+                commandFrom = exchange.getRemoteAddress().getPort();
+            } else {
+                readFrom.add(exchange.getRemoteAddress().getPort());
+            }
             switch (call) {
                 case "/get_per_expert_tokens_stats " -> {
                     clears.addAndGet(request.path("clear_stat").asBoolean(false) ? 1 : 0);
@@ -96,12 +119,26 @@ final class SimulatedDeployment implements AutoCloseable {
                             .valueStream()
                             .map(JsonNode::asString)
                             .toList();
-                    command(call, exchange, "FREE", "DOING", triggers);
+                    trigger(call, exchange);
                 }
                 case "/rearrange_experts update_weight_from_tensor" ->
-                    command(call, exchange, "LOAD_SUCC", "DONE", switches);
+                    command(call, exchange, "LOAD_SUCC", switchesAtOnce ? "DONE" : "LOAD_SUCC", switches);
                 default -> reply(exchange, 400, Map.of("code", 1, "msg", "invalid action " + action));
             }
+        }
+
+        private void trigger(String call, HttpExchange exchange) throws IOException {
+            int size = String.join(";", triggeredFor).length();
+            if (size > addressListBytes) {
+                reply(
+                        exchange,
+                        500,
+                        Map.of("code", 1, "msg", "actual ips size " + size + ", max limit " + addressListBytes));
+                return;
+            }
+            workload = nextWorkload;
+            nodes.forEach(node -> node.loadResults = new int[] {0, 0});
+            command(call, exchange, "FREE", "DOING", triggers);
         }
 
         private void command(String call, HttpExchange exchange, String from, String to, AtomicInteger calls)
@@ -123,6 +160,22 @@ final class SimulatedDeployment implements AutoCloseable {
 
     List<String> addresses() {
         return nodes.stream().map(Node::address).toList();
+    }
+
+    static Map<String, Object> planFile(long[][] loads, int[][] placement) {
+        return Map.of("tokens_per_expert_stats_list", loads, "ep_rank_to_expert_id_list", placement);
+    }
+
+    /** As a switch, a clear and a restart do. */
+    void resetCounters() {
+        nodes.forEach(node -> node.snapshot = new long[2][2][8]);
+    }
+
+    void restart() {
+        workload = START_UP_FILE;
+        nodes.forEach(node -> node.loadResults = new int[] {0, 0});
+        resetCounters();
+        status = "FREE";
     }
 
     void staged() {
