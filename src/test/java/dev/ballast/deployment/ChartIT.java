@@ -113,6 +113,28 @@ class ChartIT {
     }
 
     @Test
+    void productionValuesReachThePod() {
+        cluster.run("helm install production helm --values=src/test/resources/deployment/production.yaml")
+                .succeeds();
+
+        JsonNode pod = cluster.get("deployment/balancer").at("/spec/template/spec");
+        JsonNode server = pod.at("/containers/0");
+        cluster.admit(pod).succeeds();
+        assertThat(cluster.get("serviceaccount/" + pod.get("serviceAccountName").asString())
+                        .at("/metadata/annotations/team")
+                        .asString())
+                .isEqualTo("training");
+        assertThat(pod.findValuesAsString("image"))
+                .contains("tools", "proxy")
+                .anyMatch(name -> name.contains("@sha256:"));
+        assertThat(server.findValuesAsString("mountPath")).contains("/ca");
+        assertThat(pod.at("/topologySpreadConstraints/0").toString()).contains("zone", "\"control\"");
+        assertThat(cluster.environmentOf(server)).containsEntry("BALLAST_PADDLE_PORT", "-1");
+        assertThat(cluster.get("service/balancer").at("/spec/ports").findValuesAsString("name"))
+                .containsExactly("api");
+    }
+
+    @Test
     void anEmptyListOfPeersAdmitsNobody() {
         cluster.run("helm install closed helm --set networkPolicy.enabled=true --set-json networkPolicy.paddleFrom=[]")
                 .succeeds();
