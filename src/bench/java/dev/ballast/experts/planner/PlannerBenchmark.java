@@ -3,13 +3,11 @@ package dev.ballast.experts.planner;
 import dev.ballast.experts.planner.Peers.Outcome;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -37,7 +35,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
         jvmArgsAppend = {"-Xmx512m", "-XX:+UseSerialGC"})
 public class PlannerBenchmark {
     /** Enough for the re-plan to pass vLLM's balance. */
-    private static final int BUDGET = 1968;
+    static final int BUDGET = 1968;
 
     private static final int WARM_UP_PLANS = 250;
 
@@ -48,17 +46,13 @@ public class PlannerBenchmark {
     @Param("1")
     public int threads;
 
-    /** How many times the experts, ranks, slots and budget. */
-    @Param("1")
-    public int scale;
-
     private PlanRequest request;
 
     @Setup
     public void prepare() {
-        request = request(window, scale);
+        request = request(window);
         // By count, because on a busy machine JMH's timed warm-up ends before the compiler is done.
-        for (int run = 0; run < WARM_UP_PLANS / scale; run++) {
+        for (int run = 0; run < WARM_UP_PLANS; run++) {
             plan();
         }
     }
@@ -81,7 +75,7 @@ public class PlannerBenchmark {
                     "%n| %s | Balance | Moves | Wall ms | CPU ms | CPU against Ballast |%n",
                     window == 0 ? "Fresh" : "Re-plan");
             System.out.println("|---|---|---|---|---|---|");
-            double ours = time("Ballast, 1 thread", window, 1, 1, 0);
+            double ours = time("Ballast, 1 thread", window, 1, 0);
             for (Map.Entry<String, Outcome> peer : peers.entrySet()) {
                 List<int[][]> placements = peer.getValue().placements();
                 print(
@@ -92,17 +86,15 @@ public class PlannerBenchmark {
                         peer.getValue().cpuMillis().get(window),
                         ours);
             }
-            time("Ballast, " + cores + " threads", window, cores, 1, ours);
-            time("Ballast, 1 thread, 10 times the size", window, 1, 10, ours);
+            time("Ballast, " + cores + " threads", window, cores, ours);
         }
     }
 
-    private static double time(String name, int window, int threads, int scale, double base) throws RunnerException {
+    private static double time(String name, int window, int threads, double base) throws RunnerException {
         RunResult result = new Runner(new OptionsBuilder()
                         .include(PlannerBenchmark.class.getName())
                         .param("window", String.valueOf(window))
                         .param("threads", String.valueOf(threads))
-                        .param("scale", String.valueOf(scale))
                         .addProfiler(CpuTime.class)
                         .shouldFailOnError(true)
                         .verbosity(VerboseMode.SILENT)
@@ -111,7 +103,7 @@ public class PlannerBenchmark {
         double wall = result.getPrimaryResult().getStatistics().getPercentile(50);
         double cpu =
                 result.getSecondaryResults().get(CpuTime.LABEL).getStatistics().getPercentile(50);
-        Plan plan = new Planner(1).plan(request(window, scale));
+        Plan plan = new Planner(1).plan(request(window));
         print(name, plan.balance(), plan.moves(), wall, cpu, base > 0 ? base : cpu);
         return cpu;
     }
@@ -128,20 +120,19 @@ public class PlannerBenchmark {
                 cpu / base);
     }
 
-    private static PlanRequest request(int window, int scale) {
-        List<long[][]> windows =
-                windows().stream().map(loads -> widened(loads, scale)).toList();
-        Shape shape = Workloads.shape(windows.get(0), 32 * scale, 288 * scale);
+    private static PlanRequest request(int window) {
+        List<long[][]> windows = windows();
+        Shape shape = Workloads.shape(windows.get(0), 32, 288);
         PlanRequest fresh = PlanRequest.of(shape, windows.get(0));
         return window == 0
                 ? fresh
                 : PlanRequest.of(shape, windows.get(1))
                         .withLive(new Planner(1).plan(fresh).placement())
-                        .withMaxMoves(BUDGET * scale);
+                        .withMaxMoves(BUDGET);
     }
 
     /** The recording's prefill_in1024 and prefill_in4096, or generated loads when it is absent. */
-    private static List<long[][]> windows() {
+    static List<long[][]> windows() {
         if (Files.exists(Peers.recorded("deepseek-v3"))) {
             List<long[][]> steps = Workloads.windows(Peers.recorded("deepseek-v3"), 1);
             return List.of(steps.get(1), steps.get(3));
@@ -149,15 +140,5 @@ public class PlannerBenchmark {
         Random random = new Random(1);
         long[][] loads = Workloads.skewed(random, 58, 256, 0.7);
         return List.of(loads, Workloads.disturbed(random, loads, 0.2));
-    }
-
-    /** Each layer takes the experts of several. */
-    private static long[][] widened(long[][] loads, int times) {
-        return IntStream.range(0, loads.length)
-                .mapToObj(layer -> IntStream.range(layer, layer + times)
-                        .mapToObj(source -> loads[source % loads.length])
-                        .flatMapToLong(Arrays::stream)
-                        .toArray())
-                .toArray(long[][]::new);
     }
 }

@@ -27,7 +27,7 @@ final class HedgedSearch extends Search {
     private final double[] slotLevel;
     private final double[] inward;
     private final double[] outward;
-    private int[] highestFirst = new int[0];
+    private final int[] highestFirst;
 
     HedgedSearch(SearchState state, Outlook outlook) {
         super(state, new double[state.domains.ranks], SearchWeights.HEDGING);
@@ -40,7 +40,11 @@ final class HedgedSearch extends Search {
         slotLevel = new double[domains.slots];
         inward = new double[domains.size];
         outward = new double[domains.size];
-        measure();
+        highestFirst = new int[Math.min(FOCI, domains.ranks)];
+        for (int rank = 0; rank < domains.ranks; rank++) {
+            measure(rank);
+        }
+        findHighest();
     }
 
     @Override
@@ -58,7 +62,7 @@ final class HedgedSearch extends Search {
         double top = level[highestFirst[0]];
         double sum = 0;
         for (double each : level) {
-            sum += StrictMath.exp(sharpness * (each - top));
+            sum += exp(sharpness * (each - top));
         }
         return top + StrictMath.log(sum / level.length) / sharpness;
     }
@@ -138,35 +142,58 @@ final class HedgedSearch extends Search {
             return false;
         }
         measureFrom(highestFirst[0]);
-        for (int index = 0; index < Math.min(FOCI, domains.ranks); index++) {
-            if (relieve(highestFirst[index], withoutMoves)) {
-                measure();
+        int mark = state.mark();
+        for (int focus : highestFirst) {
+            if (relieve(focus, withoutMoves)) {
+                state.forEachChangedSlot(mark, slot -> measure(domains.rankOfSlot[slot]));
+                findHighest();
                 return true;
             }
         }
         return false;
     }
 
-    private void measure() {
-        Arrays.fill(rankSwing, 0);
-        Arrays.fill(level, 0);
-        for (int slot = 0; slot < domains.slots; slot++) {
+    private void measure(int rank) {
+        Arrays.fill(rankSwing, rank * factors, (rank + 1) * factors, 0);
+        double sum = 0;
+        for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
             int expert = state.expertAt[slot];
-            int rank = domains.rankOfSlot[slot];
             double fraction = state.part[slot];
             slotLevel[slot] = state.share[slot] + variance[expert] * fraction * fraction;
-            level[rank] += slotLevel[slot];
+            sum += slotLevel[slot];
             for (int factor = 0; factor < factors; factor++) {
                 slotSwing[slot * factors + factor] = swing[expert * factors + factor] * fraction;
                 rankSwing[rank * factors + factor] += slotSwing[slot * factors + factor];
             }
         }
-        for (int rank = 0; rank < domains.ranks; rank++) {
-            for (int factor = 0; factor < factors; factor++) {
-                level[rank] += rankSwing[rank * factors + factor] * rankSwing[rank * factors + factor];
+        for (int factor = 0; factor < factors; factor++) {
+            sum += rankSwing[rank * factors + factor] * rankSwing[rank * factors + factor];
+        }
+        level[rank] = sum;
+        work += domains.size;
+    }
+
+    private void findHighest() {
+        for (int rank = 0; rank < level.length; rank++) {
+            int at = Math.min(rank, highestFirst.length);
+            for (; at > 0 && level[rank] > level[highestFirst[at - 1]]; at--) {
+                if (at < highestFirst.length) {
+                    highestFirst[at] = highestFirst[at - 1];
+                }
+            }
+            if (at < highestFirst.length) {
+                highestFirst[at] = rank;
             }
         }
-        highestFirst = Packing.heaviestFirst(level);
-        work += 256 + domains.slots;
+        work += 256 + level.length;
+    }
+
+    /** Close to e to this power, which is 0 or less. It is the same on every machine, and much faster than StrictMath. */
+    private static double exp(double power) {
+        double value = 1 + power / 256;
+        for (int squarings = 0; squarings < 8; squarings++) {
+            value *= value;
+        }
+        return power < -16 ? 0 : value;
     }
 }

@@ -29,7 +29,7 @@ final class PeakSearch extends Search {
 
     @Override
     boolean advance() {
-        if (state.peak() <= goodEnough || work > 30 * workLimit) {
+        if (state.peak() <= goodEnough || work > 10 * workLimit + 20 * LEAST_WORK) {
             return false;
         }
         if (relieveHeaviest(false)) {

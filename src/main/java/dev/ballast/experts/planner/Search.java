@@ -15,8 +15,16 @@ abstract class Search {
 
     /** What a move between nodes costs beside one within a node. */
     private static final double CROSS_NODE = 1.3;
-    /** A larger domain is sampled first, and searched in full only if that finds nothing. Time stays near linear. */
-    private static final int SLOTS_PER_STEP = 512;
+    /** A larger domain is sampled first, and more densely only if that finds nothing. Time stays near linear. */
+    private static final int SLOTS_PER_STEP = 320;
+
+    /** A step that has weighed so many copies exactly takes the best reassignment so far. */
+    private static final int COPIES_PER_STEP = 1000;
+
+    /** Each spare copy of the focus is weighed against every candidate, so evictions are sampled more thinly. */
+    private static final int EVICTION_THINNING = 6;
+    /** A step is feeble if it takes less than this part of the focus's strain for each move. */
+    private static final double FEEBLE = 0.06;
 
     private static final double ROUNDING = 1e-7;
 
@@ -36,7 +44,15 @@ abstract class Search {
     private final double[] domainMean;
     private final double[] relief;
     private final Resharing resharing;
+    /** For each expert, what a copy more or less would do, and the step for which that was worked out. */
+    private final double[] reliefOf;
 
+    private final double[] burdenOf;
+    private final int[] reliefKnownAt;
+    private final int[] burdenKnownAt;
+
+    private int steps;
+    private int copiesWeighed;
     private double threshold;
     private boolean freeOnly;
     private int bestSlot;
@@ -51,6 +67,10 @@ abstract class Search {
         this.level = level;
         relief = new double[domains.size];
         resharing = new Resharing(this);
+        reliefOf = new double[state.weight.length];
+        burdenOf = new double[reliefOf.length];
+        reliefKnownAt = new int[reliefOf.length];
+        burdenKnownAt = new int[reliefOf.length];
         domainMean = new double[domains.domains()];
         for (int domain = 0; domain < domainMean.length; domain++) {
             domainMean[domain] = state.domainMean(domain);
@@ -123,19 +143,18 @@ abstract class Search {
     /** Takes the best step that involves this rank, if any gains. */
     final boolean relieve(int focus, boolean withoutMoves) {
         freeOnly = withoutMoves;
+        steps++;
+        copiesWeighed = 0;
         bestRate = ROUNDING * strain(level[focus]) + Double.MIN_NORMAL;
         bestSlot = NONE;
-        int domain = domains.domainOf[focus];
-        double lowest = level[focus];
-        for (int rank = domains.domainStart[domain]; rank < domains.domainStart[domain + 1]; rank++) {
-            if (level[rank] < lowest) {
-                lowest = level[rank];
-            }
+        int stride = 1 + (domains.ranksIn(domains.domainOf[focus]) * domains.size - 1) / SLOTS_PER_STEP;
+        offerSteps(focus, stride);
+        if (!withoutMoves && state.countsMoves() && bestRate < FEEBLE * strain(level[focus]) && splitOversized(focus)) {
+            return true;
         }
-        int stride = 1 + domains.ranksIn(domain) * domains.size / SLOTS_PER_STEP;
-        offerSteps(focus, level[focus] - lowest, stride);
-        if (bestSlot == NONE && stride > 1) {
-            offerSteps(focus, level[focus] - lowest, 1);
+        while (bestSlot == NONE && stride > 1) {
+            stride = (stride + 3) / 4;
+            offerSteps(focus, stride);
         }
         if (bestSlot == NONE) {
             return false;
@@ -153,12 +172,21 @@ abstract class Search {
         return stride == 1 ? 0 : (int) (work % stride);
     }
 
-    private void offerSteps(int focus, double gap, int stride) {
+    private void offerSteps(int focus, int stride) {
+        int domain = domains.domainOf[focus];
+        int end = domains.domainStart[domain + 1];
+        double lowest = level[focus];
+        for (int rank = domains.domainStart[domain] + offset(stride); rank < end; rank += stride) {
+            if (level[rank] < lowest) {
+                lowest = level[rank];
+            }
+        }
+        double gap = level[focus] - lowest;
         offerSwaps(focus, gap, stride);
         // Where moves are free a swap will do, and it is much cheaper to find.
         if (domains.slots > state.weight.length && (state.countsMoves() || bestSlot == NONE)) {
             offerSplits(focus, gap, stride);
-            offerEvictions(focus, gap, stride);
+            offerEvictions(focus, gap, stride == 1 ? 1 : EVICTION_THINNING * stride);
         }
     }
 
@@ -172,7 +200,7 @@ abstract class Search {
         int end = domains.firstSlotOf(domains.domainOf[focus] + 1);
         double[] spill = state.spill;
         double mostRelief = NONE;
-        for (int slot = start + offset(stride); slot < end; slot += stride) {
+        for (int slot = start + offset(stride); slot < end && !hasLookedEnough(); slot += stride) {
             if (spill[slot] >= gap) {
                 continue;
             }
@@ -181,7 +209,7 @@ abstract class Search {
             }
             int rank = domains.rankOfSlot[slot];
             double spare = strain(level[rank]) - bestRate * cost(state.refillCost[slot], false);
-            double burden = burdenOfDropping(slot, mostRelief + spare);
+            double burden = burdenOfDropping(slot);
             for (int own = 0; own < domains.size && mostRelief + spare > burden; own++) {
                 if (relief[own] + spare > burden) {
                     offerReassignment(slot, state.expertAt[first + own], relief[own] - burden);
@@ -189,6 +217,43 @@ abstract class Search {
             }
         }
         work += (end - start) / stride / 2;
+    }
+
+    /**
+     * A copy that alone is more than a rank's share must be split, although the rank that takes the new copy is at first
+     * higher still. The new copy is frozen, or the next step would take it back.
+     */
+    private boolean splitOversized(int focus) {
+        int largest = focus * domains.size;
+        for (int slot = largest; slot < (focus + 1) * domains.size; slot++) {
+            largest = state.share[slot] > state.share[largest] ? slot : largest;
+        }
+        double mean = meanAround(focus);
+        if (state.share[largest] <= mean) {
+            return false;
+        }
+        int expert = state.expertAt[largest];
+        int end = domains.firstSlotOf(domains.domainOf[focus] + 1);
+        int chosen = NONE;
+        double lowest = Double.POSITIVE_INFINITY;
+        for (int slot = domains.firstSlotOf(domains.domainOf[focus]); slot < end; slot++) {
+            int rank = domains.rankOfSlot[slot];
+            double left = level[rank] - state.share[slot] + state.spill[slot];
+            if (left < lowest && state.share[slot] + state.spill[slot] < mean / 2 && !state.holds(rank, expert)) {
+                lowest = left;
+                chosen = slot;
+            }
+        }
+        work += domains.slots / 4;
+        if (chosen != NONE) {
+            state.reassign(chosen, expert);
+            frozen = chosen;
+        }
+        return chosen != NONE;
+    }
+
+    private boolean hasLookedEnough() {
+        return copiesWeighed > COPIES_PER_STEP && bestSlot != NONE;
     }
 
     private double measureRelief(int focus) {
@@ -209,10 +274,12 @@ abstract class Search {
             if (state.spill[slot] >= gap) {
                 continue;
             }
-            double burden = burdenOfDropping(slot, 2 * own);
+            double burden = burdenOfDropping(slot);
             double cost = cost(state.refillCost[slot], false);
             int end = domains.domainStart[domain + 1];
-            for (int partner = domains.domainStart[domain] + offset(stride); partner < end; partner += stride) {
+            for (int partner = domains.domainStart[domain] + offset(stride);
+                    partner < end && !hasLookedEnough();
+                    partner += stride) {
                 if (own + strain(level[partner]) - burden > bestRate * cost) {
                     for (int other = partner * size; other < (partner + 1) * size; other++) {
                         int expert = state.expertAt[other];
@@ -225,33 +292,38 @@ abstract class Search {
 
     /** The strain taken off an expert's holders by one more copy. */
     private double reliefOfCopying(int expert) {
-        double from = domains.fraction[state.copies[expert]];
-        double to = domains.fraction[state.copies[expert] + 1];
+        if (reliefKnownAt[expert] != steps) {
+            reliefKnownAt[expert] = steps;
+            reliefOf[expert] = -strainAdded(expert, state.copies[expert] + 1);
+        }
+        return reliefOf[expert];
+    }
+
+    /** The strain put on an expert's other holders by dropping this copy. */
+    private double burdenOfDropping(int dropped) {
+        int expert = state.expertAt[dropped];
+        int fewer = state.copies[expert] - 1;
+        if (burdenKnownAt[expert] != steps) {
+            burdenKnownAt[expert] = steps;
+            burdenOf[expert] = strainAdded(expert, fewer);
+        }
+        work += 4;
+        return burdenOf[expert] - strainAddedAt(dropped, expert, fewer);
+    }
+
+    private double strainAdded(int expert, int copies) {
         double sum = 0;
         for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
-            int rank = domains.rankOfSlot[slot];
-            sum += strain(level[rank]) - strain(levelIf(rank, expert, from, to, expert, 0, 0));
+            sum += strainAddedAt(slot, expert, copies);
         }
-        work += 4L * state.copies[expert];
+        work += 3L * state.copies[expert];
         return sum;
     }
 
-    /** The strain put on an expert's other holders by dropping this copy, counted until it is too much. */
-    private double burdenOfDropping(int dropped, double tooMuch) {
-        int expert = state.expertAt[dropped];
+    private double strainAddedAt(int slot, int expert, int copies) {
+        int rank = domains.rankOfSlot[slot];
         double from = domains.fraction[state.copies[expert]];
-        double to = domains.fraction[state.copies[expert] - 1];
-        double sum = 0;
-        for (int slot = state.firstSlot[expert];
-                slot != SearchState.END && sum <= tooMuch;
-                slot = state.nextSlot[slot]) {
-            if (slot != dropped) {
-                int rank = domains.rankOfSlot[slot];
-                sum += strain(levelIf(rank, expert, from, to, expert, 0, 0)) - strain(level[rank]);
-            }
-        }
-        work += 2L * state.copies[expert];
-        return sum;
+        return strain(levelIf(rank, expert, from, domains.fraction[copies], expert, 0, 0)) - strain(level[rank]);
     }
 
     /** The gain elsewhere is an estimate: it is wrong for a rank that holds both experts. */
@@ -267,8 +339,11 @@ abstract class Search {
                 || state.holds(rank, expert)) {
             return;
         }
+        copiesWeighed += domains.equalShares
+                ? Math.min(state.copies[evicted], state.copies[expert])
+                : state.copies[evicted] + state.copies[expert];
         double gain = domains.equalShares
-                ? gainHere + exactGainElsewhere(slot, expert)
+                ? gainHere + gainElsewhere + gainOnSharedRanks(slot, expert)
                 : resharing.gainOfReassigning(slot, expert);
         double rate = gain / cost(state.refillCost[slot], onlyOnOtherNodes(expert, rank));
         if (rate > bestRate) {
@@ -279,28 +354,30 @@ abstract class Search {
         }
     }
 
-    private double exactGainElsewhere(int reassigned, int expert) {
+    /** What the estimate misses on the other ranks that hold both experts, whose two changes partly cancel. */
+    private double gainOnSharedRanks(int reassigned, int expert) {
         int evicted = state.expertAt[reassigned];
-        double evictedFrom = domains.fraction[state.copies[evicted]];
-        double evictedTo = domains.fraction[state.copies[evicted] - 1];
-        double from = domains.fraction[state.copies[expert]];
-        double to = domains.fraction[state.copies[expert] + 1];
+        int fewer = state.copies[evicted] - 1;
+        int more = state.copies[expert] + 1;
+        int rarer = fewer < more ? evicted : expert;
+        double[] fraction = domains.fraction;
         double gain = 0;
-        for (int slot = state.firstSlot[evicted]; slot != SearchState.END; slot = state.nextSlot[slot]) {
+        for (int slot = state.firstSlot[rarer]; slot != SearchState.END; slot = state.nextSlot[slot]) {
             int rank = domains.rankOfSlot[slot];
-            if (slot != reassigned) {
-                double newTo = state.holds(rank, expert) ? to : from;
-                gain += strain(level[rank])
-                        - strain(levelIf(rank, evicted, evictedFrom, evictedTo, expert, from, newTo));
+            if (state.holds(rank, rarer == evicted ? expert : evicted)) {
+                double both = levelIf(
+                        rank,
+                        evicted,
+                        fraction[fewer + 1],
+                        fraction[fewer],
+                        expert,
+                        fraction[more - 1],
+                        fraction[more]);
+                double apart = strainAddedAt(slot, evicted, fewer) + strainAddedAt(slot, expert, more);
+                gain += apart - (strain(both) - strain(level[rank]));
             }
         }
-        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
-            int rank = domains.rankOfSlot[slot];
-            if (!state.holds(rank, evicted)) {
-                gain += strain(level[rank]) - strain(levelIf(rank, expert, from, to, expert, 0, 0));
-            }
-        }
-        work += (long) domains.size * (state.copies[evicted] + state.copies[expert]);
+        work += (long) domains.size * state.copies[rarer];
         return gain;
     }
 

@@ -1,6 +1,7 @@
 package dev.ballast.experts.planner;
 
 import java.util.Arrays;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One layer's placement while a search changes it. It keeps loads and moves current, and can go back. */
@@ -33,6 +34,7 @@ final class SearchState {
     private final int @Nullable [] live;
     private final int[] refilledIndex;
     private final Copies reshared;
+    private final int[] changedSlots;
     private int heaviest = END;
     private int moves;
     /** Pairs of a slot and the expert that it lost, oldest first. */
@@ -62,6 +64,7 @@ final class SearchState {
             link(slot, row[slot]);
         }
         reshared = new Copies(this);
+        changedSlots = new int[domains.ranks + 1];
         for (int slot = 0; slot < row.length; slot++) {
             if (domains.equalShares) {
                 part[slot] = domains.fraction[copies[row[slot]]];
@@ -180,6 +183,17 @@ final class SearchState {
         return journalSize;
     }
 
+    /** Hears each slot whose expert or share may have changed since the mark, perhaps more than once. */
+    void forEachChangedSlot(int mark, IntConsumer changed) {
+        for (int entry = mark; entry < journalSize; entry += 2) {
+            for (int expert : new int[] {journal[entry + 1], expertAt[journal[entry]]}) {
+                for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
+                    changed.accept(slot);
+                }
+            }
+        }
+    }
+
     /** Voids all marks, to save their memory. */
     void forget() {
         journalSize = 0;
@@ -269,13 +283,15 @@ final class SearchState {
         if (!domains.equalShares) {
             divide(expert);
         }
+        int count = 0;
         for (int slot = firstSlot[expert]; slot != END; slot = nextSlot[slot]) {
             if (domains.equalShares) {
                 part[slot] = domains.fraction[copies[expert]];
             }
             reweigh(slot, weight[expert] * part[slot]);
-            byShare.update(slot, share[slot]);
+            changedSlots[count++] = slot;
         }
+        byShare.update(changedSlots, count, share);
     }
 
     private void divide(int expert) {

@@ -1,5 +1,7 @@
 package dev.ballast.experts.planner;
 
+import java.util.Arrays;
+
 /**
  * A layer's slots by rising load, domain by domain. A swap helps only if its two slots differ by less than their ranks
  * do, so a slot's candidates are its near neighbours here.
@@ -31,7 +33,29 @@ final class ShareOrder {
         seat(other, shareAt[position], position);
     }
 
-    void update(int slot, double share) {
+    /**
+     * The first so many of these slots, an expert's copies, have new shares. Those that are nearest to their new place go
+     * first, or each would pass all the others. It reorders {@code slots}.
+     */
+    void update(int[] slots, int count, double[] share) {
+        for (int index = 0; index < count; index++) {
+            slots[index] = positionOf[slots[index]];
+        }
+        Arrays.sort(slots, 0, count);
+        for (int index = 0; index < count; index++) {
+            slots[index] = slotAt[slots[index]];
+        }
+        for (int index = 0; index < count; index++) {
+            if (share[slots[index]] < shareAt[positionOf[slots[index]]]) {
+                reseat(slots[index], share[slots[index]]);
+            }
+        }
+        for (int index = count - 1; index >= 0; index--) {
+            reseat(slots[index], share[slots[index]]);
+        }
+    }
+
+    private void reseat(int slot, double share) {
         int domain = domains.domainOf[domains.rankOfSlot[slot]];
         int first = domains.firstSlotOf(domain);
         int last = domains.firstSlotOf(domain + 1) - 1;

@@ -44,7 +44,7 @@ final class SwapFinder {
                     tryNeighbours(slot, 0, offset, stride);
                 }
             }
-            tryRefilledPartners();
+            tryRefilledPartners(offset, stride);
         }
         for (int slot = first; slot < first + domains.size; slot++) {
             if (state.refillCost[slot] == 1) {
@@ -93,9 +93,9 @@ final class SwapFinder {
         search.work += 8 + (stride == 1 ? start - at : (start - at) / stride);
     }
 
-    private void tryRefilledPartners() {
+    private void tryRefilledPartners(int offset, int stride) {
         int first = focus * domains.size;
-        for (int index = 0; index < state.moves(); index++) {
+        for (int index = offset; index < state.moves(); index += stride) {
             int other = state.refilledSlots[index];
             int partner = domains.rankOfSlot[other];
             double apart = high - state.load[partner];
@@ -111,7 +111,7 @@ final class SwapFinder {
                 search.work += domains.size;
             }
         }
-        search.work += state.moves();
+        search.work += state.moves() / stride;
     }
 
     private void consider(int slot, int other, double gain) {

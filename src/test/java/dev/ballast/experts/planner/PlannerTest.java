@@ -47,6 +47,19 @@ class PlannerTest {
     }
 
     @Test
+    void aReplanSplitsAnExpertThatAloneOverloadsARankEvenIfThePeakFirstRises() {
+        Shape shape = new Shape(1, 1024, 256, 2048, 1, 0);
+        long[][] before = Workloads.skewed(random, 1, 1024, 1);
+        long[][] after = Workloads.skewed(random, 1, 1024, 1);
+
+        Plan plan = planner.plan(PlanRequest.of(shape, after)
+                .withLive(planner.plan(PlanRequest.of(shape, before)).placement())
+                .withMaxMoves(600));
+
+        assertThat(plan.balance()).isGreaterThan(0.995);
+    }
+
+    @Test
     void aDeadRankCostsOneMoveForEachExpertLostWithIt() {
         Plan plan = planner.plan(request.withLive(live).withDeadRanks(Set.of(3)).withMaxMoves(0));
 
