@@ -40,10 +40,13 @@ public record ExpertSettings(
         @Nullable Double hopCost,
         boolean shadow,
         @Nullable Integer replicasAtOnce,
-        @Nullable Duration replicaTimeout) {
+        @Nullable Duration replicaTimeout,
+        SortedSet<Integer> draftLayers,
+        int pinnedExperts) {
     public ExpertSettings {
         // Format version 1 stored none.
         dispatch = requireNonNullElse(dispatch, Dispatch.EVEN);
+        draftLayers = requireNonNullElse(draftLayers, new TreeSet<>());
     }
 
     /** The request with what the job asks of all its plans. */
@@ -79,8 +82,9 @@ public record ExpertSettings(
         return new Shape(layers, experts, rankCount, Math.multiplyExact(slots / ranks, rankCount), nodeCount, groups);
     }
 
+    /** The whole model. Draft layers that come after the job's own are not balanced, but have rows in exports. */
     public ModelLayers modelLayers() {
-        return new ModelLayers(layers, denseLayers);
+        return new ModelLayers(layers, denseLayers).withDraft(draftLayers);
     }
 
     /** The shape without its dense layers. */

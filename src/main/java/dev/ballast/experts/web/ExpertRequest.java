@@ -2,6 +2,8 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.experts.formats.ModelConfig;
+import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.DeliveryMode;
@@ -24,6 +26,7 @@ import java.util.List;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.annotation.JsonDeserialize;
 
 /** A model's shape, and how its job is to be balanced. */
 @Schema(
@@ -31,13 +34,28 @@ import org.jspecify.annotations.Nullable;
         example =
                 "{\"layers\": 2, \"experts\": 8, \"ranks\": 4, \"slots\": 12, \"trigger\": \"MANUAL\", \"delivery\": \"RANKS\"}")
 record ExpertRequest(
-        @Schema(description = "The model's layers, dense ones included") @NotNull
+        @Schema(
+                description = "The content of the model's config.json. It gives the layers, experts, groups and expertBytes that are left out",
+                implementation = Object.class)
+        @JsonDeserialize(using = PlanDocument.ModelReader.class)
+        @Nullable
+        ModelConfig model,
+
+        @Schema(description = "The model's layers, dense ones included; required without `model`") @Nullable
         Integer layers,
 
         @Schema(description = "The layers that have no experts, from 0") @Nullable
         List<Integer> denseLayers,
 
-        @Schema(description = "Experts in a layer") @NotNull Integer experts,
+        @Schema(description = "The numbers of the draft (MTP) layers. Those beyond `layers` only get rows in exports")
+        @Nullable
+        List<@NotNull Integer> draftLayers,
+
+        @Schema(description = "Whether vllm-ascend exports give each rank a shared expert, in a slot beyond `slots`")
+        @Nullable
+        Boolean mixPlacement,
+
+        @Schema(description = "Experts in a layer; required without `model`") @Nullable Integer experts,
         @NotNull Integer ranks,
 
         @Schema(description = "A layer's slots over all ranks. Slot p is on rank p / (slots / ranks)") @NotNull
@@ -139,16 +157,18 @@ record ExpertRequest(
         Duration replicaTimeout) {
 
     ExpertSettings resolve(ExpertProperties defaults) {
-        Shape shape =
-                new Shape(layers, experts, ranks, slots, requireNonNullElse(nodes, 1), requireNonNullElse(groups, 0));
+        Shape shape = shape();
+        SortedSet<Integer> dense = dense(shape.layers());
+        List<Integer> drafts = requireNonNullElse(draftLayers, model == null || layers != null ? List.of() : model.layers().drafts());
+        ModelLayers whole = new ModelLayers(shape.layers(), dense).withDraft(drafts);
 
         if (replicaTimeout != null && replicaTimeout.isZero()) {
             throw Refusal.invalid("replicaTimeout is 0s, so no replica would be remembered; leave it out");
         }
         return new ExpertSettings(
-                layers,
-                dense(),
-                experts,
+                shape.layers(),
+                dense,
+                shape.experts(),
                 ranks,
                 slots,
                 shape.nodes(),
@@ -156,8 +176,8 @@ record ExpertRequest(
                 requireNonNullElse(trigger, TriggerMode.AUTO),
                 requireNonNullElse(delivery, DeliveryMode.RANKS),
                 maxMoves,
-                expertBytes,
-                requireNonNullElse(minTokens, defaults.minTokensPerExpert() * experts),
+                expertBytes == null && model != null ? model.expertBytes() : expertBytes,
+                requireNonNullElse(minTokens, defaults.minTokensPerExpert() * shape.experts()),
                 requireNonNullElse(minGain, defaults.minGain()),
                 requireNonNullElse(coolDown, defaults.coolDown()),
                 deadline("reportDeadline", reportDeadline, defaults.reportDeadline()),
@@ -170,18 +190,37 @@ record ExpertRequest(
                 hopCost,
                 Boolean.TRUE.equals(shadow),
                 replicasAtOnce,
-                replicaTimeout);
+                replicaTimeout, new TreeSet<>(whole.drafts()),
+                Boolean.TRUE.equals(mixPlacement) ? ModelConfig.requirePinnable(model == null ? 1 : model.sharedExperts(), ranks) : 0);
     }
 
-    private SortedSet<Integer> dense() {
-        SortedSet<Integer> dense = new TreeSet<>(requireNonNullElse(denseLayers, List.of()));
+    private Shape shape() {
+        int nodeCount = requireNonNullElse(nodes, 1);
+        if (model != null) {
+            return new Shape(
+                    requireNonNullElse(layers, model.layers().withoutDraft().count()),
+                    requireNonNullElse(experts, model.experts()),
+                    ranks,
+                    slots,
+                    nodeCount,
+                    requireNonNullElse(groups, nodeCount > 1 ? model.groups() : 0));
+        }
+        if (layers == null || experts == null) {
+            throw Refusal.invalid("%s is required, or model in its place", layers == null ? "layers" : "experts");
+        }
+        return new Shape(layers, experts, ranks, slots, nodeCount, requireNonNullElse(groups, 0));
+    }
+
+    private SortedSet<Integer> dense(int count) {
+        SortedSet<Integer> dense = new TreeSet<>(
+                requireNonNullElse(denseLayers, model == null ? List.<Integer>of() : model.layers().dense()));
         for (int layer : dense) {
-            if (layer < 0 || layer >= layers) {
-                throw Refusal.invalid("denseLayers names layer %d; the model has layers 0 to %d", layer, layers - 1);
+            if (layer < 0 || layer >= count) {
+                throw Refusal.invalid("denseLayers names layer %d; the model has layers 0 to %d", layer, count - 1);
             }
         }
-        if (dense.size() == layers) {
-            throw Refusal.invalid("denseLayers names all %d layers; at least one must have experts", layers);
+        if (dense.size() == count) {
+            throw Refusal.invalid("denseLayers names all %d layers; at least one must have experts", count);
         }
         return dense;
     }

@@ -71,7 +71,7 @@ class LoadController {
                             }))
     @Conflicts("The key was used for another request")
     @PostMapping("/files")
-    LoadReceipt upload(
+    UploadReceipt upload(
             @PathVariable String job,
             InputStream file,
             @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key)

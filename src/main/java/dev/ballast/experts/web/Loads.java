@@ -3,6 +3,7 @@ package dev.ballast.experts.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.experts.formats.LoadFiles;
+import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.LoadIngestion;
@@ -15,6 +16,7 @@ import dev.ballast.platform.Scope;
 import dev.ballast.platform.transactions.GroupCommit;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -54,10 +56,14 @@ class Loads {
     }
 
     /** Adds the total of a load file that an engine wrote. */
-    LoadReceipt upload(String job, byte[] file, @Nullable String key) {
+    UploadReceipt upload(String job, byte[] file, @Nullable String key) {
         ExpertSettings settings = store.read(job, ExpertJob::settings);
-        return submit(
-                job, LoadReport.summed(LoadFiles.read(file).totalFor(settings.modelLayers(), settings.experts())), key);
+        LoadTrace trace = LoadFiles.read(file);
+        List<String> notes = new ArrayList<>(trace.notes());
+        long[][] total = trace.totalFor(settings.modelLayers(), settings.experts(), notes::add);
+        notes.addAll(trace.doubts(settings.shape().slotsPerRank()));
+        LoadReceipt receipt = submit(job, LoadReport.summed(Arrays.copyOf(total, settings.layers())), key);
+        return new UploadReceipt(receipt.counted(), receipt.window(), receipt.placementVersion(), notes);
     }
 
     @SuppressWarnings("unchecked")

@@ -97,7 +97,8 @@ class RearrangementController {
             @PathVariable String job,
             @PathVariable @Parameter(example = "1") long id,
             @RequestParam(defaultValue = "fastdeploy") @Parameter(description = FORMATS) String format) {
-        return file(PlacementFormat.parse(format), rearrangements.export(job, id));
+        PlacementFormat wanted = PlacementFormat.parse(format);
+        return file(wanted, rearrangements.export(job, id, wanted));
     }
 
     @Operation(
@@ -107,7 +108,8 @@ class RearrangementController {
     ResponseEntity<byte[]> downloadLive(
             @PathVariable String job,
             @RequestParam @Parameter(description = FORMATS, example = "sglang") String format) {
-        return file(PlacementFormat.parse(format), rearrangements.exportLive(job));
+        PlacementFormat wanted = PlacementFormat.parse(format);
+        return file(wanted, rearrangements.exportLive(job, wanted));
     }
 
     @Operation(

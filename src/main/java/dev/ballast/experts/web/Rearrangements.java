@@ -1,6 +1,9 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.formats.ModelLayers;
 import dev.ballast.experts.formats.PlacementExport;
+import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
@@ -21,6 +24,7 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -105,12 +109,12 @@ public class Rearrangements {
     }
 
     /** The placement that a rearrangement leads to, for an engine's file. */
-    PlacementExport export(String name, long id) {
+    PlacementExport export(String name, long id, PlacementFormat format) {
         return store.read(name, job -> {
             Rearrangement rearrangement = job.rearrangement(id);
             RearrangementPlan plan = job.planOf(rearrangement);
             return export(
-                    job,
+                    job, format,
                     plan.to(),
                     plan.loads(),
                     rearrangement.lastTransition().at(),
@@ -119,25 +123,28 @@ public class Rearrangements {
     }
 
     /** The live placement, for an engine's file. */
-    PlacementExport exportLive(String name) {
+    PlacementExport exportLive(String name, PlacementFormat format) {
         return store.read(name, job -> {
             Instant since = job.liveRearrangement()
                     .map(live -> live.lastTransition().at())
                     .orElseGet(() -> Windows.open(job).openedAt());
-            return export(job, job.live(), Windows.newest(job).sums(), since, Duration.ZERO);
+            return export(job, format, job.live(), Windows.newest(job).sums(), since, Duration.ZERO);
         });
     }
 
+    /** The layers that the job does not balance are written as the engine starts them. */
     private static PlacementExport export(
-            ExpertJob job, Placement placement, long[][] loads, Instant at, Duration planningTime) {
+            ExpertJob job, PlacementFormat format, Placement placement, long[][] loads, Instant at, Duration planningTime) {
+        ModelLayers layers = job.settings().modelLayers();
+        Shape shape = placement.shape();
+        int[][] rows = Arrays.copyOf(placement.experts(), layers.count());
+        for (int layer = 0; layer < rows.length; layer++) {
+            if (layer >= shape.layers() || (layers.dense().contains(layer) && format != PlacementFormat.JSON)) {
+                rows[layer] = format.startUpRow(shape.experts(), shape.ranks(), shape.slots());
+            }
+        }
         return new PlacementExport(
-                job.settings().modelLayers(),
-                placement.shape().experts(),
-                placement.shape().ranks(),
-                placement.experts(),
-                loads,
-                at,
-                planningTime.toMillis());
+                layers, shape.experts(), shape.ranks(), rows, loads, at, planningTime.toMillis(), job.settings().pinnedExperts());
     }
 
     /** Empty when the job has changed meanwhile, unless that was a retry of this very request. */

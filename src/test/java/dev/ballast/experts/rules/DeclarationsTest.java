@@ -84,7 +84,7 @@ class DeclarationsTest extends ExpertServerTest {
         assertThat(declare("delivery", "PIGEON").refused(400)).contains("delivery", "PIGEON", "IMMEDIATE");
         assertThat(declare("coolDown", "soon").refused(400)).contains("coolDown", "soon", "30s");
         assertThat(declare("ranks", 4.5).refused(400)).contains("ranks", "whole number");
-        assertThat(api.put(path, "{}").refused(422)).contains("layers is required");
+        assertThat(api.put(path, "{\"ranks\": 4, \"slots\": 12}").refused(422)).contains("layers is required");
         assertThat(api.get(path).refused(404)).contains("PUT /api/v1" + path);
         api.get("/jobs/" + job).refused(404);
     }

@@ -40,7 +40,7 @@ class TriggerTest {
                     null,
                     false,
                     null,
-                    null),
+null, new TreeSet<>(), 0),
             new TwoPhaseCommit());
 
     private PlanTask automaticPlan() {

@@ -83,7 +83,7 @@ final class DeliverySimulation {
                         null,
                         false,
                         null,
-                        null),
+null, new TreeSet<>(), 0),
                 new TwoPhaseCommit());
     }
 
