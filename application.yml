@@ -17,7 +17,7 @@ ballast:
     sign-in-lifetime: 12h
   limits:
     # The largest request body, counted after gunzip. Routes that carry no loads, placements or results take less.
-    body-size: 64MB
+    body-size: 128MB
     # The longest that ?wait= may ask for.
     longest-wait: 5m
     # Long polls held at once by one replica.

@@ -237,6 +237,16 @@ class ConsoleIT {
         assertThat(Api.JSON.readTree(file.path()).get("moe_layer_count").asInt())
                 .isEqualTo(26);
 
+        screen.page.locator("#model").setInputFiles(Files.writeString(folder.resolve("config.json"), """
+                {"num_hidden_layers": 27, "first_k_dense_replace": 1, "num_nextn_predict_layers": 1, "n_routed_experts": 64}"""));
+        screen.page.waitForCondition(
+                () -> screen.page.locator("[name=draftLayers]").inputValue().equals("27"));
+        screen.page.locator("[name=slots]").press("Enter");
+        screen.sees("#planned", "27 layers × 64 experts");
+        Download yaml = screen.page.waitForDownload(
+                () -> screen.page.locator("[data-format=trtllm]").click());
+        assertThat(Files.readString(yaml.path())).contains("  1: [", "  27: [").doesNotContain("  0: [");
+
         api.put("/jobs/seen/experts", Map.of("layers", 2, "experts", 8, "ranks", 4, "slots", 8))
                 .ok();
         screen.open("/console/jobs/seen/experts");

@@ -126,7 +126,9 @@ final class CsvMatrix {
 
     /** Each column of numbers is an expert's, the layers', or one that is safe to leave out. */
     private void checkHeadings() {
-        for (int column = margin; column < first.size(); column++) {
+        // Ahead of a layer column, pandas and R write their row numbers.
+        int start = layerColumn > margin && top.label(margin) < 0 ? margin + 1 : margin;
+        for (int column = start; column < first.size(); column++) {
             String word = top.word(column);
             if (column == layerColumn) {
                 String says = first.word(column).isEmpty() ? word : first.word(column);

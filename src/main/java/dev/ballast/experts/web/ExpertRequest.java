@@ -35,7 +35,8 @@ import tools.jackson.databind.annotation.JsonDeserialize;
                 "{\"layers\": 2, \"experts\": 8, \"ranks\": 4, \"slots\": 12, \"trigger\": \"MANUAL\", \"delivery\": \"RANKS\"}")
 record ExpertRequest(
         @Schema(
-                description = "The content of the model's config.json. It gives the layers, experts, groups and expertBytes that are left out",
+                description =
+                        "The content of the model's config.json. It gives the layers, experts, groups and expertBytes that are left out",
                 implementation = Object.class)
         @JsonDeserialize(using = PlanDocument.ModelReader.class)
         @Nullable
@@ -55,7 +56,9 @@ record ExpertRequest(
         @Nullable
         Boolean mixPlacement,
 
-        @Schema(description = "Experts in a layer; required without `model`") @Nullable Integer experts,
+        @Schema(description = "Experts in a layer; required without `model`") @Nullable
+        Integer experts,
+
         @NotNull Integer ranks,
 
         @Schema(description = "A layer's slots over all ranks. Slot p is on rank p / (slots / ranks)") @NotNull
@@ -159,7 +162,9 @@ record ExpertRequest(
     ExpertSettings resolve(ExpertProperties defaults) {
         Shape shape = shape();
         SortedSet<Integer> dense = dense(shape.layers());
-        List<Integer> drafts = requireNonNullElse(draftLayers, model == null || layers != null ? List.of() : model.layers().drafts());
+        List<Integer> drafts = requireNonNullElse(
+                draftLayers,
+                model == null || layers != null ? List.of() : model.layers().drafts());
         ModelLayers whole = new ModelLayers(shape.layers(), dense).withDraft(drafts);
 
         if (replicaTimeout != null && replicaTimeout.isZero()) {
@@ -190,8 +195,11 @@ record ExpertRequest(
                 hopCost,
                 Boolean.TRUE.equals(shadow),
                 replicasAtOnce,
-                replicaTimeout, new TreeSet<>(whole.drafts()),
-                Boolean.TRUE.equals(mixPlacement) ? ModelConfig.requirePinnable(model == null ? 1 : model.sharedExperts(), ranks) : 0);
+                replicaTimeout,
+                new TreeSet<>(whole.drafts()),
+                Boolean.TRUE.equals(mixPlacement)
+                        ? ModelConfig.requirePinnable(model == null ? 1 : model.sharedExperts(), ranks)
+                        : 0);
     }
 
     private Shape shape() {
@@ -212,8 +220,8 @@ record ExpertRequest(
     }
 
     private SortedSet<Integer> dense(int count) {
-        SortedSet<Integer> dense = new TreeSet<>(
-                requireNonNullElse(denseLayers, model == null ? List.<Integer>of() : model.layers().dense()));
+        SortedSet<Integer> dense = new TreeSet<>(requireNonNullElse(
+                denseLayers, model == null ? List.<Integer>of() : model.layers().dense()));
         for (int layer : dense) {
             if (layer < 0 || layer >= count) {
                 throw Refusal.invalid("denseLayers names layer %d; the model has layers 0 to %d", layer, count - 1);

@@ -114,7 +114,8 @@ public class Rearrangements {
             Rearrangement rearrangement = job.rearrangement(id);
             RearrangementPlan plan = job.planOf(rearrangement);
             return export(
-                    job, format,
+                    job,
+                    format,
                     plan.to(),
                     plan.loads(),
                     rearrangement.lastTransition().at(),
@@ -134,7 +135,12 @@ public class Rearrangements {
 
     /** The layers that the job does not balance are written as the engine starts them. */
     private static PlacementExport export(
-            ExpertJob job, PlacementFormat format, Placement placement, long[][] loads, Instant at, Duration planningTime) {
+            ExpertJob job,
+            PlacementFormat format,
+            Placement placement,
+            long[][] loads,
+            Instant at,
+            Duration planningTime) {
         ModelLayers layers = job.settings().modelLayers();
         Shape shape = placement.shape();
         int[][] rows = Arrays.copyOf(placement.experts(), layers.count());
@@ -144,7 +150,14 @@ public class Rearrangements {
             }
         }
         return new PlacementExport(
-                layers, shape.experts(), shape.ranks(), rows, loads, at, planningTime.toMillis(), job.settings().pinnedExperts());
+                layers,
+                shape.experts(),
+                shape.ranks(),
+                rows,
+                loads,
+                at,
+                planningTime.toMillis(),
+                job.settings().pinnedExperts());
     }
 
     /** Empty when the job has changed meanwhile, unless that was a retry of this very request. */

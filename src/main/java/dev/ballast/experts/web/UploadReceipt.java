@@ -7,5 +7,9 @@ import java.util.List;
 record UploadReceipt(
         @Schema(description = "False for a retry") boolean counted,
         @Schema(description = "The open window") long window,
-        @Schema(description = "The version of the live placement") long placementVersion,
-        @Schema(description = "What was guessed in reading the file") List<String> notes) {}
+
+        @Schema(description = "The version of the live placement")
+        long placementVersion,
+
+        @Schema(description = "What was guessed in reading the file")
+        List<String> notes) {}

@@ -28,6 +28,7 @@ class CsvLoadsTest {
                 "9 000;7;0\n1;5;2\nTotal;9001;12;2\nExported on Monday\n",
                 ",0,1,2\n0,9000,7,0\n1,1,5,2\n",
                 ",,\n,9000,7,0\n,1,5,2\n",
+                ",layer,e0,e1,e2\n0,0,9000,7,0\n1,1,1,5,2\n",
                 "expert_0,expert_1,expert_2\n9000,7,0\n1,5,2\n",
                 "Layer,Expert 3,Expert 1,Expert 2,Total\nlayer 1,2,1,5,8\nlayer 0,0,9000,7,9007\n",
                 "e2,e1,e0,layer,Remarks\n-,-,-,-,-\n0,7,9000,0,\n2,5,1,1,checked\n",
@@ -60,7 +61,8 @@ class CsvLoadsTest {
             e0,e1/-,-/90,7                               | [[90, 7]]            | no counts on line 2
             0,1,2,3/90,7,5,1                             | [[90, 7, 5, 1]]      | taken for a header
             1,2,3/90,7,5                                 | [[1, 2, 3], [90, 7, 5]] | taken for loads
-            3,90/4,15                                    | [[3, 90], [4, 15]]   | taken for expert 0
+            3,90/4,15                                    | [[3, 90], [4, 15]]   | like layer numbers
+            1,2/4,5/7,8                                  | [[1, 2], [4, 5], [7, 8]] | like layer numbers
             "","V1","V2"/"1",90,7/"2",15,5               | [[90, 7], [15, 5]]   | taken for the first layer
             ,e0,e1/3,90,7                                | [[90, 7]]            | taken for the layers' numbers
             layer,e0,e1,other/0,90,7,5                   | [[90, 7]]            | 'other' was left out
@@ -124,8 +126,8 @@ class CsvLoadsTest {
             0,900,700/1,10,20/2,5,6         | like layer numbers
             20,900,700/21,100,200/22,500,60 | like layer numbers
             0,3,9/0,1,5/1,2,5/1,0,5         | look like layer_id,expert_id,count
-            90,5,5,100/70,20,10,100         | the last column is the sum
-            90,5/70,20/160,25               | the last row is the sum
+            9,5,5,19/70,2,1,73/5,1,1,7/30,1,1,32 | the last column is the sum
+            90,5/70,20/10,1/170,26          | the last row is the sum
             hello                           | no rows of counts
             """)
     void refusesWhatItWouldHaveToGuess(String lines, String message) {

@@ -40,7 +40,9 @@ class TriggerTest {
                     null,
                     false,
                     null,
-null, new TreeSet<>(), 0),
+                    null,
+                    new TreeSet<>(),
+                    0),
             new TwoPhaseCommit());
 
     private PlanTask automaticPlan() {

@@ -83,7 +83,9 @@ final class DeliverySimulation {
                         null,
                         false,
                         null,
-null, new TreeSet<>(), 0),
+                        null,
+                        new TreeSet<>(),
+                        0),
                 new TwoPhaseCommit());
     }
 
