@@ -145,6 +145,17 @@ def test_vllm_ascend_starts_from_the_export(engine_module, export, planned):
     assert ascend.expert_file_to_tensor(path, MOE) == (None, SLOTS)
 
 
+@pytest.mark.parametrize(("experts", "ranks", "slots", "shared"), [(256, 32, 288, 1), (64, 6, 72, 2), (60, 8, 80, 0)])
+def test_a_plan_with_no_moves_is_vllm_ascends_own_start(engine_module, server, tmp_path, experts, ranks, slots, shared):
+    ascend = engine_module("vllm_ascend", "vllm_ascend.eplb.core.eplb_utils")
+    model = {"num_hidden_layers": 1, "n_routed_experts": experts, "n_shared_experts": shared}
+    question = {"loads": [list(range(experts))], "ranks": ranks, "slots": slots, "maxMoves": 0, "model": model}
+    path = tmp_path / "map.json"
+    path.write_bytes(post(server, "vllm-ascend", {**question, "mixPlacement": shared > 0}).data)
+    own = ascend.generate_global_placement(experts + shared, ranks, slots - experts, shared)
+    assert ascend.expert_file_to_tensor(str(path), 0)[0].tolist() == own.tolist()
+
+
 def test_the_policy_stands_in_for_vllms(engine_module, server):
     abstract = engine_module("vllm", "vllm.distributed.eplb.policy.abstract")
     default = engine_module("vllm", "vllm.distributed.eplb.policy.default").DefaultEplbPolicy()

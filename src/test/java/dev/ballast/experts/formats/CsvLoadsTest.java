@@ -62,7 +62,7 @@ class CsvLoadsTest {
             0,1,2,3/90,7,5,1                             | [[90, 7, 5, 1]]      | taken for a header
             1,2,3/90,7,5                                 | [[1, 2, 3], [90, 7, 5]] | taken for loads
             3,90/4,15                                    | [[3, 90], [4, 15]]   | like layer numbers
-            1,2/4,5/7,8                                  | [[1, 2], [4, 5], [7, 8]] | like layer numbers
+            1,3/4,5/7,9                                  | [[1, 3], [4, 5], [7, 9]] | like layer numbers
             "","V1","V2"/"1",90,7/"2",15,5               | [[90, 7], [15, 5]]   | taken for the first layer
             ,e0,e1/3,90,7                                | [[90, 7]]            | taken for the layers' numbers
             layer,e0,e1,other/0,90,7,5                   | [[90, 7]]            | 'other' was left out

@@ -59,7 +59,7 @@ class ProblemsTest extends ServerTest {
                         .asString())
                 .isEqualTo("packed");
         assertThat(gzip.put(path, "{\"description\": \"plain\"}").refused(400)).contains("not gzip");
-        assertThat(gzip.put(path + "/experts", gzip(" ".repeat(65 << 20) + "{}"))
+        assertThat(gzip.put(path + "/experts", gzip(" ".repeat(129 << 20) + "{}"))
                         .refused(413))
                 .contains("ballast.limits.body-size");
     }
