@@ -65,6 +65,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Members of {{ $labels.ballast_job }} are waiting for others. Its roster names who is missing."
+      - alert: BallastRunFailed
+        expr: max by (ballast_job) (ballast_roster_outcome{job="ballast", outcome="failed"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The run of {{ $labels.ballast_job }} has failed. Its roster names the member and has its last lines."
+      - alert: BallastCrashLoop
+        expr: max by (ballast_job) (ballast_roster_recent_failures{job="ballast"}) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.ballast_job }} has failed {{ $value }} times within an hour."
+      - alert: BallastTrainingHung
+        expr: max by (ballast_job) (ballast_roster_hung{job="ballast"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.ballast_job }} hangs, and nothing has restarted it. Its roster names the member."
       - alert: BallastRoundsBelowQuorum
         expr: |
           max by (ballast_job) (ballast_federation_empty_rounds{job="ballast"}) >= 2

@@ -42,6 +42,13 @@ tests:
       - {series: 'ballast_experts_balance{job="ballast", ballast_job="well"}', values: 0.9x40}
       - {series: 'ballast_roster_waiting_seconds{job="ballast", ballast_job="short"}', values: 0+60x40}
       - {series: 'ballast_roster_waiting_seconds{job="ballast", ballast_job="well"}', values: 0x40}
+      - {series: 'ballast_roster_outcome{job="ballast", ballast_job="broken", outcome="failed"}', values: 1x40}
+      - {series: 'ballast_roster_outcome{job="ballast", ballast_job="well", outcome="succeeded"}', values: 1x40}
+      - {series: 'ballast_roster_outcome{job="ballast", ballast_job="well", outcome="failed"}', values: 0x40}
+      - {series: 'ballast_roster_recent_failures{job="ballast", ballast_job="looping"}', values: 3x40}
+      - {series: 'ballast_roster_recent_failures{job="ballast", ballast_job="well"}', values: 2x40}
+      - {series: 'ballast_roster_hung{job="ballast", ballast_job="stuck"}', values: 1x40}
+      - {series: 'ballast_roster_hung{job="ballast", ballast_job="well"}', values: 0x39 1}
       - {series: 'ballast_federation_empty_rounds{job="ballast", ballast_job="thin"}', values: 2x40}
       - {series: 'ballast_federation_state{job="ballast", ballast_job="thin", state="failed"}', values: 0x40}
       - {series: 'ballast_federation_empty_rounds{job="ballast", ballast_job="over"}', values: 5x40}
@@ -56,5 +63,8 @@ tests:
           - {labels: '{alertname="BallastRanksSilent", ballast_job="silent"}', value: 1}
           - {labels: '{alertname="BallastExpertsUnbalanced", ballast_job="skewed"}', value: 1}
           - {labels: '{alertname="BallastRosterWaiting", ballast_job="short"}', value: 1}
+          - {labels: '{alertname="BallastRunFailed", ballast_job="broken"}', value: 1}
+          - {labels: '{alertname="BallastCrashLoop", ballast_job="looping"}', value: 1}
+          - {labels: '{alertname="BallastTrainingHung", ballast_job="stuck"}', value: 1}
           - {labels: '{alertname="BallastRoundsBelowQuorum", ballast_job="thin"}', value: 1}
           - {labels: '{alertname="BallastFederationFailed", ballast_job="over"}', value: 1}

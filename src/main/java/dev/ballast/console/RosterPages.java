@@ -6,6 +6,7 @@ import dev.ballast.job.EventView;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
+import dev.ballast.roster.web.GenerationHistory;
 import dev.ballast.roster.web.MemberSummary;
 import dev.ballast.roster.web.Rosters;
 import java.util.Comparator;
@@ -17,15 +18,18 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestParam;
 
-/** A job's members and generation. */
+/** A job's members, its generations and where its time went. */
 @Controller
 class RosterPages {
     private static final int MEMBERS_ON_A_PAGE = 256;
+    private static final int GENERATIONS_SHOWN = 20;
 
     private final Jobs jobs;
     private final Rosters rosters;
+    private final GenerationHistory history;
 
-    RosterPages(Jobs jobs, Rosters rosters) {
+    RosterPages(Jobs jobs, Rosters rosters, GenerationHistory history) {
+        this.history = history;
         this.jobs = jobs;
         this.rosters = rosters;
     }
@@ -43,6 +47,9 @@ class RosterPages {
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("roster", rosters.show(job))
                 .addAttribute("members", new Page<>(byRank, members.next()))
+                .addAttribute(
+                        "generations",
+                        history.list(job, Paging.first(GENERATIONS_SHOWN)).items())
                 .addAttribute("events", events);
         return "roster";
     }

@@ -57,6 +57,11 @@ public class Timers {
         jdbc.update("delete" + OF_KIND, scope.job(), scope.feature(), kind);
     }
 
+    /** The timers' clock in milliseconds, for a feature that has too many deadlines to give each a timer. */
+    public long uptime() {
+        return uptime.after(Duration.ZERO);
+    }
+
     /** When the timer falls due if Ballast stays up. */
     public Optional<Instant> dueAt(Timer timer) {
         Scope scope = timer.scope();

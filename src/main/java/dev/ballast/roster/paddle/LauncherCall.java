@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param pod random, and new for each launcher process
  * @param rank its --rank, if it has one
  * @param nodes the size of the job, if its address declares it
+ * @param sortIp whether its address says that it runs with --sort_ip
  * @param value its description of its node
  * @param caller the address that the call came from
  */
@@ -19,5 +20,6 @@ public record LauncherCall(
         Endpoint endpoint,
         @Nullable Integer rank,
         @Nullable Integer nodes,
+        boolean sortIp,
         String value,
         String caller) {}

@@ -153,6 +153,7 @@ public class Launchers {
                 "its endpoint",
                 "--rank",
                 AddressWarnings.ofCaller(call.endpoint(), call.caller()),
+                false,
                 new Launch(call.value(), now, ofEarlierGeneration ? lastSize : 0));
         roster.join(applicant, believedSettings(data.settings(), call), properties.members());
     }
@@ -163,7 +164,11 @@ public class Launchers {
             throw Refusal.invalid(
                     "nnodes is %d; give 1 to %d, or raise ballast.roster.members", nodes, properties.members());
         }
-        return nodes == null || nodes == settings.maxWorkers() ? settings : settings.withWorkers(call.mode(), nodes);
+        boolean sortIp = call.sortIp() || settings.sortIp();
+        int size = nodes == null ? settings.maxWorkers() : nodes;
+        return size == settings.maxWorkers() && sortIp == settings.sortIp()
+                ? settings
+                : settings.forLaunchers(call.mode(), size, sortIp);
     }
 
     private static boolean handingOut(RosterData data, Instant now) {

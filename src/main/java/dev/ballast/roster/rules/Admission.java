@@ -7,6 +7,49 @@ import dev.ballast.platform.Words;
 final class Admission {
     private Admission() {}
 
+    static void checkOpen(Steering steering) {
+        if (steering.closed()) {
+            throw Refusal.conflict("the run was closed for good; POST to the roster's /reopen to start another")
+                    .with("closed", true);
+        }
+    }
+
+    /** Whether this is a request that was granted before. */
+    static boolean repeats(Applicant applicant, Member before) {
+        String incarnation = applicant.incarnation();
+        if (incarnation != null && applicant.protocol().staysInTouch()) {
+            if (before.superseded().contains(incarnation)) {
+                throw before.supersededRefusal(incarnation);
+            }
+            // Or a registration that was delayed on its way would bring back a process that has exited.
+            if (before.runsAs(incarnation) && before.hasEnded()) {
+                throw Refusal.conflict(
+                        "incarnation '%s' of member %s has ended as %s; register with a new incarnation",
+                        incarnation, before.name(), before.state());
+            }
+        }
+        return before.present()
+                && before.runsAs(incarnation)
+                && before.registration().equals(applicant.registration());
+    }
+
+    /** A member may size a roster anew for another run, but not overrule its peers, a fresh declaration or a resize. */
+    static RosterSettings agreedSettings(Applicant applicant, RosterSettings proposed, RosterData data, boolean alone) {
+        RosterSettings settings = data.settings();
+        if (proposed.equals(settings) || !settings.declared()) {
+            return proposed;
+        }
+        if (data.phase().steering().earlierShapes().contains(proposed.shape())) {
+            return settings;
+        }
+        if (!(alone && data.phase().arrivals() > 0) && !proposed.shape().equals(settings.shape())) {
+            throw Refusal.conflict(
+                    "member %s expects %s, but the roster is %s; give all members the same sizes, or change the roster with a PUT",
+                    applicant.name(), proposed.shape(), settings.shape());
+        }
+        return alone ? proposed : settings;
+    }
+
     static void checkPlace(Applicant applicant, RosterSettings settings) {
         Registration asked = applicant.registration();
         int places = settings.most(asked.role());

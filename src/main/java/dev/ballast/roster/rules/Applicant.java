@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param endpointSource the field or variable that the endpoint came from, for a refusal to name
  * @param indexSource likewise for the wanted index
+ * @param confirms whether it takes part in roll calls
  * @param special its protocol, unless that is the usual one
  */
 public record Applicant(
@@ -19,6 +20,7 @@ public record Applicant(
         String endpointSource,
         String indexSource,
         List<String> warnings,
+        boolean confirms,
         @Nullable Protocol special) {
     Protocol protocol() {
         return requireNonNullElse(special, Protocol.USUAL);

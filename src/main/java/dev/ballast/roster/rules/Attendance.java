@@ -18,12 +18,17 @@ import java.util.stream.Stream;
 
 /** Who has come, who is missing and who went silent, in lists and in words. */
 public final class Attendance {
+    /** This many recent failures are a concern even while the job runs. */
+    private static final int CRASH_LOOP = 3;
+
     private final RosterData data;
     private final Quota quota;
     private final List<Member> present;
     private final List<Shortfall> missing;
     private final List<String> absent;
     private final List<String> addressWarnings;
+    private final boolean workersDone;
+    private final Set<String> hung;
     private final String awaited;
     private final String summary;
 
@@ -38,6 +43,8 @@ public final class Attendance {
                 : List.of();
         absent = findAbsent();
         addressWarnings = AddressWarnings.of(present, Member::endpoint, Member::name);
+        workersDone = data.settings().mode() == RosterMode.PS && data.workersDone();
+        hung = Set.copyOf(data.run().alarms().hung());
         awaited = describeAwaited();
         summary = summarize();
     }
@@ -66,13 +73,57 @@ public final class Attendance {
                 .toList();
     }
 
+    /** By name, for the programs that have ended since the run began. */
+    public Map<String, Integer> exitStatuses() {
+        Instant start = data.run().startedAt();
+        Map<String, Integer> statuses = new TreeMap<>();
+        data.members().forEach((name, member) -> {
+            Health.Exit exit = member.health().exit();
+            if (start != null
+                    && exit != null
+                    && exit.status() != null
+                    && !exit.at().isBefore(start)) {
+                statuses.put(name, exit.status());
+            }
+        });
+        return statuses;
+    }
+
+    public Notice noticeFor(Member member) {
+        if (data.run().suspect() != null) {
+            return member.unconfirmed() ? Notice.CONFIRM : Notice.ROLL_CALL;
+        }
+        if (workersDone && member.role() != Role.WORKER) {
+            return Notice.WORKERS_DONE;
+        }
+        if (hung.isEmpty()) {
+            return Notice.NONE;
+        }
+        return hung.contains(member.name()) ? Notice.HUNG : Notice.PEER_HUNG;
+    }
+
+    /** Whether members that hold a heartbeat have a new notice to hear. */
+    public boolean noticesDifferFrom(Attendance before) {
+        return (data.run().suspect() == null) != (before.data.run().suspect() == null)
+                || workersDone != before.workersDone
+                || !hung.equals(before.hung);
+    }
+
     /** What an operator should look at. */
     public List<String> concerns(String job, Instant now) {
         List<String> concerns = new ArrayList<>();
+        Failure failure = data.run().failure();
+        if (failure != null && data.run().outcome() == Outcome.FAILED) {
+            concerns.add("the run failed: " + failure.describe());
+        } else if (data.run().outcome() == null && data.run().recentFailures(now) >= CRASH_LOOP) {
+            concerns.add(data.run().recentFailures(now) + " failures within an hour"
+                    + (failure == null ? "" : "; last, " + failure.describe()));
+        }
+        concerns.addAll(data.run().alarms().concerns());
         concerns.addAll(quota.protocol().concerns(job, data));
-        if (!awaited.isEmpty() && data.progress().arrivals() > 0) {
+        if (!awaited.isEmpty() && data.phase().arrivals() > 0) {
             concerns.add(
-                    "waiting " + Words.roughly(Duration.between(data.progress().since(), now)) + " for " + awaited);
+                    "waiting " + Words.roughly(Duration.between(data.phase().since(), now)) + " for " + awaited);
         }
         List<String> silent = names(member -> member.state() == MemberState.SILENT
                 && !member.since().isBefore(data.generation().formedAt()));
@@ -80,7 +131,7 @@ public final class Attendance {
             concerns.add(Words.list(silent) + " went silent");
         }
 
-        concerns.addAll(data.progress().refusals());
+        concerns.addAll(data.phase().refusals());
         concerns.addAll(addressWarnings);
         Map<String, Set<String>> warned = new TreeMap<>();
         present.forEach(member -> member.warnings()
@@ -102,7 +153,10 @@ public final class Attendance {
         BitSet open = new BitSet();
         open.set(0, least);
         for (Member member : present) {
-            if (member.role() == role && member.registration().fitsIn(least) && !declines(member)) {
+            if (member.role() == role
+                    && member.registration().fitsIn(least)
+                    && !declines(member)
+                    && !data.phase().steering().cordons(member)) {
                 count--;
                 Integer wanted = member.registration().wanted();
                 Integer place = wanted != null ? wanted : member.position();
@@ -139,12 +193,20 @@ public final class Attendance {
                         ? Words.count(gap.count(), "more " + quota.noun(gap.role()))
                         : Words.naming(quota.noun(gap.role()), gap.indexes()))
                 .collect(Collectors.joining(", and "));
+        List<String> cordoned = places.isEmpty()
+                ? List.of()
+                : names(member -> member.present() && data.phase().steering().cordons(member));
+        places += cordoned.isEmpty() ? "" : " (cordoned: " + Words.list(cordoned) + ")";
         return places.isEmpty() || absent.isEmpty() ? places : places + " (not here: " + Words.list(absent) + ")";
     }
 
     private String summarize() {
         Generation generation = data.generation();
-        String lastCall = data.progress().lastCall() ? "; last call for more workers" : "";
+        String lastCall = data.phase().lastCall() ? "; last call for more workers" : "";
+        Failure suspect = data.run().suspect();
+        if (suspect != null) {
+            return suspect.describe() + "; waiting for " + Words.list(names(Member::unconfirmed)) + " to confirm";
+        }
         return switch (data.state()) {
             case FORMING ->
                 data.settings().declared()
@@ -160,7 +222,13 @@ public final class Attendance {
             case FINISHING ->
                 "generation " + generation.number() + " is finishing; still at work: "
                         + Words.list(names(member -> member.state() == MemberState.ASSIGNED));
-            case FINISHED -> "finished after " + Words.count(generation.number(), "generation");
+            case FINISHED -> {
+                Outcome outcome = data.run().outcome();
+                String how =
+                        outcome == Outcome.FAILED ? "failed" : outcome == Outcome.CANCELLED ? "cancelled" : "finished";
+                yield how + " after " + Words.count(generation.number(), "generation")
+                        + (data.phase().steering().closed() ? ", and closed" : "");
+            }
         };
     }
 

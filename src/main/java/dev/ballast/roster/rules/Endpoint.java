@@ -39,6 +39,17 @@ public record Endpoint(String host, int port, String machine) {
         return new Endpoint(host, number, machine);
     }
 
+    /** The {@link #machine} of a host that is given without a port. */
+    public static String parseHost(String text) {
+        String host = text.strip();
+        String machine = machineOf(host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host);
+        if (machine == null) {
+            throw Refusal.invalid(
+                    "'%.300s' is no host; give the name or address in a member's endpoint, without the port", host);
+        }
+        return machine;
+    }
+
     private static @Nullable String machineOf(String host) {
         Matcher ipv6 = IPV6.matcher(host);
         if (ipv6.matches()) {

@@ -11,7 +11,8 @@ import java.util.Map;
 public record Generation(long number, Instant formedAt, Map<Role, List<Seat>> seats) {
     public static final Generation NONE = new Generation(0, Instant.EPOCH, Map.of());
 
-    record Seat(String name, Endpoint endpoint) {}
+    /** One place in it. */
+    public record Seat(String name, Endpoint endpoint) {}
 
     public List<Seat> of(Role role) {
         return seats.getOrDefault(role, List.of());

@@ -54,15 +54,10 @@ public final class Lineup {
     }
 
     public RoleView view(Role role, int position, int stage, @Nullable Endpoint own) {
-        Integer rank = switch (role) {
-            case WORKER -> position;
-            case SERVER -> workerNum + position;
-            case HETER_WORKER, COORDINATOR -> null;
-        };
         return new RoleView(
                 role,
-                role == Role.HETER_WORKER ? workerNum + position : position,
-                rank,
+                indexOf(role, position),
+                rankOf(role, position),
                 workerNum + count(Role.SERVER),
                 workerNum,
                 count(Role.SERVER),
@@ -75,6 +70,18 @@ public final class Lineup {
                 column(Role.SERVER).texts(),
                 column(Role.HETER_WORKER).texts(),
                 column(Role.COORDINATOR).texts());
+    }
+
+    public int indexOf(Role role, int position) {
+        return role == Role.HETER_WORKER ? workerNum + position : position;
+    }
+
+    public @Nullable Integer rankOf(Role role, int position) {
+        return switch (role) {
+            case WORKER -> position;
+            case SERVER -> workerNum + position;
+            case HETER_WORKER, COORDINATOR -> null;
+        };
     }
 
     public Column column(Role role) {

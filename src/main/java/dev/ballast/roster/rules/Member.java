@@ -28,15 +28,28 @@ public record Member(
         @Nullable Integer position,
         Instant since,
         List<String> warnings,
+        Health health,
         @JsonProperty("launch") @Nullable Protocol special) {
 
     private static final int SUPERSEDED_KEPT = 32;
+
+    /** The first release stored no health. */
+    public Member {
+        health = requireNonNullElse(health, Health.NEW);
+    }
 
     static Member arriving(Applicant applicant, @Nullable Member before, long ticket, Instant now) {
         String incarnation = applicant.incarnation();
         List<String> superseded = List.of();
         Integer position = null;
+        Health.Exit exit = null;
+        List<Instant> failures = List.of();
         if (before != null) {
+            exit = before.runsAs(incarnation) ? before.health.exit() : null;
+            boolean sameHost = before.endpoint()
+                    .machine()
+                    .equals(applicant.registration().endpoint().machine());
+            failures = sameHost ? before.health.failures() : failures;
             incarnation = incarnation == null ? before.incarnation : incarnation;
             superseded = before.incarnation == null || before.incarnation.equals(incarnation)
                     ? before.superseded
@@ -55,6 +68,7 @@ public record Member(
                 position,
                 now,
                 applicant.warnings(),
+                new Health(applicant.confirms(), false, exit, failures),
                 applicant.special());
     }
 
@@ -72,6 +86,24 @@ public record Member(
 
     public boolean present() {
         return state.present();
+    }
+
+    /** Unlike a silent member, one that has ended comes back only as a new process. */
+    boolean hasEnded() {
+        return state == MemberState.LEFT || state == MemberState.FINISHED;
+    }
+
+    public boolean unconfirmed() {
+        return health.unconfirmed() && present();
+    }
+
+    boolean hasReported(FailureReport report) {
+        Long last = health.exit() == null ? null : health.exit().sequence();
+        return last != null && report.sequence() != null && report.sequence() <= last;
+    }
+
+    public @Nullable Integer exitStatus() {
+        return health.exit() == null ? null : health.exit().status();
     }
 
     /** A caller that gives no incarnation is taken for the present one. */
@@ -94,7 +126,7 @@ public record Member(
 
     public Member in(MemberState next) {
         return new Member(
-                name, registration, incarnation, superseded, next, ticket, position, since, warnings, special);
+                name, registration, incarnation, superseded, next, ticket, position, since, warnings, health, special);
     }
 
     Member seatedAt(int seat) {
@@ -108,15 +140,22 @@ public record Member(
                 seat,
                 since,
                 warnings,
+                health,
                 special);
     }
 
     Member gone(MemberState how, Instant now) {
-        return new Member(name, registration, incarnation, superseded, how, ticket, position, now, warnings, special);
+        return new Member(
+                name, registration, incarnation, superseded, how, ticket, position, now, warnings, health, special);
     }
 
     Member with(Protocol latest) {
         return new Member(
-                name, registration, incarnation, superseded, state, ticket, position, since, warnings, latest);
+                name, registration, incarnation, superseded, state, ticket, position, since, warnings, health, latest);
+    }
+
+    Member with(Health latest) {
+        return new Member(
+                name, registration, incarnation, superseded, state, ticket, position, since, warnings, latest, special);
     }
 }

@@ -20,24 +20,30 @@ public record Quota(RosterSettings settings, Protocol protocol) {
     }
 
     boolean allows(Role role, int count) {
-        return count >= least(role) && count <= most(role);
+        return count >= least(role) && count <= most(role) && count % settings.multiple(role) == 0;
     }
 
     String noun(Role role) {
         return protocol.noun(role);
     }
 
-    /** The members of the next generation, those of the last one first and then by arrival. Empty if too few are there. */
-    Optional<Map<Role, List<Member>>> choose(Collection<Member> members, Generation last, Instant now) {
+    /** The members of the next generation, those of the last one first and then by arrival. Failing hosts get only the places that are left. Empty if too few are there. */
+    Optional<Map<Role, List<Member>>> choose(RosterData data, Instant now) {
+        Collection<Member> members = data.members().values();
+        Generation last = data.generation();
+        Steering steering = data.phase().steering();
         if (members.size() < least(Role.WORKER)) {
             return Optional.empty();
         }
+        Comparator<Member> seniority =
+                Comparator.comparing((Member member) -> !last.includes(member)).thenComparingLong(Member::ticket);
+        FailingHosts failing = new FailingHosts(members, now);
         Map<Role, List<Member>> chosen = new EnumMap<>(Role.class);
         for (Role role : Role.values()) {
             List<Member> ready = members.stream()
-                    .filter(member -> member.role() == role && ready(member, now))
+                    .filter(member -> member.role() == role && ready(member, now) && !steering.cordons(member))
                     .toList();
-            int size = largestSize(ready, most(role));
+            int size = largestSize(ready, most(role), settings.multiple(role));
             if (size < least(role)) {
                 return Optional.empty();
             }
@@ -45,9 +51,9 @@ public record Quota(RosterSettings settings, Protocol protocol) {
                     role,
                     ready.stream()
                             .filter(member -> member.registration().fitsIn(size))
-                            .sorted(Comparator.comparing((Member member) -> !last.includes(member))
-                                    .thenComparingLong(Member::ticket))
+                            .sorted(Comparator.comparingInt(failing::doubt).thenComparing(seniority))
                             .limit(size)
+                            .sorted(seniority)
                             .toList());
         }
         return Optional.of(chosen);
@@ -58,10 +64,10 @@ public record Quota(RosterSettings settings, Protocol protocol) {
     }
 
     /** A member that wants index 5 fits only a generation of six or more. */
-    private static int largestSize(List<Member> ready, int most) {
+    private static int largestSize(List<Member> ready, int most, int multiple) {
         int size = Math.min(ready.size(), most);
         while (true) {
-            int tried = size;
+            int tried = size - size % multiple;
             size = (int) Math.min(
                     tried,
                     ready.stream()

@@ -1,20 +1,17 @@
 package dev.ballast.roster.rules;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,58 +19,41 @@ import org.jspecify.annotations.Nullable;
  * once for all of them. A command that refuses has changed nothing. It has no clock and no storage.
  */
 public final class Roster {
-    private static final int REFUSALS_KEPT = 8;
-
-    /**
-     * The small part of the state, which most changes touch.
-     *
-     * @param since when the present wait or run began
-     * @param lastCall whether enough workers have come and more are being waited for
-     * @param refusals why members were turned away, for clients that show their users no reply
-     */
-    public record Progress(RosterState state, Instant since, boolean lastCall, long arrivals, List<String> refusals) {}
-
-    private final Map<String, Member> members;
     private final Instant now;
     private final List<Decision> decisions = new ArrayList<>();
     private final List<String> arrived = new ArrayList<>();
+    private final Members members;
+    private final RunLedger ledger;
+    private final Recovery recovery;
+    private final Generations generations;
     private RosterSettings settings;
-    private Generation generation;
-    private RosterState state;
-    private Instant since;
-    private boolean lastCall;
+    private Steering steering;
     private long arrivals;
-    private List<String> refusals;
 
-    /** Form the next generation as soon as the minimum is there, with no last call. */
-    private boolean urgent;
-
-    /** Made for the first applicant, as most commands have no use for it. */
-    private @Nullable ConflictIndex conflicts;
-
-    public Roster(RosterData data, Instant now) {
-        this.members = new HashMap<>(data.members());
+    /** {@code trainings} tells what a generation's members have reported, and is asked only when one ends. */
+    public Roster(RosterData data, LongFunction<@Nullable Training> trainings, Instant now) {
         this.now = now;
+        members = new Members(data.members());
+        ledger = new RunLedger(data.run(), trainings, decisions, now);
+        recovery = new Recovery(members, ledger, decisions, now);
+        generations = new Generations(data, members, ledger, decisions, now);
         settings = data.settings();
-        generation = data.generation();
-        state = data.progress().state();
-        since = data.progress().since();
-        lastCall = data.progress().lastCall();
-        arrivals = data.progress().arrivals();
-        refusals = data.progress().refusals();
+        steering = data.phase().steering();
+        arrivals = data.phase().arrivals();
     }
 
-    /** A view of the working state, which later commands show through. */
+    /** A view of the working state, whose members show later commands too. */
     public RosterData data() {
-        return new RosterData(
-                settings,
-                new Progress(state, since, lastCall, arrivals, refusals),
-                generation,
-                Collections.unmodifiableMap(members));
+        return new RosterData(settings, generations.phase(arrivals, steering), generations.latest(), members.view());
     }
 
     public List<Decision> decisions() {
         return decisions;
+    }
+
+    /** The generations whose ending became final. */
+    public List<Map.Entry<Generation, GenerationSummary>> history() {
+        return ledger.history();
     }
 
     public Instant now() {
@@ -84,78 +64,48 @@ public final class Roster {
         if (next.equals(settings)) {
             return;
         }
-        boolean occupied = members.values().stream()
-                .anyMatch(member -> member.present() && member.protocol().staysInTouch());
+        boolean occupied =
+                members.any(member -> member.present() && member.protocol().staysInTouch());
         if (next.mode() != settings.mode() && occupied) {
             throw Refusal.conflict(
                     "mode is %s, but the roster is %s and has members; close it first", next.mode(), settings.mode());
+        }
+        if (occupied && !next.shape().equals(settings.shape())) {
+            steering = steering.resizedFrom(settings.shape());
         }
         adopt(next);
     }
 
     /** Joins, returns, or repeats an earlier request. {@code proposed} is the roster that the member believes in. */
     public void join(Applicant applicant, RosterSettings proposed, int memberLimit) {
-        Member before = members.get(applicant.name());
-        if (before != null && repeats(applicant, before)) {
+        Admission.checkOpen(steering);
+        Member before = members.find(applicant.name());
+        if (before != null && Admission.repeats(applicant, before)) {
+            recovery.confirm(before);
             return;
         }
-        if (conflicts == null) {
-            conflicts = new ConflictIndex(members);
-        }
-        List<Member> others = conflicts.of(applicant);
+        List<Member> others = members.atOddsWith(applicant);
         others.forEach(other -> Admission.checkAgainst(applicant, other));
-        boolean alone = others.isEmpty();
-        // A member may size a roster anew for another run, but not overrule its peers or a fresh declaration.
-        boolean mayDeclare = !settings.declared() || (alone && arrivals > 0);
-        if (!mayDeclare && !proposed.equals(settings) && !proposed.shape().equals(settings.shape())) {
-            throw Refusal.conflict(
-                    "member %s expects %s, but the roster is %s; give all members the same sizes, or change the roster with a PUT",
-                    applicant.name(), proposed.shape(), settings.shape());
-        }
-        RosterSettings next = mayDeclare || alone ? proposed : settings;
+        RosterSettings next = Admission.agreedSettings(applicant, proposed, data(), others.isEmpty());
         Admission.checkPlace(applicant, next);
-        if (before == null && members.size() >= memberLimit) {
-            forgetOne(memberLimit);
+        if (before == null) {
+            members.makeRoom(memberLimit);
         }
         if (!next.equals(settings)) {
             adopt(next);
         }
-        if (before != null && before.state() == MemberState.ASSIGNED && state == RosterState.RUNNING) {
-            endGeneration(applicant.name() + " restarted");
+        if (before != null && generations.latest().includes(before)) {
+            if (before.role() != Role.WORKER && (before.present() || !before.runsAs(applicant.incarnation()))) {
+                ledger.restartAllAfter(generations.latest());
+            }
+            ledger.excuseBy(applicant.name(), generations.latest());
+            generations.endFor(before, Cause.REGROUP, applicant.name() + " restarted");
         }
-        if (alone && state == RosterState.FORMING) {
-            since = now;
+        if (others.isEmpty()) {
+            generations.beginWait();
         }
-        put(Member.arriving(applicant, before, ++arrivals, now));
+        members.put(Member.arriving(applicant, before, ++arrivals, now));
         arrived.add(applicant.name());
-    }
-
-    private static boolean repeats(Applicant applicant, Member before) {
-        String incarnation = applicant.incarnation();
-        if (incarnation != null && applicant.protocol().staysInTouch()) {
-            if (before.superseded().contains(incarnation)) {
-                throw before.supersededRefusal(incarnation);
-            }
-            // Or a registration that was delayed on its way would bring back a process that has exited.
-            if (before.runsAs(incarnation) && !before.present() && before.state() != MemberState.SILENT) {
-                throw Refusal.conflict(
-                        "incarnation '%s' of member %s has ended as %s; register with a new incarnation",
-                        incarnation, before.name(), before.state());
-            }
-        }
-        return before.present()
-                && before.runsAs(incarnation)
-                && before.registration().equals(applicant.registration());
-    }
-
-    private void forgetOne(int memberLimit) {
-        Member oldest = members.values().stream()
-                .filter(member -> !member.present())
-                .min(Comparator.comparingLong(Member::ticket))
-                .orElseThrow(() -> Refusal.invalid(
-                        "the roster holds its limit of %d members; remove spares, or raise ballast.roster.members",
-                        memberLimit));
-        members.remove(oldest.name());
     }
 
     private void adopt(RosterSettings next) {
@@ -166,199 +116,232 @@ public final class Roster {
         decisions.add(new Decision("ROSTER_DECLARED", "The roster is " + next.shape()));
         Quota quota = data().quota();
         boolean fits = Arrays.stream(Role.values())
-                .allMatch(role -> quota.allows(role, generation.of(role).size()));
-        if (state.hasGeneration()
-                && !(fits && (sameEnvironment || !quota.protocol().staysInTouch()))) {
-            endGeneration("the roster was declared anew");
+                .allMatch(
+                        role -> quota.allows(role, generations.latest().of(role).size()));
+        if (!sameEnvironment) {
+            ledger.restartAllAfter(generations.latest());
+        }
+        if (!(fits && (sameEnvironment || !quota.protocol().staysInTouch()))) {
+            generations.end(Cause.REGROUP, "the roster was declared anew");
         }
     }
 
-    /** A member that is {@code finished} has done its work, and its going disturbs nobody. */
-    public void leave(String name, @Nullable String incarnation, boolean finished) {
-        Member member = members.get(name);
+    /** Goes without having failed. A member that is {@code finished} has done its work, and disturbs nobody. */
+    public void leave(String name, @Nullable String incarnation, boolean finished, @Nullable Integer exitStatus) {
+        Member member = members.find(name);
         if (member == null) {
             return;
         }
         member.requireIncarnation(incarnation);
-        if (member.state() == MemberState.LEFT || member.state() == MemberState.FINISHED) {
+        if (member.hasEnded()) {
             return;
         }
-        put(member.gone(finished ? MemberState.FINISHED : MemberState.LEFT, now));
-        if (!finished) {
-            decisions.add(new Decision("MEMBERS_LEFT", name + " left"));
+        Member exited = exitStatus == null
+                ? member
+                : member.with(member.health().exited(new Health.Exit(exitStatus, now, null, null)));
+        members.put(exited.gone(finished ? MemberState.FINISHED : MemberState.LEFT, now));
+        if (finished) {
+            generations.finishFor(member);
+            return;
         }
-        if (member.state() == MemberState.ASSIGNED && state == RosterState.RUNNING) {
-            if (finished) {
-                moveTo(RosterState.FINISHING);
-                decisions.add(new Decision(
-                        "GENERATION_FINISHING",
-                        name + " is the first of generation " + generation.number() + " to finish"));
-            } else {
-                endGeneration(name + " left");
+        decisions.add(new Decision("MEMBERS_LEFT", name + " left"));
+        if (generations.latest().includes(member)) {
+            ledger.excuseBy(name, generations.latest());
+        }
+        generations.endFor(member, Cause.REGROUP, name + " left");
+    }
+
+    public void fail(String name, @Nullable String incarnation, FailureReport report) {
+        Member member = data().member(name);
+        member.requireIncarnation(incarnation);
+        Generation generation = generations.latest();
+        long number = requireNonNullElse(report.generation(), generation.number());
+        generations.requireReached(number);
+        if (member.hasEnded() || member.hasReported(report)) {
+            return;
+        }
+        Health.Exit exit = new Health.Exit(report.exitStatus(), now, report.sequence(), report.maxFailures());
+        Member failed = member.with(member.health().exited(exit));
+        members.put(failed);
+        ledger.raise(ledger.run().alarms().without(name));
+        // Once some have finished, no generation could form in which all restart.
+        boolean leaves = report.next() == FailureReport.Next.LEAVE
+                || (report.next() == FailureReport.Next.RESTART_ALL && generations.state() == RosterState.FINISHING);
+        boolean restartsAll = !leaves && report.next() == FailureReport.Next.RESTART_ALL;
+        Failure failure = Failure.of(member, number, report, now);
+        if (number == generation.number() && generation.includes(member)) {
+            // After a generation has ended for a known reason, its programs' failures are no news.
+            if (ledger.run().unbooked()) {
+                recovery.lookInto(failure, settings);
             }
+            if (restartsAll) {
+                ledger.restartAllAfter(generation);
+                generations.endFor(member, failure.cause(), failure.describe());
+            }
+        } else if (leaves && member.state() == MemberState.ASSIGNED) {
+            // Its program ran on from an earlier generation, whose first failure explains this one best.
+            Failure first = ledger.run().failure();
+            recovery.lookInto(first != null && failure.followsPeer() ? first : failure, settings);
         }
+        if (leaves) {
+            dismiss(failed, failure);
+        }
+    }
+
+    private void dismiss(Member member, Failure failure) {
+        members.put(member.gone(MemberState.LEFT, now));
+        decisions.add(new Decision("MEMBERS_LEFT", member.name() + " left: " + failure.describe()));
+        generations.endFor(member, failure.cause(), failure.describe());
     }
 
     public void silence(List<String> names) {
         List<Member> silent = names.stream()
-                .map(members::get)
+                .map(members::find)
                 .filter(member -> member != null && member.present())
                 .toList();
         if (silent.isEmpty()) {
             return;
         }
-        silent.forEach(member -> put(member.gone(MemberState.SILENT, now)));
+        silent.forEach(member -> members.put(member.gone(MemberState.SILENT, now)));
         String what = Words.list(silent.stream().map(Member::name).toList()) + " went silent";
         decisions.add(new Decision("MEMBERS_SILENT", what));
-        if (state == RosterState.RUNNING
-                && silent.stream().anyMatch(member -> member.state() == MemberState.ASSIGNED)) {
-            endGeneration(what);
+        for (Member member : silent) {
+            if (generations.latest().includes(member) && ledger.run().unbooked()) {
+                recovery.lookInto(Failure.lost(member, generations.latest().number(), now), settings);
+            }
+            generations.endFor(member, Cause.LOST_MEMBER, what);
         }
     }
 
+    public void confirm(String name) {
+        recovery.confirm(data().member(name));
+    }
+
+    public void endRollCall() {
+        silence(recovery.unconfirmed());
+    }
+
     public void endLastCall() {
-        urgent |= lastCall;
+        generations.endLastCall();
     }
 
     /** Ends that generation if it still runs, so that many members who ask at once cause one restart. */
     public void regroup(long number, String reason) {
-        if (number > generation.number()) {
-            throw Refusal.conflict("generation is %d, but the roster has only reached %d", number, generation.number());
-        }
-        if (number == generation.number() && state.hasGeneration()) {
-            endGeneration(reason);
+        generations.requireReached(number);
+        if (number == generations.latest().number() && generations.state().hasGeneration()) {
+            ledger.restartAllAfter(generations.latest());
+            generations.end(Cause.REGROUP, reason);
         }
     }
 
     /** Ends the run for all members. */
-    public void close(long number) {
+    public void close(long number, boolean stayClosed) {
+        Generation generation = generations.latest();
         if (number != generation.number()) {
             throw Refusal.conflict(
                     "generation is %d, but the roster is at %d; look at it again before you close it",
                     number, generation.number());
         }
-        if (state != RosterState.FINISHED) {
-            move(Member::present, member -> member.gone(MemberState.FINISHED, now));
-            moveTo(RosterState.FINISHED);
-            decisions.add(new Decision("ROSTER_FINISHED", "The roster was closed"));
+        if (stayClosed && !steering.closed()) {
+            decisions.add(new Decision("ROSTER_CLOSED", "The roster takes no members until it is reopened"));
         }
+        steering = steering.forNextRun(stayClosed || steering.closed());
+        members.move(Member::present, member -> member.gone(MemberState.FINISHED, now));
+        if (generations.state() != RosterState.FINISHED) {
+            finish(Outcome.CANCELLED, "The roster was closed");
+        }
+    }
+
+    public void reopen() {
+        if (steering.closed()) {
+            steering = steering.forNextRun(false);
+            decisions.add(new Decision("ROSTER_REOPENED", "The roster takes members again"));
+        }
+    }
+
+    /** Keeps a host's members out of all generations, the running one included, or lets them in again. */
+    public void cordon(String host, boolean cordon) {
+        Steering next = steering.withCordon(host, cordon);
+        if (next.equals(steering)) {
+            return;
+        }
+        steering = next;
+        decisions.add(
+                cordon
+                        ? new Decision("HOST_CORDONED", host + " is cordoned")
+                        : new Decision("HOST_UNCORDONED", host + " is no longer cordoned"));
+        if (generations.state() == RosterState.RUNNING
+                && members.any(member -> member.state() == MemberState.ASSIGNED && next.cordons(member))) {
+            generations.end(Cause.REGROUP, host + " was cordoned");
+        }
+    }
+
+    public void raise(Alarms alarms) {
+        decisions.addAll(alarms.newsSince(ledger.run().alarms()));
+        ledger.raise(alarms);
     }
 
     public void update(Member member, Protocol protocol) {
-        put(member.with(protocol));
+        members.put(member.with(protocol));
     }
 
     public void noteRefusal(String message) {
-        if (refusals.size() < REFUSALS_KEPT && !refusals.contains(message)) {
-            refusals = Stream.concat(refusals.stream(), Stream.of(message)).toList();
-            decisions.add(new Decision("LAUNCHER_REFUSED", message));
-        }
+        generations.noteRefusal(message);
     }
 
     public void settle() {
         if (!arrived.isEmpty()) {
             decisions.add(new Decision("MEMBERS_CAME", Words.list(arrived) + " came"));
         }
-        if (state == RosterState.FINISHING && none(MemberState.ASSIGNED)) {
-            move(member -> member.state() == MemberState.SPARE, member -> member.gone(MemberState.FINISHED, now));
-            moveTo(RosterState.FINISHED);
-            decisions.add(new Decision("ROSTER_FINISHED", "Generation " + generation.number() + " finished"));
+        Failure suspect = ledger.run().suspect();
+        if (suspect == null) {
+            members.move(
+                    Member::unconfirmed, member -> member.with(member.health().awaited(false)));
+        } else if (recovery.awaitsConfirmation()) {
+            return;
+        } else if (!isOver()) {
+            conclude(suspect);
         }
-        if (state == RosterState.FINISHED && !none(MemberState.WAITING)) {
-            moveTo(RosterState.FORMING);
+        if (isOver()) {
+            Outcome outcome = data().outcomeAtEnd();
+            members.move(
+                    member -> member.state() == MemberState.SPARE, member -> member.gone(MemberState.FINISHED, now));
+            finish(outcome, null);
+            steering = outcome == Outcome.SUCCEEDED ? steering.forNextRun(false) : steering;
         }
-        if (settings.declared() && (state == RosterState.FORMING || state == RosterState.RUNNING)) {
-            formIfDue();
-        }
+        generations.formIfDue(this::data);
     }
 
-    private void formIfDue() {
-        Quota quota = data().quota();
-        Map<Role, List<Member>> chosen =
-                quota.choose(members.values(), generation, now).orElse(Map.of());
-        int workers = chosen.getOrDefault(Role.WORKER, List.of()).size();
-        boolean running = state == RosterState.RUNNING;
-        if (workers <= (running ? generation.of(Role.WORKER).size() : 0)) {
-            lastCall = false;
-            if (running) {
-                makeSparesOfTheWaiting();
-            }
-        } else if (urgent
-                || workers == settings.maxWorkers()
-                || settings.lastCall().isZero()) {
-            form(chosen, quota);
-        } else {
-            lastCall = true;
+    private void conclude(Failure suspect) {
+        boolean givesUp = recovery.blame(generations.latest());
+        Member member = members.find(suspect.member());
+        if (member != null && givesUp) {
+            dismiss(member, suspect);
+        } else if (member != null && recovery.hasBetterSpare(member, steering)) {
+            generations.endFor(member, suspect.cause(), suspect.describe());
         }
     }
 
-    private void form(Map<Role, List<Member>> chosen, Quota quota) {
-        if (state == RosterState.RUNNING) {
-            endGeneration("more workers came");
+    private boolean isOver() {
+        return generations.state() == RosterState.FINISHING
+                ? members.none(MemberState.ASSIGNED)
+                : generations.state() == RosterState.FORMING
+                        && ledger.run().underWay()
+                        && !members.any(Member::present);
+    }
+
+    private void finish(Outcome outcome, @Nullable String message) {
+        generations.finish(outcome);
+        if (ledger.run().suspect() != null) {
+            recovery.blame(generations.latest());
         }
-        Map<Role, List<Generation.Seat>> seats = new EnumMap<>(Role.class);
-        List<String> moved = new ArrayList<>();
-        chosen.forEach((role, picked) -> {
-            List<Generation.Seat> row = new ArrayList<>();
-            for (Member member : Seating.arrange(picked)) {
-                if (member.position() != null && member.position() != row.size()) {
-                    moved.add("%s from %d to %d".formatted(member.name(), member.position(), row.size()));
-                }
-                put(member.seatedAt(row.size()));
-                row.add(new Generation.Seat(member.name(), member.endpoint()));
-            }
-            seats.put(role, row);
-        });
-        makeSparesOfTheWaiting();
-        generation = new Generation(generation.number() + 1, now, seats);
-        refusals = List.of();
-        moveTo(RosterState.RUNNING);
-        decisions.add(new Decision(
-                "GENERATION_FORMED",
-                "Generation %d formed with %s%s"
-                        .formatted(
-                                generation.number(),
-                                generation.sizes(quota.noun(Role.WORKER)),
-                                moved.isEmpty() ? "" : ", moving " + Words.list(moved))));
-    }
-
-    private void endGeneration(String reason) {
-        // A member that never calls again cannot be carried into the next generation.
-        move(
-                Member::present,
-                member -> !member.protocol().staysInTouch() && member.state() == MemberState.ASSIGNED
-                        ? member.gone(MemberState.FINISHED, now)
-                        : member.in(MemberState.WAITING));
-        moveTo(RosterState.FORMING);
-        urgent = true;
-        decisions.add(new Decision("GENERATION_ENDED", "Generation " + generation.number() + " ended: " + reason));
-    }
-
-    private void moveTo(RosterState next) {
-        if (!state.leadsTo(next)) {
-            throw new IllegalStateException("a roster cannot go from " + state + " to " + next);
-        }
-        state = next;
-        since = now;
-        lastCall = false;
-    }
-
-    private void makeSparesOfTheWaiting() {
-        move(member -> member.state() == MemberState.WAITING, member -> member.in(MemberState.SPARE));
-    }
-
-    private boolean none(MemberState wanted) {
-        return members.values().stream().noneMatch(member -> member.state() == wanted);
-    }
-
-    private void move(Predicate<Member> which, UnaryOperator<Member> how) {
-        members.replaceAll((name, member) -> which.test(member) ? how.apply(member) : member);
-    }
-
-    private void put(Member member) {
-        members.put(member.name(), member);
-        if (conflicts != null) {
-            conflicts.note(member);
-        }
+        ledger.finish(outcome);
+        Failure failure = ledger.run().failure();
+        String told = switch (outcome) {
+            case SUCCEEDED -> "Generation " + generations.latest().number() + " finished";
+            case FAILED -> "The run failed: " + requireNonNull(failure).describe();
+            case CANCELLED -> "The run was cancelled, as its workers left before they had finished";
+        };
+        decisions.add(new Decision("ROSTER_FINISHED", requireNonNullElse(message, told)));
     }
 }

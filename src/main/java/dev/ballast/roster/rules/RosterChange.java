@@ -38,6 +38,6 @@ public record RosterChange(RosterData before, RosterData after, List<Member> mem
         return members.isEmpty()
                 && !formed()
                 && before.settings().equals(after.settings())
-                && before.progress().equals(after.progress());
+                && before.phase().equals(after.phase());
     }
 }

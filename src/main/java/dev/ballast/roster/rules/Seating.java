@@ -46,6 +46,13 @@ final class Seating {
         return Arrays.stream(seating.seats).map(Objects::requireNonNull).toList();
     }
 
+    /** The order that Paddle's launcher takes under --sort_ip, whatever it is told. */
+    static List<Member> byAddress(List<Member> members) {
+        return arrange(members).stream()
+                .sorted(Comparator.comparing(member -> padded(member.endpoint().machine())))
+                .toList();
+    }
+
     private List<Member> seatWhereFree(List<Member> members, Function<Member, @Nullable Integer> choice) {
         List<Member> rest = new ArrayList<>();
         for (Member member : members) {

@@ -5,9 +5,9 @@ import dev.ballast.job.JobMeters;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.waiting.Wakeups;
-import dev.ballast.roster.rules.Decision;
 import dev.ballast.roster.rules.Member;
 import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterChange;
 import java.util.List;
 import org.springframework.stereotype.Component;
@@ -21,15 +21,18 @@ class RosterAnnouncer {
     private final Events events;
     private final JobMeters meters;
     private final Wakeups wakeups;
+    private final GenerationRows generations;
 
-    RosterAnnouncer(Events events, JobMeters meters, Wakeups wakeups) {
+    RosterAnnouncer(Events events, JobMeters meters, Wakeups wakeups, GenerationRows generations) {
+        this.generations = generations;
         this.events = events;
         this.meters = meters;
         this.wakeups = wakeups;
     }
 
-    void announce(Scope scope, RosterChange change, List<Decision> decisions) {
-        decisions.forEach(decision -> events.record(scope, decision.type(), decision.message()));
+    void announce(Scope scope, RosterChange change, Roster roster, boolean newNotices) {
+        roster.history().forEach(ended -> generations.add(scope.job(), ended.getKey(), ended.getValue()));
+        roster.decisions().forEach(decision -> events.record(scope, decision.type(), decision.message()));
         if (change.formed()) {
             meters.count("ballast.roster.generations", "Generations formed", scope.job(), 1);
         }
@@ -42,7 +45,10 @@ class RosterAnnouncer {
             meters.count("ballast.roster.silences", "Members whose lease ran out", scope.job(), (double) silent);
         }
         // An arrival is no news to those who wait: it would cost each of them a read.
-        if (change.formed() || change.before().state() != change.after().state() || gone.size() > WOKEN_BY_NAME) {
+        if (newNotices
+                || change.formed()
+                || change.before().state() != change.after().state()
+                || gone.size() > WOKEN_BY_NAME) {
             wakeups.wake(scope);
         } else {
             gone.forEach(member -> wakeups.wake(new Topic(scope, member.name())));

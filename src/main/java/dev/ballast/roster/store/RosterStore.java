@@ -2,6 +2,7 @@ package dev.ballast.roster.store;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ballast.platform.Names;
@@ -13,12 +14,13 @@ import dev.ballast.roster.rules.Attendance;
 import dev.ballast.roster.rules.Generation;
 import dev.ballast.roster.rules.Member;
 import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Phase;
 import dev.ballast.roster.rules.Protocol;
-import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterChange;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.Shortfall;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -50,11 +52,13 @@ public class RosterStore {
      * Rewritten by every change. It holds the gauges' values too, so that a scrape loads no members.
      *
      * @param id tells this roster from an earlier one of a job of the same name
+     * @param formedAt of the latest generation; null as the first release stored it
      */
     public record Head(
             UUID id,
             long revision,
-            Roster.Progress progress,
+            @JsonProperty("progress") Phase phase,
+            @Nullable Instant formedAt,
             long generation,
             Map<MemberState, Integer> members,
             int missing) {
@@ -148,8 +152,7 @@ public class RosterStore {
                 parts.get(Kind.GENERATION),
                 Generation.class,
                 base == null ? Generation.NONE : base.data().generation());
-        RosterData data =
-                new RosterData(requireNonNull(settings), head.progress(), requireNonNull(generation), members);
+        RosterData data = new RosterData(requireNonNull(settings), head.phase(), requireNonNull(generation), members);
         return Optional.of(new Snapshot(head, requireNonNull(parts.get(Kind.HEAD)), data, new Attendance(data)));
     }
 
@@ -166,7 +169,8 @@ public class RosterStore {
         Head head = new Head(
                 before == null ? UUID.randomUUID() : before.head().id(),
                 before == null ? 1 : before.head().revision() + 1,
-                after.progress(),
+                after.phase(),
+                after.generation().formedAt(),
                 after.generation().number(),
                 counts,
                 attendance.missing().stream().mapToInt(Shortfall::count).sum());

@@ -17,11 +17,12 @@ import java.util.Map;
 import java.util.Optional;
 import org.springframework.stereotype.Component;
 
-/** Keeps the leases in step with a roster: one for each member that must call, and one for a last call. */
+/** Keeps the leases in step with a roster: one for each member that must call, a last call and a roll call. */
 @Component
 public class RosterTimers {
     static final String MEMBER = "roster-member";
     static final String LAST_CALL = "roster-last-call";
+    static final String ROLL_CALL = "roster-roll-call";
 
     private final Timers timers;
 
@@ -51,13 +52,31 @@ public class RosterTimers {
                 timers.start(scope, MEMBER, names, term);
             }
         });
-        boolean calling = after.progress().lastCall();
+        followRollCall(scope, change);
+        boolean calling = after.phase().lastCall();
         if (calling
-                && !(before.progress().lastCall()
+                && !(before.phase().lastCall()
                         && before.settings().lastCall().equals(after.settings().lastCall()))) {
             timers.start(new Timer(scope, LAST_CALL), after.settings().lastCall());
-        } else if (!calling && before.progress().lastCall()) {
+        } else if (!calling && before.phase().lastCall()) {
             timers.cancel(new Timer(scope, LAST_CALL));
+        }
+    }
+
+    /** Each answer starts it again, so that thousands who answer at once are not cut off. */
+    private void followRollCall(Scope scope, RosterChange change) {
+        boolean wasOpen = change.before().run().suspect() != null;
+        boolean answered = change.members().stream()
+                .anyMatch(member -> !member.unconfirmed()
+                        && Optional.ofNullable(change.before().members().get(member.name()))
+                                .filter(Member::unconfirmed)
+                                .isPresent());
+        if (change.after().run().suspect() == null) {
+            if (wasOpen) {
+                timers.cancel(new Timer(scope, ROLL_CALL));
+            }
+        } else if (!wasOpen || answered) {
+            timers.start(new Timer(scope, ROLL_CALL), change.after().settings().confirmTimeout());
         }
     }
 

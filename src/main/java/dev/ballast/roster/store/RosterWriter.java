@@ -24,6 +24,7 @@ public class RosterWriter {
 
     private final RosterStore store;
     private final RosterTimers timers;
+    private final ProgressRows progress;
     private final Jobs jobs;
     private final RosterAnnouncer announcer;
     private final RosterProperties properties;
@@ -33,6 +34,7 @@ public class RosterWriter {
     RosterWriter(
             RosterStore store,
             RosterTimers timers,
+            ProgressRows progress,
             Jobs jobs,
             RosterAnnouncer announcer,
             Transactions transactions,
@@ -40,6 +42,7 @@ public class RosterWriter {
             Clock clock) {
         this.store = store;
         this.timers = timers;
+        this.progress = progress;
         this.jobs = jobs;
         this.announcer = announcer;
         this.properties = properties;
@@ -78,7 +81,12 @@ public class RosterWriter {
         return new TimerHandler(RosterTimers.LAST_CALL, (scope, holders) -> underLock(scope, Roster::endLastCall));
     }
 
-    private Snapshot underLock(Scope scope, Consumer<Roster> command) {
+    @Bean
+    TimerHandler rosterRollCalls() {
+        return new TimerHandler(RosterTimers.ROLL_CALL, (scope, holders) -> underLock(scope, Roster::endRollCall));
+    }
+
+    Snapshot underLock(Scope scope, Consumer<Roster> command) {
         Edit edit = new Edit(scope);
         edit.apply(command).finish();
         return edit.result();
@@ -97,7 +105,7 @@ public class RosterWriter {
             before = snapshot == null
                     ? RosterData.empty(RosterSettings.undeclared(properties.lastCall(), properties.lease()), now)
                     : snapshot.data();
-            roster = new Roster(before, now);
+            roster = new Roster(before, generation -> progress.training(scope.job(), generation), now);
         }
 
         @Override
@@ -111,9 +119,14 @@ public class RosterWriter {
             roster.settle();
             RosterChange change = RosterChange.between(before, roster.data());
             if (snapshot == null || !change.changesNothing()) {
-                snapshot = store.save(scope.job(), snapshot, change);
+                Snapshot old = snapshot;
+                snapshot = store.save(scope.job(), old, change);
                 timers.follow(scope, change);
-                announcer.announce(scope, change, roster.decisions());
+                announcer.announce(
+                        scope,
+                        change,
+                        roster,
+                        old != null && snapshot.attendance().noticesDifferFrom(old.attendance()));
             }
         }
 

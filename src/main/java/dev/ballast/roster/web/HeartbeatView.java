@@ -1,7 +1,20 @@
 package dev.ballast.roster.web;
 
 import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Notice;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 
-/** Enough for a member to tell whether it still belongs to the generation that it runs in. */
-record HeartbeatView(MemberState state, long generation, String summary, Duration lease) {}
+/** Enough for a member to tell whether it still belongs to the generation that it runs in, and what it should do. */
+record HeartbeatView(
+        MemberState state,
+        long generation,
+        String summary,
+        Duration lease,
+        Notice notice,
+
+        @Schema(description = "Report progress well within this")
+        Duration hangTimeout,
+
+        @Schema(description = "Whether the run was closed for good")
+        boolean closed) {}

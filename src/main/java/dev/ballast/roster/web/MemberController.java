@@ -21,9 +21,7 @@ import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.validation.Valid;
-import jakarta.validation.constraints.Size;
 import java.time.Duration;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -49,24 +47,11 @@ class MemberController {
     private static final String SUPERSEDED = "The incarnation was superseded";
 
     private final Rosters rosters;
+    private final MemberCalls calls;
     private final LongPolls polls;
 
-    @Schema(example = "{}")
-    record MemberHeartbeatRequest(
-            @Size(max = 128) @Nullable String incarnation,
-
-            @Schema(description = "For `wait`: the state in the last reply") @Nullable
-            MemberState state,
-
-            @Schema(description = "For `wait`: the generation in the last reply") @Nullable
-            Long generation) {
-
-        boolean isNews(HeartbeatView standing) {
-            return standing.state() != state || !Objects.equals(standing.generation(), generation);
-        }
-    }
-
-    MemberController(Rosters rosters, LongPolls polls) {
+    MemberController(Rosters rosters, MemberCalls calls, LongPolls polls) {
+        this.calls = calls;
         this.rosters = rosters;
         this.polls = polls;
     }
@@ -134,21 +119,33 @@ class MemberController {
     }
 
     @Operation(
-            summary = "Renew a member's lease",
+            summary = "Renew a member's lease, and report its progress",
             description =
-                    "The reply tells whether its generation still runs. A member that is SILENT must register again. With `wait`, which should be well within the lease, it is held until the state or the generation differs from the one sent.")
+                    "The reply tells whether its generation still runs. A member that is SILENT must register again. With `wait`, which should be well within the lease, it is held until the state, the generation or the notice differs from the one sent.")
     @Conflicts(SUPERSEDED)
     @PostMapping("/{name}/heartbeat")
     DeferredResult<HeartbeatView> heartbeat(
             @PathVariable String job,
             @Parameter(example = NAME) @PathVariable String name,
-            @Valid @RequestBody(required = false) @Nullable MemberHeartbeatRequest request,
+            @Valid @RequestBody(required = false) @Nullable HeartbeatRequest request,
             @RequestParam(required = false) @Nullable Duration wait) {
-        MemberHeartbeatRequest known = requireNonNullElse(request, new MemberHeartbeatRequest(null, null, null));
+        HeartbeatRequest known = requireNonNullElse(request, HeartbeatRequest.EMPTY);
         // Only the call is a sign of life: the member may die while its reply is held.
-        rosters.renewLease(job, name, known.incarnation());
-        return polls.await(
-                topic(job, name), wait, () -> rosters.standing(job, name, known.incarnation()), known::isNews);
+        calls.beat(job, name, known);
+        return polls.await(topic(job, name), wait, () -> calls.standing(job, name, known.incarnation()), known::isNews);
+    }
+
+    @Operation(
+            summary = "Report that a member's program has failed",
+            description =
+                    "Starts a roll call of the members that confirm, after which one member is blamed. The reply is that of a heartbeat.")
+    @Conflicts("That generation has not formed yet, or the incarnation was superseded")
+    @PostMapping("/{name}/failures")
+    HeartbeatView fail(
+            @PathVariable String job,
+            @Parameter(example = NAME) @PathVariable String name,
+            @Valid @RequestBody FailureRequest request) {
+        return calls.fail(job, name, request);
     }
 
     @Operation(
@@ -167,8 +164,15 @@ class MemberController {
                     String incarnation,
             @Parameter(description = "Its work is done, so the others run on to their own end")
                     @RequestParam(defaultValue = "false")
-                    boolean finished) {
-        rosters.leave(job, name, incarnation, finished);
+                    boolean finished,
+            @Parameter(description = "Its program's. 0 means finished, and any other a failure")
+                    @RequestParam(required = false)
+                    @Nullable
+                    Integer exitStatus,
+            @Parameter(description = "The program was told to stop, so its exit status means neither")
+                    @RequestParam(defaultValue = "false")
+                    boolean stopped) {
+        calls.leave(job, name, incarnation, finished, exitStatus, stopped);
     }
 
     private static Topic topic(String job, String name) {

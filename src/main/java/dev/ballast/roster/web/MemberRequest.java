@@ -57,6 +57,13 @@ record MemberRequest(
         @Nullable
         String incarnation,
 
+        @Schema(description = "How many processes a worker starts, on which all workers must agree") @Min(1) @Nullable
+        Integer processes,
+
+        @Schema(description = "Whether it holds a heartbeat open at all times, and so can answer a roll call at once")
+        @Nullable
+        Boolean confirms,
+
         @Schema(description = "Declares the roster if nobody has. Otherwise its mode and sizes must agree")
         @Valid
         @Nullable
@@ -94,9 +101,16 @@ record MemberRequest(
                 index,
                 requireNonNullElse(rack, ""),
                 requireNonNullElse(device, "cpu"),
-                List.of());
+                processes == null ? List.of() : List.of(Claim.of("--nproc-per-node", processes.toString())));
         return new Applicant(
-                name, registration, incarnation, "endpoint", "index", AddressWarnings.ofCaller(address, caller), null);
+                name,
+                registration,
+                incarnation,
+                "endpoint",
+                "index",
+                AddressWarnings.ofCaller(address, caller),
+                requireNonNullElse(confirms, false),
+                null);
     }
 
     private Applicant fromEnvironment(String name, EnvReading reading, RosterSettings settings, String caller) {
@@ -129,6 +143,7 @@ record MemberRequest(
                 numbered ? "PADDLE_TRAINER_ID" : "its position in " + listVariable(view.role()),
                 Stream.concat(reading.warnings().stream(), AddressWarnings.ofCaller(address, caller).stream())
                         .toList(),
+                requireNonNullElse(confirms, false),
                 null);
     }
 

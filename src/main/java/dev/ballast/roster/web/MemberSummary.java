@@ -28,4 +28,10 @@ public record MemberSummary(
         @Schema(description = "When it counts as silent unless it calls") @Nullable
         Instant leaseEndsAt,
 
+        @Schema(description = "How its program last ended") @Nullable
+        Integer exitStatus,
+
+        @Schema(description = "The last that it reported in the latest generation") @Nullable
+        Long step,
+
         List<String> warnings) {}

@@ -25,6 +25,14 @@ public record MemberView(
         @Schema(description = "Send heartbeats well within this; 0s when none is needed")
         Duration lease,
 
+        @Schema(description = "Report progress well within this")
+        Duration hangTimeout,
+
+        @Schema(
+                description =
+                        "A program that started in a generation before this one cannot run on, as its servers changed or a restart of all was asked for")
+        long lastFullRestart,
+
         List<String> warnings,
         @JsonUnwrapped @Nullable RoleView assignment,
 

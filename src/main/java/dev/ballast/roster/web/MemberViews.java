@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ballast.roster.paddle.EnvWriter;
 import dev.ballast.roster.rules.Member;
+import dev.ballast.roster.rules.Pace;
 import dev.ballast.roster.rules.RoleView;
 import dev.ballast.roster.rules.RosterMode;
 import dev.ballast.roster.store.Snapshot;
@@ -23,13 +24,15 @@ record MemberViews(String job, Snapshot snapshot) {
                 snapshot.data().generation().number(),
                 snapshot.attendance().summary(),
                 snapshot.data().settings().lease(),
+                snapshot.data().settings().hangTimeout(),
+                snapshot.data().run().lastFullRestart(),
                 Stream.concat(member.warnings().stream(), snapshot.attendance().addressWarnings().stream())
                         .toList(),
                 role,
                 role == null || !member.protocol().staysInTouch() ? null : environmentOf(member));
     }
 
-    MemberSummary summary(Member member, @Nullable Instant leaseEndsAt) {
+    MemberSummary summary(Member member, @Nullable Instant leaseEndsAt, @Nullable Pace pace) {
         RoleView role = snapshot.roleOf(member);
         String rack = member.registration().rack();
         return new MemberSummary(
@@ -43,6 +46,8 @@ record MemberViews(String job, Snapshot snapshot) {
                 !member.protocol().staysInTouch(),
                 member.since(),
                 leaseEndsAt,
+                member.exitStatus(),
+                pace == null ? null : pace.step(),
                 member.warnings());
     }
 

@@ -3,7 +3,11 @@ package dev.ballast.roster.web;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.web.Conflicts;
+import dev.ballast.platform.web.Page;
+import dev.ballast.platform.web.Paging;
+import dev.ballast.roster.rules.GenerationSummary;
 import io.swagger.v3.oas.annotations.Operation;
+import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
@@ -11,7 +15,9 @@ import jakarta.validation.constraints.Min;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
 import org.jspecify.annotations.Nullable;
+import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PatchMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.PutMapping;
@@ -24,6 +30,7 @@ import org.springframework.web.bind.annotation.RestController;
 @RequestMapping("/api/v1/jobs/{job}/roster")
 class RosterController {
     private final Rosters rosters;
+    private final GenerationHistory history;
 
     @Schema(example = "{\"generation\": 0, \"reason\": \"worker 3 ran out of memory\"}")
     record RegroupRequest(
@@ -36,23 +43,39 @@ class RosterController {
     @Schema(example = "{\"generation\": 1}")
     record CloseRosterRequest(
             @Schema(description = "The roster's latest generation") @NotNull @Min(0)
-            Long generation) {}
+            Long generation,
 
-    RosterController(Rosters rosters) {
+            @Schema(description = "Refuse members until the roster is reopened, so that restarted pods run nothing")
+            @Nullable
+            Boolean stayClosed) {}
+
+    RosterController(Rosters rosters, GenerationHistory history) {
+        this.history = history;
         this.rosters = rosters;
     }
 
     @Operation(
-            summary = "Declare or resize a roster",
+            summary = "Declare a roster",
             description =
-                    "Creates the job if need be. A running generation that no longer fits is ended, and the next forms from its members.")
+                    "Creates the job if need be. What is left out takes its default. A running generation that no longer fits is ended, and the next forms from its members.")
     @Conflicts("The mode would change under members that are present")
     @PutMapping
     RosterView declare(@PathVariable String job, @Valid @RequestBody RosterRequest request) {
         return rosters.declare(job, request);
     }
 
-    @Operation(summary = "Show a roster", description = "Names who has come, who is missing and who went silent.")
+    @Operation(
+            summary = "Resize a roster, or change some of its settings",
+            description = "What is left out stays as it is. Members that still declare the old sizes are admitted.")
+    @Conflicts("The mode would change under members that are present")
+    @PatchMapping
+    RosterView amend(@PathVariable String job, @Valid @RequestBody RosterRequest changes) {
+        return rosters.amend(job, changes);
+    }
+
+    @Operation(
+            summary = "Show a roster",
+            description = "Names who has come, who is missing, silent, hung or slow, and how the run ended.")
     @GetMapping
     RosterView show(@PathVariable String job) {
         return rosters.show(job);
@@ -72,10 +95,44 @@ class RosterController {
     @Operation(
             summary = "End the run",
             description =
-                    "All members become FINISHED. Members that register later start another run under the same job.")
+                    "All members become FINISHED, and the outcome is CANCELLED. Unless it stays closed, members that register later start another run.")
     @Conflicts("The roster is at another generation")
     @PostMapping("/close")
     RosterView close(@PathVariable String job, @Valid @RequestBody CloseRosterRequest request) {
-        return rosters.close(job, request.generation());
+        return rosters.close(job, request.generation(), requireNonNullElse(request.stayClosed(), false));
+    }
+
+    @Operation(summary = "Reopen a closed roster", description = "The next member to come starts another run.")
+    @PostMapping("/reopen")
+    RosterView reopen(@PathVariable String job) {
+        return rosters.reopen(job);
+    }
+
+    @Operation(
+            summary = "Cordon a host",
+            description = "Its members get no place. A generation that runs on it is ended, and spares step in.")
+    @PutMapping("/cordons/{host}")
+    RosterView cordon(@PathVariable String job, @Parameter(example = "192.0.2.13") @PathVariable String host) {
+        return rosters.cordon(job, host, true);
+    }
+
+    @Operation(summary = "Lift a cordon", description = "The host's members can be given a place again.")
+    @DeleteMapping("/cordons/{host}")
+    RosterView uncordon(@PathVariable String job, @Parameter(example = "192.0.2.13") @PathVariable String host) {
+        return rosters.cordon(job, host, false);
+    }
+
+    @Operation(
+            summary = "List a roster's generations",
+            description = "Newest first, each with how it ended and where its time went.")
+    @GetMapping("/generations")
+    Page<GenerationSummary> generations(@PathVariable String job, Paging paging) {
+        return history.list(job, paging);
+    }
+
+    @Operation(summary = "Get a generation's rank table", description = "Who had which rank, and at which endpoint.")
+    @GetMapping("/generations/{number}/ranks")
+    GenerationHistory.RankTable ranks(@PathVariable String job, @Parameter(example = "1") @PathVariable long number) {
+        return history.ranks(job, number);
     }
 }

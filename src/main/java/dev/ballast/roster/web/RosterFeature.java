@@ -1,13 +1,22 @@
 package dev.ballast.roster.web;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;
+import dev.ballast.roster.rules.Cause;
+import dev.ballast.roster.rules.Goodput;
 import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Roster;
+import dev.ballast.roster.rules.Outcome;
+import dev.ballast.roster.rules.Phase;
 import dev.ballast.roster.rules.RosterState;
+import dev.ballast.roster.rules.Run;
+import dev.ballast.roster.rules.Training;
+import dev.ballast.roster.store.ProgressRows;
 import dev.ballast.roster.store.RosterStore;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import org.springframework.stereotype.Component;
@@ -16,9 +25,11 @@ import org.springframework.stereotype.Component;
 class RosterFeature implements Feature {
     private final Rosters rosters;
     private final RosterStore store;
+    private final ProgressRows progress;
     private final Clock clock;
 
-    RosterFeature(Rosters rosters, RosterStore store, Clock clock) {
+    RosterFeature(Rosters rosters, RosterStore store, ProgressRows progress, Clock clock) {
+        this.progress = progress;
         this.rosters = rosters;
         this.store = store;
         this.clock = clock;
@@ -40,6 +51,7 @@ class RosterFeature implements Feature {
     @Override
     public void measure(String job, Gauges gauges) {
         store.head(job).ifPresent(head -> {
+            measureRun(gauges, job, head);
             for (MemberState state : MemberState.values()) {
                 gauges.set(
                         "ballast.roster.members",
@@ -49,9 +61,9 @@ class RosterFeature implements Feature {
                         "state",
                         state.name().toLowerCase(Locale.ROOT));
             }
-            Roster.Progress progress = head.progress();
+            Phase phase = head.phase();
             boolean waiting =
-                    progress.state() == RosterState.FORMING && head.members().containsKey(MemberState.WAITING);
+                    phase.state() == RosterState.FORMING && head.members().containsKey(MemberState.WAITING);
             gauges.set("ballast.roster.generation", "The latest generation", job, (double) head.generation());
             gauges.set("ballast.roster.missing", "Members that the next generation still needs", job, head.missing());
             gauges.set(
@@ -59,9 +71,50 @@ class RosterFeature implements Feature {
                     "How long members have been waiting for a generation",
                     job,
                     waiting
-                            ? (double) Duration.between(progress.since(), clock.instant())
+                            ? (double) Duration.between(phase.since(), clock.instant())
                                     .toSeconds()
                             : 0);
         });
+    }
+
+    private void measureRun(Gauges gauges, String job, RosterStore.Head head) {
+        Training training = progress.training(job, head.generation());
+        Run run = head.phase().run();
+        Instant now = clock.instant();
+        for (Outcome outcome : Outcome.values()) {
+            gauges.set(
+                    "ballast.roster.outcome",
+                    "1 for the way in which the run ended",
+                    job,
+                    run.outcome() == outcome ? 1 : 0,
+                    "outcome",
+                    outcome.name().toLowerCase(Locale.ROOT));
+        }
+        gauges.set("ballast.roster.recent.failures", "Failures within the last hour", job, (double)
+                run.recentFailures(now));
+        gauges.set(
+                "ballast.roster.hung",
+                "Members that are named as hung",
+                job,
+                run.alarms().hung().size());
+        gauges.set(
+                "ballast.roster.stragglers",
+                "Members that hold up the others",
+                job,
+                run.alarms().stragglers().size());
+        Goodput goodput =
+                run.goodput(requireNonNullElse(head.formedAt(), head.phase().since()), training, now);
+        if (goodput != null) {
+            gauges.set("ballast.roster.training.seconds", "The run's time in training", job, goodput.trainingSeconds());
+            for (Cause cause : Cause.values()) {
+                gauges.set(
+                        "ballast.roster.lost.seconds",
+                        "The run's other time, by cause",
+                        job,
+                        goodput.lostSeconds().getOrDefault(cause, 0.0),
+                        "cause",
+                        cause.name().toLowerCase(Locale.ROOT));
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ import dev.ballast.platform.Durations;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.Role;
 import dev.ballast.roster.rules.RosterMode;
 import dev.ballast.roster.rules.RosterSettings;
 import io.swagger.v3.oas.annotations.media.Schema;
@@ -64,13 +65,40 @@ record RosterRequest(
         @Schema(description = "Names for the status to miss until they come. Others may join too")
         @Size(max = RosterRequest.LARGEST)
         @Nullable
-        List<@Pattern(regexp = Names.SYNTAX) String> expected) {
+        List<@Pattern(regexp = Names.SYNTAX) String> expected,
+
+        @Schema(
+                description =
+                        "The number of workers in a generation is a multiple of this, as tensor and pipeline parallelism need")
+        @Min(1)
+        @Max(RosterRequest.LARGEST)
+        @Nullable
+        Integer multipleOf,
+
+        @Schema(description = "Rank by address alone, as Paddle's launcher does under --sort_ip") @Nullable
+        Boolean sortIp,
+
+        @Schema(
+                description =
+                        "How long steps may stand still before a member is named as hung; 5m by default, 0s for never")
+        @Nullable
+        Duration hangTimeout,
+
+        @Schema(description = "The same for a program's first step; 30m by default") @Nullable
+        Duration startTimeout,
+
+        @Schema(description = "How long a roll call waits for its next answer; 5s by default, 0s for no roll calls")
+        @Nullable
+        Duration confirmTimeout) {
 
     static final int LARGEST = 1 << 20;
 
     private static final Duration SHORTEST_LEASE = Duration.ofSeconds(1);
 
-    /** {@code defaults} supplies the times, the Gloo endpoint and the names that this request leaves out. */
+    /** A launcher takes up to half of this to see how its own program ends before it answers. */
+    private static final Duration SHORTEST_ROLL_CALL = Duration.ofSeconds(5);
+
+    /** {@code defaults} supplies all that this request leaves out but the mode and the sizes. */
     RosterSettings toSettings(RosterSettings defaults, int memberLimit) {
         Integer eitherSize = maxWorkers != null ? maxWorkers : minWorkers;
         if (eitherSize == null) {
@@ -89,9 +117,38 @@ record RosterRequest(
                 requireNonNullElse(lastCall, defaults.lastCall()),
                 requireNonNullElse(lease, defaults.lease()),
                 gloo(chosen, defaults),
-                requireNonNullElse(expected, defaults.expected()));
+                requireNonNullElse(expected, defaults.expected()),
+                requireNonNullElse(multipleOf, defaults.multipleOf()),
+                requireNonNullElse(sortIp, defaults.sortIp()),
+                requireNonNullElse(hangTimeout, defaults.hangTimeout()),
+                requireNonNullElse(startTimeout, defaults.startTimeout()),
+                requireNonNullElse(confirmTimeout, defaults.confirmTimeout()));
         check(settings, memberLimit);
         return settings;
+    }
+
+    /** With the mode and the sizes that it leaves out taken from a declared roster. */
+    RosterRequest over(RosterSettings present) {
+        if (!present.declared()) {
+            return this;
+        }
+        return new RosterRequest(
+                requireNonNullElse(mode, present.mode()),
+                requireNonNullElse(minWorkers, present.minWorkers()),
+                requireNonNullElse(maxWorkers, present.maxWorkers()),
+                requireNonNullElse(servers, present.servers()),
+                heterWorkers,
+                heterStages == null && heterWorkers == null ? present.heterStages() : heterStages,
+                requireNonNullElse(coordinators, present.coordinators()),
+                lastCall,
+                lease,
+                glooEndpoint,
+                expected,
+                multipleOf,
+                sortIp,
+                hangTimeout,
+                startTimeout,
+                confirmTimeout);
     }
 
     RosterMode modeOrDefault() {
@@ -123,6 +180,11 @@ record RosterRequest(
             throw Refusal.invalid(
                     "minWorkers is %d, which is above maxWorkers, %d", settings.minWorkers(), settings.maxWorkers());
         }
+        if (settings.least(Role.WORKER) > settings.most(Role.WORKER)) {
+            throw Refusal.invalid(
+                    "multipleOf is %d, but no multiple of it lies from minWorkers, %d, to maxWorkers, %d",
+                    settings.multipleOf(), settings.minWorkers(), settings.maxWorkers());
+        }
         if (settings.mode() == RosterMode.COLLECTIVE && others > 0) {
             throw Refusal.invalid(
                     "the roster would be %s, but a collective job has only workers; use mode PS", settings.shape());
@@ -136,6 +198,11 @@ record RosterRequest(
         }
         if (!settings.lease().isZero() && settings.lease().compareTo(SHORTEST_LEASE) < 0) {
             throw Refusal.invalid("lease is %s; give at least 1s, or 0s for none", Durations.format(settings.lease()));
+        }
+        if (!settings.confirmTimeout().isZero() && settings.confirmTimeout().compareTo(SHORTEST_ROLL_CALL) < 0) {
+            throw Refusal.invalid(
+                    "confirmTimeout is %s; give at least 5s, or 0s for no roll calls",
+                    Durations.format(settings.confirmTimeout()));
         }
         int members =
                 Math.max(settings.maxWorkers() + others, settings.expected().size());

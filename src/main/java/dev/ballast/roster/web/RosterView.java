@@ -1,11 +1,15 @@
 package dev.ballast.roster.web;
 
+import dev.ballast.roster.rules.Failure;
+import dev.ballast.roster.rules.Goodput;
+import dev.ballast.roster.rules.Outcome;
 import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.RosterState;
 import dev.ballast.roster.rules.Shortfall;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A roster's status. */
@@ -36,4 +40,36 @@ public record RosterView(
         List<String> silent,
         List<String> spares,
         @Nullable Instant lastCallEndsAt,
+
+        @Schema(description = "Null until the run has ended") @Nullable
+        Outcome outcome,
+
+        @Schema(description = "The run's latest failure: of those that came together, the one that caused the others")
+        @Nullable
+        Failure failure,
+
+        @Schema(description = "By member, how its program last ended")
+        Map<String, Integer> exitStatuses,
+
+        @Schema(description = "The furthest that the latest generation has reported") @Nullable
+        Long step,
+
+        @Schema(description = "When steps stand still, the members furthest behind")
+        List<String> hung,
+
+        @Schema(description = "Members whose own compute holds up the others")
+        List<String> stragglers,
+
+        @Schema(description = "Of the run, from its first generation") @Nullable
+        Goodput goodput,
+
+        @Schema(description = "Hosts that keep failing, whose workers give way to spares")
+        List<String> failingHosts,
+
+        @Schema(description = "Hosts whose members get no place")
+        List<String> cordoned,
+
+        @Schema(description = "Whether members are refused until the roster is reopened")
+        boolean closed,
+
         RosterSettings spec) {}

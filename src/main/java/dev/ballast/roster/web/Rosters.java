@@ -1,17 +1,24 @@
 package dev.ballast.roster.web;
 
 import dev.ballast.platform.Names;
+import dev.ballast.platform.Refusal;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.roster.paddle.EnvReading;
 import dev.ballast.roster.rules.Attendance;
+import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.FailingHosts;
 import dev.ballast.roster.rules.Member;
 import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.Pace;
 import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterMode;
 import dev.ballast.roster.rules.RosterSettings;
+import dev.ballast.roster.rules.Run;
+import dev.ballast.roster.rules.Training;
+import dev.ballast.roster.store.ProgressRows;
 import dev.ballast.roster.store.RosterProperties;
 import dev.ballast.roster.store.RosterStore;
 import dev.ballast.roster.store.RosterTimers;
@@ -26,7 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.stereotype.Service;
 
@@ -37,6 +43,7 @@ public class Rosters {
     private final RosterStore store;
     private final RosterWriter writer;
     private final RosterTimers timers;
+    private final ProgressRows progress;
     private final Transactions transactions;
     private final ObjectProvider<Waits> waits;
     private final RosterProperties properties;
@@ -46,6 +53,7 @@ public class Rosters {
             RosterStore store,
             RosterWriter writer,
             RosterTimers timers,
+            ProgressRows progress,
             Transactions transactions,
             ObjectProvider<Waits> waits,
             RosterProperties properties,
@@ -53,6 +61,7 @@ public class Rosters {
         this.store = store;
         this.writer = writer;
         this.timers = timers;
+        this.progress = progress;
         this.transactions = transactions;
         this.waits = waits;
         this.properties = properties;
@@ -77,21 +86,18 @@ public class Rosters {
                 .limit(paging.size() + 1L)
                 .toList();
         Map<String, Instant> leaseEnds = timers.leaseEnds(RosterStore.scope(job));
+        Map<String, Pace> paces =
+                progress.progress(job, snapshot.generation().number()).paces();
         return Page.of(
                 rows,
                 paging,
                 Member::name,
-                member -> new MemberViews(job, snapshot).summary(member, leaseEnds.get(member.name())));
+                member -> new MemberViews(job, snapshot)
+                        .summary(member, leaseEnds.get(member.name()), paces.get(member.name())));
     }
 
     public MemberView member(String job, String name) {
         return new MemberViews(job, store.get(job)).view(name);
-    }
-
-    /** Takes a member out. One that is not {@code finished} ends its generation, and the others regroup. */
-    public void leave(String job, String name, @Nullable String incarnation, boolean finished) {
-        Names.check("member", name);
-        writer.change(job, roster -> roster.leave(name, incarnation, finished));
     }
 
     /** Ends that generation, if it still runs, and forms the next from the members that are present. */
@@ -100,8 +106,34 @@ public class Rosters {
     }
 
     /** Ends the run for all members. */
-    public RosterView close(String job, long generation) {
-        return view(job, writer.change(job, roster -> roster.close(generation)));
+    public RosterView close(String job, long generation, boolean stayClosed) {
+        return view(job, writer.change(job, roster -> roster.close(generation, stayClosed)));
+    }
+
+    RosterView reopen(String job) {
+        return view(job, writer.change(job, Roster::reopen));
+    }
+
+    RosterView cordon(String job, String host, boolean cordon) {
+        String machine = Endpoint.parseHost(host);
+        Map<String, Member> members = store.get(job).data().members();
+        Member named = members.get(host);
+        if (cordon
+                && named != null
+                && members.values().stream()
+                        .noneMatch(member -> member.endpoint().machine().equals(machine))) {
+            throw Refusal.invalid(
+                    "%s is a member and no host; its host is %s",
+                    host, named.endpoint().bareHost());
+        }
+        return view(job, writer.change(job, roster -> roster.cordon(machine, cordon)));
+    }
+
+    RosterView amend(String job, RosterRequest changes) {
+        return view(job, writer.change(job, roster -> {
+            RosterSettings present = roster.data().settings();
+            roster.declare(changes.over(present).toSettings(present, properties.members()));
+        }));
     }
 
     RosterView declare(String job, RosterRequest request) {
@@ -134,34 +166,20 @@ public class Rosters {
         return new MemberViews(job, snapshot).view(name);
     }
 
-    void renewLease(String job, String name, @Nullable String incarnation) {
-        RosterData data = store.get(job).data();
-        Member member = data.member(name);
-        member.requireIncarnation(incarnation);
-        timers.renew(RosterStore.scope(job), member, data.settings());
-    }
-
-    HeartbeatView standing(String job, String name, @Nullable String incarnation) {
-        Snapshot snapshot = store.get(job);
-        RosterData data = snapshot.data();
-        Member member = data.member(name);
-        member.requireIncarnation(incarnation);
-        return new HeartbeatView(
-                member.state(),
-                data.generation().number(),
-                snapshot.attendance().summary(),
-                data.settings().lease());
-    }
-
     private RosterView view(String job, Snapshot snapshot) {
         RosterData data = snapshot.data();
         Attendance attendance = snapshot.attendance();
         List<String> concerns = new ArrayList<>(attendance.concerns(job, clock.instant()));
         waits.orderedStream().forEach(source -> concerns.addAll(source.describe(job, snapshot.generation())));
+        Run run = data.run();
+        Instant now = clock.instant();
+        Training training = run.startedAt() == null
+                ? null
+                : progress.training(job, data.generation().number());
         return new RosterView(
                 data.state(),
                 data.generation().number(),
-                data.progress().since(),
+                data.phase().since(),
                 attendance.summary(),
                 concerns,
                 attendance.names(Member::present),
@@ -169,9 +187,19 @@ public class Rosters {
                 attendance.absent(),
                 attendance.names(member -> member.state() == MemberState.SILENT),
                 attendance.names(member -> member.state() == MemberState.SPARE),
-                data.progress().lastCall()
+                data.phase().lastCall()
                         ? timers.lastCallEnd(RosterStore.scope(job)).orElse(null)
                         : null,
+                run.outcome(),
+                run.latestFailure(),
+                attendance.exitStatuses(),
+                training == null ? null : training.lastStep(),
+                run.alarms().hung(),
+                run.alarms().stragglers(),
+                run.goodput(data.generation().formedAt(), training, now),
+                new FailingHosts(data.members().values(), now).names(),
+                data.phase().steering().cordoned(),
+                data.phase().steering().closed(),
                 data.settings());
     }
 }

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
  * the state passes through its stored form, as after a restart of Ballast.
  */
 class RosterSimulationTest {
-    private static final int STEPS = 300;
+    private static final int STEPS = 500;
     private static final int NAMES = 10;
     private static final int MEMBER_LIMIT = 9;
 
@@ -53,7 +53,7 @@ class RosterSimulationTest {
         RosterData good = simulation.data;
         Map<String, Member> members = new HashMap<>(good.members());
         members.computeIfPresent(good.generation().names(Role.WORKER).get(1), (name, member) -> member.seatedAt(0));
-        RosterData shared = new RosterData(good.settings(), good.progress(), good.generation(), members);
+        RosterData shared = new RosterData(good.settings(), good.phase(), good.generation(), members);
         new Judge().see(good, good);
         assertThatThrownBy(() -> new Judge().see(good, shared)).hasMessageContaining("one member a rank");
         assertThatThrownBy(() -> new Judge().see(good, start)).hasMessageContaining("generations only rise");
@@ -63,6 +63,7 @@ class RosterSimulationTest {
         private final Random random;
         private final List<Consumer<Roster>> sent = new ArrayList<>();
         private final int[] incarnations = new int[NAMES];
+        private long booked;
         private RosterData data;
         private Instant now = Instant.EPOCH;
 
@@ -73,7 +74,7 @@ class RosterSimulationTest {
 
         void commit() {
             now = now.plusSeconds(1);
-            Roster roster = new Roster(data, now);
+            Roster roster = new Roster(data, generation -> null, now);
             for (int left = 1 + random.nextInt(3); left > 0; left--) {
                 boolean retry = !sent.isEmpty() && random.nextInt(4) == 0;
                 if (!retry) {
@@ -90,6 +91,10 @@ class RosterSimulationTest {
                 }
             }
             roster.settle();
+            roster.history()
+                    .forEach(ended -> assertThat(ended.getKey().number())
+                            .as("each generation is booked once, in order")
+                            .isEqualTo(++booked));
             data = random.nextInt(10) == 0
                     ? Documents.read(Documents.write(roster.data()), RosterData.class)
                     : roster.data();
@@ -99,6 +104,9 @@ class RosterSimulationTest {
             int who = random.nextInt(NAMES);
             String name = "m" + who;
             long generation = data.generation().number();
+            if (random.nextInt(4) == 0) {
+                return recovery(name, who, generation);
+            }
             int dice = random.nextInt(100);
             if (dice < 60) {
                 incarnations[who] += dice < 35 ? 1 : 0;
@@ -110,13 +118,31 @@ class RosterSimulationTest {
             if (dice < 72) {
                 return roster -> roster.silence(List.of(name));
             } else if (dice < 82) {
-                return roster -> roster.leave(name, incarnation, dice < 74);
+                return roster -> roster.leave(name, incarnation, dice < 74, null);
             } else if (dice < 91) {
                 return Roster::endLastCall;
             } else if (dice < 96) {
                 return roster -> roster.regroup(generation, "a worker failed");
             }
-            return dice < 99 ? roster -> roster.declare(resized) : roster -> roster.close(generation);
+            return dice < 99 ? roster -> roster.declare(resized) : roster -> roster.close(generation, false);
+        }
+
+        private Consumer<Roster> recovery(String name, int who, long generation) {
+            FailureReport report = new FailureReport(
+                    generation,
+                    (long) sent.size(),
+                    1,
+                    false,
+                    random.nextBoolean() ? "Connection reset by peer" : "",
+                    FailureReport.Next.values()[random.nextInt(3)],
+                    1);
+            int dice = random.nextInt(20);
+            if (dice < 6) {
+                return roster -> roster.fail(name, null, report);
+            } else if (dice < 10) {
+                return roster -> roster.confirm(name);
+            }
+            return dice < 16 ? Roster::endRollCall : roster -> roster.cordon("host" + who / 2, dice == 16);
         }
 
         private Applicant applicant(String name, int who) {
@@ -125,7 +151,8 @@ class RosterSimulationTest {
             Integer wanted = who == NAMES - 1 ? (Integer) (incarnations[who] % 4) : null;
             Registration registration =
                     new Registration(who < 3 ? Role.SERVER : Role.WORKER, endpoint, wanted, "", "cpu", List.of());
-            return new Applicant(name, registration, "i" + incarnations[who], "endpoint", "index", List.of(), null);
+            return new Applicant(
+                    name, registration, "i" + incarnations[who], "endpoint", "index", List.of(), who % 3 == 0, null);
         }
 
         private RosterSettings settings() {
@@ -141,7 +168,12 @@ class RosterSimulationTest {
                     Duration.ofSeconds(30),
                     Duration.ofSeconds(60),
                     null,
-                    List.of());
+                    List.of(),
+                    1,
+                    false,
+                    null,
+                    null,
+                    null);
         }
     }
 
@@ -183,7 +215,8 @@ class RosterSimulationTest {
                         .isEqualTo(after.generation().of(Role.WORKER).size() + 1);
             } else if (after.state() == RosterState.FORMING) {
                 assertThat(assigned).isZero();
-                assertThat(after.progress().lastCall()
+                assertThat(after.phase().lastCall()
+                                || after.run().suspect() != null
                                 || !snapshot.attendance().missing().isEmpty())
                         .as("a wait has a deadline or names who is missing")
                         .isTrue();

@@ -16,7 +16,17 @@ class SeatingTest {
         Registration registration =
                 new Registration(Role.WORKER, Endpoint.parse("test", endpoint), wanted, rack, "cpu", List.of());
         return new Member(
-                endpoint, registration, null, List.of(), MemberState.WAITING, 0, held, Instant.EPOCH, List.of(), null);
+                endpoint,
+                registration,
+                null,
+                List.of(),
+                MemberState.WAITING,
+                0,
+                held,
+                Instant.EPOCH,
+                List.of(),
+                null,
+                null);
     }
 
     private static Member held(String endpoint, Integer held) {

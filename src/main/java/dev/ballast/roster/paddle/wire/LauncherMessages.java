@@ -20,7 +20,7 @@ final class LauncherMessages {
 
     private LauncherMessages() {}
 
-    static LauncherCall call(String pod, int rank, @Nullable Integer nodes, String value, String caller) {
+    static LauncherCall call(String pod, int rank, PaddlePath path, String value, String caller) {
         Node node = read(value);
         String endpoint = node.candidate();
         if (endpoint == null && node.trainers() != null && !node.trainers().isEmpty()) {
@@ -35,7 +35,8 @@ final class LauncherMessages {
                 node.candidate() == null ? RosterMode.PS : RosterMode.COLLECTIVE,
                 Endpoint.parse("the launcher's address", endpoint),
                 rank < 0 ? null : rank,
-                nodes,
+                path.nodes(),
+                path.sortIp(),
                 value,
                 caller);
     }

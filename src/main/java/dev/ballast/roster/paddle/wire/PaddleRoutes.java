@@ -98,7 +98,7 @@ class PaddleRoutes {
         launchers.announce(
                 job,
                 LauncherMessages.call(
-                        key.group(2), Integer.parseInt(key.group(3)), path.nodes(), value, request.getRemoteAddr()));
+                        key.group(2), Integer.parseInt(key.group(3)), path, value, request.getRemoteAddr()));
         return Answer.json("");
     }
 

@@ -70,6 +70,13 @@ class PaddlePortTest extends RosterServerTest {
     }
 
     @Test
+    void launchersThatSortByAddressAreRankedSoWhateverTheyAskFor() {
+        launch("/nnodes=2/sort_ip=true", "a", "192.0.2.10", 0).ok();
+        launch("/nnodes=2/sort_ip=true", "b", "192.0.2.9", 1).ok();
+        assertThat(standing("192.0.2.9")).isEqualTo("ASSIGNED 0 in 1");
+    }
+
+    @Test
     void aRerunKeepsEachHostsRank() {
         declare("{'maxWorkers': 2}");
         launch("b", "192.0.2.10").ok();
@@ -142,7 +149,7 @@ class PaddlePortTest extends RosterServerTest {
     @ParameterizedTest
     @ValueSource(strings = {"/%s/nnodes=8/j/info", "/nnodes=8/%s/j/info", "/j+nnodes=8+%s/info", "/nnodes=8/j@%s/info"})
     void theTokenAndTheSizeComeOutOfThePath(String path) {
-        assertThat(PaddlePath.parse(path.replace("%s", TOKEN))).isEqualTo(new PaddlePath("/j/info", TOKEN, 8));
+        assertThat(PaddlePath.parse(path.replace("%s", TOKEN))).isEqualTo(new PaddlePath("/j/info", TOKEN, 8, false));
     }
 
     @Test

@@ -1,0 +1,44 @@
+package dev.ballast.roster.rules;
+
+import dev.ballast.platform.Words;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/** A new generation, its members in their places, and what the history says of it. */
+record Formation(Generation generation, List<Member> seated, Decision decision) {
+
+    static Formation of(Map<Role, List<Member>> chosen, RosterData data, Instant now) {
+        Map<Role, List<Generation.Seat>> seats = new EnumMap<>(Role.class);
+        List<Member> seated = new ArrayList<>();
+        List<String> moved = new ArrayList<>();
+        chosen.forEach((role, picked) -> {
+            List<Generation.Seat> row = new ArrayList<>();
+            for (Member member : data.settings().sortIp() ? Seating.byAddress(picked) : Seating.arrange(picked)) {
+                if (member.position() != null && member.position() != row.size()) {
+                    moved.add("%s from %d to %d".formatted(member.name(), member.position(), row.size()));
+                }
+                seated.add(member.seatedAt(row.size()));
+                row.add(new Generation.Seat(member.name(), member.endpoint()));
+            }
+            seats.put(role, row);
+        });
+        Generation generation = new Generation(data.generation().number() + 1, now, seats);
+        FailingHosts failing = new FailingHosts(data.members().values(), now);
+        List<String> aside = data.members().values().stream()
+                .filter(member -> member.present() && data.generation().includes(member) && failing.doubt(member) > 0)
+                .map(Member::name)
+                .filter(name -> !generation.names(Role.WORKER).contains(name))
+                .sorted()
+                .toList();
+        String message = "Generation %d formed with %s%s%s"
+                .formatted(
+                        generation.number(),
+                        generation.sizes(data.quota().noun(Role.WORKER)),
+                        moved.isEmpty() ? "" : ", moving " + Words.list(moved),
+                        aside.isEmpty() ? "" : "; put aside, as the host keeps failing: " + Words.list(aside));
+        return new Formation(generation, seated, new Decision("GENERATION_FORMED", message));
+    }
+}
