@@ -1,24 +1,40 @@
 """Torchrun's rendezvous as a Ballast roster, in which each node is one worker."""
 
 import atexit
+import contextlib
+import inspect
 import logging
+import os
 import sys
 import time
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from torch.distributed import PrefixStore, TCPStore
 from torch.distributed.elastic import rendezvous
 
 from ballast_client import _identity
-from ballast_client.client import BallastError, Client, Unreachable, job_path
+from ballast_client._monitor import HUNG_STATUS, Monitor, innermost_frames, recorded_error
+from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
 from ballast_client.collectives import CollectiveTimeout, GenerationEnded
 from ballast_client.roster import Assignment, Dismissed, Member, WaitTimeout
 
 log = logging.getLogger("ballast_client")
 
 # torchrun adds "timeout" by itself.
-_OPTIONS = ("name", "rack", "rank", "join_timeout", "last_call_timeout", "lease", "timeout")
+_OPTIONS = (
+    "name",
+    "rack",
+    "rank",
+    "join_timeout",
+    "last_call_timeout",
+    "lease",
+    "hang_timeout",
+    "multiple_of",
+    "on_hang",
+    "max_hangs",
+    "timeout",
+)
 _STORE_TIMEOUT = timedelta(minutes=5)
 
 
@@ -32,7 +48,12 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
             log.warning("--rdzv-conf: ignoring %s; Ballast takes %s", ", ".join(ignored), ", ".join(_OPTIONS[:-1]))
         self._job = str(parameters.run_id)
         self._timeout = float(parameters.get("join_timeout", 600))
+        self._on_hang = parameters.get("on_hang", "stop")
+        if self._on_hang not in ("stop", "report"):
+            raise ValueError(f"--rdzv-conf: on_hang is '{self._on_hang}'; give stop or report")
+        self._max_hangs = parameters.get_as_int("max_hangs", 3)
         self._generation = 0
+        self._hung = self._was_spare = False
         client = Client(parameters.endpoint or None, patience=self._timeout)
         address = parameters.local_addr or _identity.own_address(client.url)
         self._own_store = TCPStore(address, 0, is_master=True, wait_for_workers=False, timeout=_STORE_TIMEOUT)
@@ -48,9 +69,15 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
                 "maxWorkers": parameters.max_nodes,
                 "lastCall": parameters.get("last_call_timeout"),
                 "lease": parameters.get("lease"),
+                "hangTimeout": parameters.get("hang_timeout"),
+                "multipleOf": parameters.get_as_int("multiple_of"),
             },
             watch=True,
         )
+        self._monitor = Monitor(self._member)
+        # The workers inherit the agent's environment.
+        os.environ.update(self._monitor.env)
+        atexit.register(self._monitor.close)
         # An agent that a signal ends does not call shutdown.
         atexit.register(self._member.leave)
 
@@ -64,29 +91,53 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         try:
             return self._meet()
         except Dismissed as dismissal:
-            if dismissal.finished and self._generation == 0:
-                raise rendezvous.RendezvousGracefulExitError(str(dismissal)) from None
+            if dismissal.finished and (self._generation == 0 or self._was_spare or self._member.closed):
+                self._exit_quietly(dismissal)
             raise rendezvous.RendezvousClosedError(str(dismissal)) from None
         except (WaitTimeout, CollectiveTimeout) as error:
             raise rendezvous.RendezvousTimeoutError(str(error)) from None
         except Unreachable as error:
             raise rendezvous.RendezvousConnectionError(str(error)) from None
         except BallastError as error:
+            if isinstance(error, Refused) and error.problem.get("closed"):
+                self._exit_quietly(error)
             raise rendezvous.RendezvousStateError(str(error)) from None
+
+    def _exit_quietly(self, reason: BallastError) -> NoReturn:
+        """Torch has an error for this, RendezvousGracefulExitError, but its launcher crashes after catching that."""
+        log.warning("%s", reason)
+        raise SystemExit(0)
 
     def _meet(self) -> Any:
         if self._generation:
-            self._member.regroup(self._generation, f"the workers of {self._member.name} restart")
+            self._report_restart()
         else:
             self._member.join()
         deadline = time.monotonic() + self._timeout
         while True:
-            assignment = self._member.wait(self._generation, timeout=max(0, deadline - time.monotonic()))
+            left = max(0, deadline - time.monotonic())
+            assignment = self._member.wait(self._generation, timeout=left, show=self._show_wait)
             self._generation = assignment.generation
             try:
                 return self._connect(assignment)
             except GenerationEnded as ended:
                 log.warning("%s", ended)
+
+    def _show_wait(self, line: str) -> None:
+        self._was_spare = self._member.state == "SPARE"
+        log.warning("%s", line)
+
+    def _report_restart(self) -> None:
+        self._monitor.read()
+        if self._hung:
+            stacks = innermost_frames(self._monitor.stacks)
+            self._member.fail(self._generation, HUNG_STATUS, stacks, hung=True, max_failures=self._max_hangs)
+        elif failures := _agents_failures():
+            self._member.fail(self._generation, *_first_failure(failures))
+        elif not self._member.outdated(self._generation):
+            self._member.fail(self._generation, None)
+        self._member.program_ended.set()
+        self._hung = False
 
     def _connect(self, assignment: Assignment) -> Any:
         """A dead node may still hold its lease. The gather waits that out, where torch's store would hang."""
@@ -96,13 +147,16 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         host, _, port = assignment.worker_endpoints[0].rpartition(":")
         host = host.strip("[]")
         store = PrefixStore(f"generation-{assignment.generation}", TCPStore(host, int(port), timeout=_STORE_TIMEOUT))
+        self._monitor.begin()
+        self._was_spare = False
         return rendezvous.RendezvousInfo(
             store, assignment.index, assignment.size, rendezvous.RendezvousStoreInfo(host, master_port)
         )
 
     def num_nodes_waiting(self) -> int:
-        """Above 0 the agent restarts its workers, which a lost node calls for as much as a new one."""
-        return int(self._member.outdated(self._generation))
+        """Above 0 the agent restarts its workers, which a lost node or a hang calls for as much as a new node."""
+        self._hung = self._monitor.poll() and self._on_hang == "stop"
+        return int(self._hung or (self._member.outdated(self._generation) and self._monitor.has_lingered()))
 
     def is_closed(self) -> bool:
         return self._member.dismissal is not None
@@ -114,5 +168,25 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
 
     def shutdown(self) -> bool:
         """Torchrun calls this from a `finally`, so an exception in flight is all that tells failure from success."""
-        self._member.leave(finished=sys.exc_info()[0] is None)
+        error = sys.exc_info()[1]
+        self._monitor.read()
+        if isinstance(error, Exception) and self._generation and not self._member.dismissal:
+            failures = getattr(error, "failures", None)
+            status, lines = _first_failure(failures) if failures else (1, repr(error))
+            with contextlib.suppress(BallastError):
+                self._member.fail(self._generation, status, lines, then="LEAVE")
+        self._member.leave(finished=error is None, exit_status=0 if error is None else None)
         return True
+
+
+def _agents_failures() -> dict[int, Any]:
+    """The agent tells a rendezvous nothing of why it restarts its workers, so look at the result that it holds."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "_invoke_run":
+        frame = frame.f_back
+    return getattr(frame.f_locals.get("run_result"), "failures", {}) if frame else {}
+
+
+def _first_failure(failures: dict[int, Any]) -> tuple[int, str]:
+    first = min(failures.values(), key=lambda failure: failure.timestamp)
+    return first.exitcode if first.exitcode >= 0 else 128 - first.exitcode, recorded_error(first.error_file_data)

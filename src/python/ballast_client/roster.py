@@ -1,13 +1,16 @@
 """Membership of a job's roster: join, wait for a role, stay alive, leave."""
 
+import contextlib
+import itertools
 import logging
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import TracebackType
-from typing import Any
+from typing import Any, Literal
 
 from ballast_client.client import BallastError, Client, Refused, job_path
 from ballast_client.collectives import Collectives
@@ -17,6 +20,7 @@ log = logging.getLogger("ballast_client")
 _POLL_SECONDS = 5.0
 _REMINDER_SECONDS = 60.0
 _LONGEST_BEAT = 5.0
+_LONGEST_HOLD = 2.5
 _LEAVE_PATIENCE = 10.0
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -45,13 +49,16 @@ class Assignment:
     worker_endpoints: list[str]
     server_endpoints: list[str]
     env: dict[str, str]
+    last_full_restart: int = 0
+    """A program that started in an earlier generation than this cannot run on."""
 
 
 class Member:
     """One process in a roster. As a context manager it joins, and leaves as finished unless the block raises.
 
     Give `role` and `endpoint`, or a PaddleCloud `env`. `roster` declares the roster, with the fields of its PUT, unless
-    somebody has. With `watch`, heartbeats are long polls, so that `outdated` turns true at once.
+    somebody has. With `watch`, heartbeats are long polls, so that `outdated` turns true at once, and the member answers
+    roll calls.
     """
 
     def __init__(
@@ -68,9 +75,15 @@ class Member:
         device: str | None = None,
         roster: Mapping[str, object] | None = None,
         watch: bool = False,
+        processes: int | None = None,
     ) -> None:
         self.client, self.job, self.name = client, job, name
         self.dismissal: Dismissed | None = None
+        self.closed = False
+        # A launcher clears it while its program runs. A roll call is then answered a moment later, so that the
+        # program's own failure, if it is on its way, is heard first.
+        self.program_ended = threading.Event()
+        self.program_ended.set()
         self._path = job_path(job, "roster", "members", name)
         self._incarnation = uuid.uuid4().hex
         self._registration = {
@@ -81,10 +94,15 @@ class Member:
             "rack": rack,
             "device": device,
             "incarnation": self._incarnation,
+            "confirms": watch,
+            "processes": processes,
         }
         self._roster = None if roster is None else dict(roster)
         self._watch = watch
         self._standing: dict[str, Any] = {}
+        self._generation = 0
+        self._progress: dict[str, Any] = {}
+        self._failures = itertools.count(1)
         self._warned: set[str] = set()
         self._stopped = threading.Event()
         self._heart = threading.Thread(target=self._keep_alive, name="ballast-heartbeat", daemon=True)
@@ -96,12 +114,26 @@ class Member:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        if isinstance(error, Exception) and self._generation and not self.dismissal:
+            with contextlib.suppress(BallastError):
+                self.fail(self._generation, None, "".join(traceback.format_exception(error)), then="LEAVE")
         self.leave(finished=kind is None)
 
     @property
     def summary(self) -> str:
         """The roster in words, as of the last heartbeat."""
         return str(self._standing.get("summary", ""))
+
+    @property
+    def state(self) -> str:
+        """Such as WAITING or ASSIGNED, as of the last heartbeat."""
+        return str(self._standing.get("state", ""))
+
+    @property
+    def notice(self) -> str:
+        """What the last heartbeat's reply asked of this member, such as HUNG."""
+        standing = self._standing
+        return str(standing.get("notice", "NONE")) if standing.get("generation", 0) >= self._generation else "NONE"
 
     def join(self) -> None:
         """Registers, and starts the heartbeats."""
@@ -122,11 +154,11 @@ class Member:
         while True:
             view = self.client.call("GET", self._path, query={"after": after}, wait=hold)
             self._warn(view)
-            self._notice(view["state"])
+            self._check_dismissal(view["state"])
             if self.dismissal:
                 raise self.dismissal
             if view["state"] == "ASSIGNED" and view["generation"] > after:
-                return _assignment(view)
+                return self._take(view)
             now = time.monotonic()
             if view["state"] == "SILENT":
                 self.client.call("PUT", self._path, self._registration)
@@ -139,6 +171,30 @@ class Member:
                 show(line)
                 shown, shown_at = line, now
             hold = min(_POLL_SECONDS, max(deadline - now, 1.0))
+
+    def reassignment(self, after: int) -> Assignment | None:
+        """Its role in a later generation, if it is known to have one. It does not wait."""
+        if self.state == "ASSIGNED" and self._standing["generation"] > after:
+            with contextlib.suppress(BallastError):
+                view = self.client.call("GET", self._path, patience=0)
+                return self._take(view) if view["state"] == "ASSIGNED" else None
+        return None
+
+    def report_progress(
+        self, step: int, busy_seconds: float | None = None, *, waiting: bool = False, allow_seconds: float = 0
+    ) -> None:
+        """Gives the next heartbeats a step to carry. It never blocks."""
+        first = not self._progress
+        self._progress = {
+            "generation": self._generation,
+            "step": step,
+            "busySeconds": busy_seconds,
+            "waiting": waiting,
+            "allowance": f"{allow_seconds:.3f}s",
+        }
+        if first:
+            # It ends the start-up, so its time matters.
+            threading.Thread(target=self._send_progress, args=(self._progress,), daemon=True).start()
 
     def outdated(self, generation: int) -> bool:
         """Whether that generation is known to have ended. It calls nobody, so an outage of Ballast ends nothing."""
@@ -159,14 +215,56 @@ class Member:
         """Ends that generation for all, unless it has ended already."""
         self.client.call("POST", job_path(self.job, "roster", "regroup"), {"generation": generation, "reason": reason})
 
-    def leave(self, *, finished: bool = False) -> None:
-        """Stops the heartbeats and leaves. The others regroup, unless this member has `finished` its work."""
+    def fail(
+        self,
+        generation: int,
+        exit_status: int | None,
+        last_lines: str = "",
+        *,
+        hung: bool = False,
+        then: Literal["RESTART_ALL", "RESTART_SELF", "LEAVE"] = "RESTART_ALL",
+        max_failures: int | None = None,
+    ) -> None:
+        """Reports that its program failed in that generation, and waits until a roll call has found who is to blame.
+
+        It is dismissed if more than `max_failures` within an hour were its own.
+        """
+        self._send_progress(self._progress)
+        self._progress = {}
+        failure = {
+            "incarnation": self._incarnation,
+            "generation": generation,
+            "sequence": next(self._failures),
+            "exitStatus": exit_status,
+            "hung": hung,
+            "lastLines": last_lines[-4000:].replace("\0", ""),
+            "next": then,
+            "maxFailures": max_failures,
+        }
+        patience = min(self.client.patience, _LEAVE_PATIENCE) if then == "LEAVE" else None
+        standing = self.client.call("POST", f"{self._path}/failures", failure, patience=patience)
+        self.program_ended.set()
+        while standing["notice"] in ("CONFIRM", "ROLL_CALL") and standing["state"] not in ("LEFT", "FINISHED"):
+            standing = self.client.call("POST", f"{self._path}/heartbeat", self._known(standing), wait=_POLL_SECONDS)
+        self._check_dismissal(standing["state"])
+
+    def leave(self, *, finished: bool = False, exit_status: int | None = None, stopped: bool = False) -> None:
+        """Stops the heartbeats and leaves. The others regroup, unless this member has `finished` its work.
+
+        An `exit_status` other than 0 is a failure, unless the program was `stopped` from outside.
+        """
         if self._stopped.is_set():
             return
         self._stopped.set()
         if self.dismissal:
             return
-        query = {"incarnation": self._incarnation, "finished": str(finished).lower()}
+        self._send_progress(self._progress)
+        query = {
+            "incarnation": self._incarnation,
+            "finished": str(finished).lower(),
+            "exitStatus": exit_status,
+            "stopped": str(stopped).lower(),
+        }
         try:
             self.client.call("DELETE", self._path, query=query, patience=min(self.client.patience, _LEAVE_PATIENCE))
         except BallastError as error:
@@ -174,37 +272,62 @@ class Member:
             if self._standing:
                 log.warning("%s could not leave, and will count as silent: %s", self.name, error)
 
+    def _take(self, view: Mapping[str, Any]) -> Assignment:
+        self._generation, self._progress = view["generation"], {}
+        return _assignment(view)
+
+    def _send_progress(self, progress: Mapping[str, Any]) -> None:
+        if progress:
+            body = {"incarnation": self._incarnation, **progress}
+            with contextlib.suppress(BallastError):
+                self.client.call("POST", f"{self._path}/heartbeat", body, patience=0)
+
+    def _known(self, standing: Mapping[str, Any]) -> dict[str, Any]:
+        """What a held heartbeat compares with."""
+        return {
+            "incarnation": self._incarnation,
+            "state": standing["state"],
+            "generation": standing["generation"],
+            "notice": standing.get("notice", "NONE"),
+        }
+
     def _keep_alive(self) -> None:
         failing = False
         while not self._stopped.is_set() and not self.dismissal:
-            interval = min(_seconds(self._standing["lease"]) / 4, _LONGEST_BEAT) or _LONGEST_BEAT
-            started, before = time.monotonic(), (self._standing["state"], self._standing["generation"])
+            terms = (_seconds(self._standing[term]) / 4 for term in ("lease", "hangTimeout"))
+            interval = min([_LONGEST_BEAT, *filter(None, terms)])
+            started, before = time.monotonic(), self._known(self._standing)
             try:
                 self._beat(interval)
                 failing = False
             except BallastError as error:
                 if isinstance(error, Refused) and error.problem.get("superseded"):
                     self.dismissal = Dismissed(str(error))
+                elif isinstance(error, Refused) and error.problem.get("closed"):
+                    self.closed, self.dismissal = True, Dismissed(str(error), finished=True)
                 elif not failing and not self._stopped.is_set():
                     log.warning("heartbeats are failing; the job goes on, and so do they: %s", error)
                 failing = True
-            if before == (self._standing["state"], self._standing["generation"]):
+            if self._standing.get("notice") == "CONFIRM" and not failing:
+                self.program_ended.wait(min(interval, _LONGEST_HOLD))
+            elif before == self._known(self._standing):
                 self._stopped.wait(started + interval - time.monotonic())
 
     def _beat(self, interval: float) -> None:
-        known = {key: self._standing[key] for key in ("state", "generation")}
+        known, progress = self._known(self._standing), self._progress
         self._standing = self.client.call(
             "POST",
             f"{self._path}/heartbeat",
-            {"incarnation": self._incarnation, **known},
+            known | progress if progress.get("generation") == known["generation"] else known,
             wait=interval if self._watch else None,
             patience=0,
         )
-        self._notice(self._standing["state"])
+        self.closed = self._standing["closed"]
+        self._check_dismissal(self._standing["state"])
         if self._standing["state"] == "SILENT":
             self._standing = self.client.call("PUT", self._path, self._registration, patience=0)
 
-    def _notice(self, state: str) -> None:
+    def _check_dismissal(self, state: str) -> None:
         if state == "FINISHED":
             self.dismissal = Dismissed(f"the run of job {self.job} has ended", finished=True)
         elif state == "LEFT":
@@ -227,6 +350,7 @@ def _assignment(view: Mapping[str, Any]) -> Assignment:
         worker_endpoints=view["workerEndpoints"],
         server_endpoints=view["serverEndpoints"],
         env=view["env"],
+        last_full_restart=view["lastFullRestart"],
     )
 
 

@@ -56,3 +56,42 @@ def test_a_job_grows_outlives_ballast_loses_a_node_and_finishes(start, server, c
     second.exits()
     status = client.call("GET", f"/jobs/{job}/roster")
     assert (status["state"], len(status["silent"])) == ("FINISHED", 1)
+
+
+FAULTY = """
+import os, time
+from torch.distributed.elastic.multiprocessing.errors import record
+from ballast_client import progress
+
+@record
+def main():
+    tries = len(os.listdir("tries"))
+    open(f"tries/{tries}", "w").close()
+    while not os.path.exists("go"):
+        time.sleep(0.1)
+    if tries == 0:
+        raise RuntimeError("uncorrectable ECC error")
+    for step in range(3):
+        progress.report(step)
+        time.sleep(0.5)
+    time.sleep(600 if tries == 1 else 0)
+
+main()
+"""
+
+
+def test_an_error_and_a_hang_reach_the_history_and_a_spare_exits_0(start, server, client, job, tmp_path):
+    (tmp_path / "train.py").write_text(FAULTY)
+    (tmp_path / "tries").mkdir()
+    flags = ["--nnodes=1", "--max-restarts=1", "--rdzv-backend=ballast", f"--rdzv-endpoint=127.0.0.1:{server.port}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *flags, f"--rdzv-id={job}"]
+    nodes = [start(*torchrun, "--rdzv-conf=hang_timeout=4", "train.py") for _ in "ab"]
+    until(lambda: any("is a spare" in node.output for node in nodes), lambda: nodes[0].output)
+    (tmp_path / "go").touch()
+    for node in nodes:
+        node.exits(0)
+
+    last, hung, crashed = client.call("GET", f"/jobs/{job}/roster/generations")["items"]
+    assert "uncorrectable ECC error" in crashed["failure"]["lastLines"]
+    assert (hung["failure"]["cause"], "in main" in hung["failure"]["lastLines"]) == ("HANG", True)
+    assert (last["failure"], client.call("GET", f"/jobs/{job}/roster")["outcome"]) == (None, "SUCCEEDED")
