@@ -54,7 +54,11 @@ public final class RoutingFiles {
         } else if (Zip.matches(content)) {
             addZip(Zip.entries(content, allowance), depth);
         } else if (Npy.matches(content)) {
-            tokens.add(Npy.read(content));
+            Tensor array = Npy.read(content);
+            // Token ids and requests' lengths are often saved beside the routing.
+            if (depth == 0 || array.shape().length > 1) {
+                tokens.add(array);
+            }
         } else {
             RoutingReplies.add(Inputs.utf8(content), tokens);
         }
@@ -70,7 +74,7 @@ public final class RoutingFiles {
         }
     }
 
-    /** An .npz may hold token ids and the like beside the routing, which then goes by its name. */
+    /** Where some files have the engines' name for routing, the others hold something else. */
     private void addAll(Map<String, Supplier<byte[]>> files, int depth) {
         boolean named = files.keySet().stream().anyMatch(name -> name.contains(FIELD));
         files.forEach((name, content) -> {

@@ -73,7 +73,7 @@ final class RoutingReplies {
     }
 
     private void field(String name, Reply reply) {
-        boolean number = in.hasToken(JsonToken.VALUE_NUMBER_INT);
+        boolean number = in.currentToken().isNumeric();
         if (name.equals("prompt_tokens") && number) {
             reply.promptTokens = Json.number(in, name, RoutingBuilder.MOST_IDS);
         } else if (name.equals("completion_tokens") && number) {

@@ -51,7 +51,7 @@ class RoutingFilesTest {
     }
 
     private static String counts(int tokens) {
-        return "\"prompt_tokens\": %d, \"completion_tokens\": 6".formatted(tokens - 5);
+        return "\"prompt_tokens\": %d, \"completion_tokens\": 6.0".formatted(tokens - 5);
     }
 
     private static String generated(int[][][] tokens) {
@@ -67,7 +67,7 @@ class RoutingFilesTest {
         return Stream.of(
                 Arguments.of("npy", npy(TOKENS)),
                 Arguments.of("npz", Samples.zip(Map.of("routed_experts.npy", npy(TOKENS), "ids.npy", tokenIds))),
-                Arguments.of("requests", Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND)))),
+                Arguments.of("requests", Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND), "ids.npy", tokenIds))),
                 Arguments.of("nested", Api.JSON.writeValueAsBytes(TOKENS)),
                 Arguments.of("named", Api.JSON.writeValueAsBytes(Map.of("routed_experts", TOKENS))),
                 Arguments.of("vLLM", text(vllm(TOKENS))),
