@@ -134,8 +134,8 @@ def report(model: Any, ranks: list[Served], right: torch.Tensor, predictions: di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slots", type=int, default=48)
-    parser.add_argument("--plan-steps", type=int, default=8, help=f"steps of {BATCH} tokens to plan from")
-    parser.add_argument("--steps", type=int, default=3, help="other steps to measure on")
+    parser.add_argument("--plan-steps", type=int, default=5, help=f"steps of {BATCH} tokens to plan from")
+    parser.add_argument("--steps", type=int, default=2, help="other steps to measure on")
     parser.add_argument("--cache", type=Path, default=peer_planners.CACHE)
     options = parser.parse_args()
     torch.set_num_threads(1)

@@ -94,3 +94,16 @@ def test_saved_replies_give_the_plan_that_their_array_gives(client, kind):
     planned = plan("\n".join(json.dumps(reply(kind, request)) for request in asked).encode())
     assert planned == plan(saved.getvalue())
     assert planned["denseLayers"] == [0]
+
+
+@pytest.mark.parametrize("engine", ["sglang"], indirect=True)
+def test_a_sample_goes_to_a_job(engine, prompts, server, client, job, monkeypatch, capsys):
+    monkeypatch.setenv("BALLAST_URL", server.url)
+    arguments = [engine, prompts, "--job", job, "--batch", "8", "--length", "9"]
+    assert main(arguments) == 1
+    assert "404" in capsys.readouterr().err
+
+    shape = {"layers": LAYERS, "denseLayers": [0], "experts": EXPERTS, "ranks": 4, "slots": 20, "trigger": "MANUAL"}
+    client.call("PUT", f"/jobs/{job}/experts", shape)
+    assert main(arguments) == 0
+    assert client.call("GET", f"/jobs/{job}/experts/routing")["tokens"] == 24

@@ -157,6 +157,9 @@ public final class StepBenchmark {
             tokens.forEach(token -> ids.put(all.experts(), token * width, width));
             windows.add(new Routing(all.layers(), all.picks(), ids.array(), all.batch()));
         }
+        // An engine's windows all have the same number of steps, and FlashLB relies on it.
+        int length = windows.stream().mapToInt(Routing::tokens).min().orElseThrow() / all.batch() * all.batch();
+        windows.replaceAll(window -> window.range(0, length));
         return new Trace(new Shape(all.layers(), experts, wanted.ranks(), wanted.slots(), wanted.nodes(), 0), windows);
     }
 }
