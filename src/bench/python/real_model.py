@@ -23,7 +23,7 @@ import peer_planners
 import torch
 import torch.distributed as dist
 from sharded_experts import EMPTY, NODES, RANKS, Meter, ShardedExperts
-from transformers import AutoModelForCausalLM, AutoTokenizer  # type: ignore[import-not-found, unused-ignore]
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 MODEL = "ibm-granite/granite-3.1-1b-a400m-instruct"
 BALLAST = Path(__file__).resolve().parents[3] / "ballast"

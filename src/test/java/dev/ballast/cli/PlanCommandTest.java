@@ -300,6 +300,13 @@ class PlanCommandTest {
                 run("replay @skewed --ranks 2 --slots 6 --format json").json();
         assertThat(replay.at("/baselines/0/balance").asDouble()).isEqualTo(1);
         assertThat(replay.at("/baselines/1/balance").asDouble()).isEqualTo(0.6);
+        // vllm-ascend starts with experts 0, 1, 2 and 2, 3, 0.
+        Files.writeString(folder.resolve("skewed"), "[[[10, 90, 10, 10]], [[10, 90, 10, 10]]]");
+        assertThat(run("replay @skewed --ranks 2 --slots 6 --dispatch modulo --format json")
+                        .json()
+                        .at("/baselines/0/balance")
+                        .asDouble())
+                .isEqualTo(0.6);
         assertThat(run("replay --routing @routing --experts 16 --batch 100 --window 4 --nodes 2 --format table")
                         .text())
                 .contains("HOPS", "engine's start", "no balancing");

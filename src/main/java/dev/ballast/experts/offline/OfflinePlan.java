@@ -246,7 +246,7 @@ public final class OfflinePlan {
         return List.of(String.format(
                 Locale.ROOT,
                 "SGLang's file reader shares tokens unevenly among copies, so this file gives a balance %s, which may be"
-                        + " worse than SGLang's own plan. The planned %.4f takes Ballast's SGLang plug-in.%s",
+                        + " worse than SGLang's own plan. The planned %.4f takes Ballast's plug-in, once it rebalances.%s",
                 balance.isPresent() ? String.format(Locale.ROOT, "of %.4f", balance.getAsDouble()) : "below the plan's",
                 report.balance(),
                 countsMoves ? " A plan with no start and no budget is fitted to the reader." : ""));

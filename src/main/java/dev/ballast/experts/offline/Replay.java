@@ -3,6 +3,7 @@ package dev.ballast.experts.offline;
 import dev.ballast.experts.formats.Json;
 import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.formats.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
@@ -99,7 +100,7 @@ public record Replay(
                 dispatch,
                 mean(costs, input.recording()),
                 List.of(
-                        baseline("engine's start", Placements.initial(shape), scored, shape, dispatch),
+                        baseline("engine's start", engineStart(shape, options), scored, shape, dispatch),
                         baseline("no balancing", inOrder(shape), scored, shape, dispatch)));
     }
 
@@ -115,6 +116,15 @@ public record Replay(
         return IntStream.range(0, recording.steps() / size)
                 .mapToObj(window -> recording.range(window * size, (window + 1) * size))
                 .toList();
+    }
+
+    /** Unless an engine is named, modulo dispatch stands for vllm-ascend, which starts unlike the others. */
+    private static int[][] engineStart(Shape shape, PlanOptions options) {
+        PlacementFormat engine = options.engine() == null && options.dispatch() == Dispatch.MODULO
+                ? PlacementFormat.VLLM_ASCEND
+                : options.engineOrPlain();
+        int[] row = engine.startUpRow(shape.experts(), shape.ranks(), shape.slots());
+        return Collections.nCopies(shape.layers(), row).toArray(int[][]::new);
     }
 
     /** An engine with its balancer off: one copy of each expert, in order, and the spare slots unused. */

@@ -67,7 +67,9 @@ class RoutingFilesTest {
         return Stream.of(
                 Arguments.of("npy", npy(TOKENS)),
                 Arguments.of("npz", Samples.zip(Map.of("routed_experts.npy", npy(TOKENS), "ids.npy", tokenIds))),
-                Arguments.of("requests", Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND), "ids.npy", tokenIds))),
+                Arguments.of(
+                        "requests",
+                        Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND), "ids.npy", tokenIds))),
                 Arguments.of("nested", Api.JSON.writeValueAsBytes(TOKENS)),
                 Arguments.of("named", Api.JSON.writeValueAsBytes(Map.of("routed_experts", TOKENS))),
                 Arguments.of("vLLM", text(vllm(TOKENS))),
