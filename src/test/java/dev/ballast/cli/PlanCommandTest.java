@@ -258,14 +258,18 @@ class PlanCommandTest {
     @Test
     void theHeldOutFigureShowsAPlanThatFitsNoise() throws IOException {
         Random random = new Random(2);
-        long[][][] unrelated = new long[2][8][];
+        long[][][] unrelated = new long[200][8][];
         for (long[][] step : unrelated) {
             Arrays.setAll(step, layer -> random.longs(24, 0, 1000).toArray());
         }
         Files.write(folder.resolve("noise"), Api.JSON.writeValueAsBytes(unrelated));
-        JsonNode plan = run("plan @noise --format json").json();
-        assertThat(plan.at("/heldOut/stepBalance").asDouble())
-                .isBetween(0.5, plan.get("stepBalance").asDouble() - 0.05);
+        Run plan = run("plan @noise --steps 0-7 --format json");
+        List<long[][]> others = List.of(unrelated).subList(8, 200);
+        double truth = StepCost.ofSteps(new Shape(8, 24, 6, 24, 1, 0), plan.placement(), Dispatch.EVEN, others)
+                .stepBalance();
+        double overstated = plan.json().get("stepBalance").asDouble() - truth;
+        assertThat(Math.abs(plan.json().at("/heldOut/stepBalance").asDouble() - truth))
+                .isLessThan(overstated);
         assertThat(run("plan @bare --format json").json().get("heldOut").isNull())
                 .isTrue();
     }
