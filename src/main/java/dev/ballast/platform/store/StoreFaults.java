@@ -1,5 +1,6 @@
 package dev.ballast.platform.store;
 
+import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNullElse;
 
 import java.sql.SQLException;
@@ -72,6 +73,13 @@ public final class StoreFaults {
     }
 
     private static Stream<Throwable> causes(Throwable failure) {
-        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(DEEPEST_CAUSE);
+        return Stream.iterate(failure, Objects::nonNull, StoreFaults::causeOf).limit(DEEPEST_CAUSE);
+    }
+
+    /** H2 chains the reason for a failed batch as the next exception. */
+    private static @Nullable Throwable causeOf(Throwable failure) {
+        return failure.getCause() == null && failure instanceof SQLException sql
+                ? sql.getNextException()
+                : failure.getCause();
     }
 }

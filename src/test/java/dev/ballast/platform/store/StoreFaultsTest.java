@@ -1,5 +1,6 @@
 package dev.ballast.platform.store;
 
+import java.sql.BatchUpdateException;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import jakarta.persistence.PersistenceException;
@@ -44,5 +45,15 @@ class StoreFaultsTest {
     void aFaultOfOurOwnIsNoOutage() {
         assertThat(StoreFaults.isOutage(new UnexpectedRollbackException("marked as rollback-only")))
                 .isFalse();
+    }
+
+    @Test
+    void aBatchThatMetAClosedStoreIsAnOutage() {
+        SQLException batch = new BatchUpdateException("General error", "HY000", new int[0]);
+        assertThat(StoreFaults.isOutage(batch)).isFalse();
+
+        batch.setNextException(new SQLException("The database has been closed", "90098"));
+
+        assertThat(StoreFaults.isOutage(batch)).isTrue();
     }
 }
