@@ -80,10 +80,10 @@ class CompletedRound:
 
 
 def update_weights(updates: Iterable[tuple[float, int]]) -> list[float]:
-    """Takes (samples, staleness) pairs. As in FedBuff, each one's share of the samples over sqrt(1 + staleness)."""
+    """Takes (samples, staleness) pairs. Each one's weight is its share of the samples over 1 + staleness."""
     pairs = list(updates)
     total = sum(samples for samples, _ in pairs)
-    return [samples / total / math.sqrt(1 + staleness) for samples, staleness in pairs]
+    return [samples / total / (1 + staleness) for samples, staleness in pairs]
 
 
 class Federation:

@@ -196,6 +196,6 @@ def test_asynchronous_rounds_add_each_counted_change_once_by_its_staleness(clien
         for update in updates:
             assert update["result"]["loss"] == pytest.approx(models[-1 - update["staleness"]])
             stale += update["staleness"]
-        models.append(models[-1] + np.mean([(1 + update["staleness"]) ** -0.5 for update in updates]))
+        models.append(models[-1] + np.mean([1 / (1 + update["staleness"]) for update in updates]))
     assert stale > 0
     assert result.arrays.to_numpy_ndarrays()[0][0] == pytest.approx(models[-1])

@@ -30,10 +30,15 @@ public final class TrainingBenchmark {
     private static final String LEARNING_RATE = "8";
     private static final String DEFAULT = "balanced (default)";
 
+    /** As many as a synchronous round starts. */
+    private static final int AT_WORK = 13;
+
     private record Row(String name, Map<String, Object> settings) {}
 
     private static final List<Row> ROWS = List.of(
             new Row(DEFAULT, Map.of()),
+            new Row("asynchronous", Map.of("concurrency", AT_WORK)),
+            new Row("asynchronous, rounds of 5", Map.of("concurrency", AT_WORK, "clientsPerRound", 5)),
             new Row("Oort", Map.of("selector", "OORT")),
             new Row("random", Map.of("selector", "RANDOM")),
             new Row("random, iteration rule", Map.of("selector", "RANDOM", "adaptIterations", true)),

@@ -141,8 +141,8 @@ final class TrainingRun extends QuietEffects {
         if (receipt.outcome() == Receipt.Outcome.COUNTED) {
             Phone phone = phones.get(receipt.client());
             int samples = phone.device.examples().length;
-            // FedBuff: a stale update moves the present model by its own change, and by less the older it is.
-            float weight = samples / (float) Math.sqrt(1 + requireNonNull(receipt.staleness()));
+            // A stale update moves the present model by its own change, and by less the older it is.
+            float weight = samples / (1f + requireNonNull(receipt.staleness()));
             sum.add(local, weight);
             if (phone.downloaded != global) {
                 sum.add(phone.downloaded, -weight);

@@ -1,10 +1,12 @@
 package dev.ballast.console;
 
 import dev.ballast.federation.rules.Evaluation;
+import dev.ballast.federation.rules.Goal;
 import dev.ballast.federation.rules.Participation;
 import dev.ballast.federation.rules.RoundState;
 import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.web.FederationViews;
+import dev.ballast.federation.web.OperatorCalls;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.web.Paging;
 import java.util.Comparator;
@@ -13,10 +15,12 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 
 /** A job's federated rounds. */
@@ -27,10 +31,12 @@ class FederationPages {
 
     private final Jobs jobs;
     private final FederationViews federations;
+    private final OperatorCalls operator;
 
-    FederationPages(Jobs jobs, FederationViews federations) {
+    FederationPages(Jobs jobs, FederationViews federations, OperatorCalls operator) {
         this.jobs = jobs;
         this.federations = federations;
+        this.operator = operator;
     }
 
     @GetMapping("/console/jobs/{job}/federation")
@@ -50,6 +56,13 @@ class FederationPages {
                 .addAttribute("histogram", histogram(participation.histogram()))
                 .addAttribute("clients", federations.clients(job, new Paging(cursor, LISTED)));
         return "federation";
+    }
+
+    /** The API's route takes JSON, and a button sends a form. */
+    @PostMapping("/console/jobs/{job}/federation/resume")
+    ResponseEntity<Void> resume(@PathVariable String job) {
+        operator.resume(job, Goal.UNCHANGED);
+        return ResponseEntity.noContent().build();
     }
 
     private static Chart byRound(
