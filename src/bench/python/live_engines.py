@@ -76,8 +76,8 @@ class Benchmark:
                 by_rank = (seen // STEPS_COUNTED + torch.arange(case.ranks)[:, None, None]) // case.ranks
                 transfers += engine.cycle(by_rank)
                 balances.append(engine.balance(following * 1000))
-            if "No plan from Ballast" in engine.log:
-                raise RuntimeError(engine.log)
+            if "No plan from Ballast" in engine.log or "still being made" in engine.log:
+                raise RuntimeError(f"a cycle went without its plan:\n{engine.log}")
         return statistics.mean(balances), transfers
 
     def tables(self, load: Any, shape: Any, job: str) -> float:

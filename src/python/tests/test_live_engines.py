@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,8 +12,9 @@ from dataclasses import replace
 import pytest
 import torch
 from conftest import free_port
+from impostor import impostor_fixture  # noqa: F401
 from processes import until
-from rigs.engine import Engine, Shape, engines_folder
+from rigs.engine import STEPS_COUNTED, Engine, Shape, engines_folder
 
 from ballast_client import Refused
 
@@ -130,11 +132,12 @@ def test_engines_outlive_a_ballast_that_hangs_and_is_killed(start, server, job, 
     server.kill()
     try:
         assert together(lambda engine: engine.cycle(against(engine)), engines) == [0] * len(engines)
+        outage = [engine.log[before:] for engine, before in zip(engines, logged, strict=True)]
     finally:
         server.start()
+    assert [log.count(KEEPS) for log in outage] == [1] * len(engines)
     together(rearrange, engines)
-    for engine, before in zip(engines, logged, strict=True):
-        assert engine.log[before:].count(KEEPS) == engine.log[before:].count("Ballast answers for job") == 1
+    assert all("Ballast answers for job" in engine.log[before:] for engine, before in zip(engines, logged, strict=True))
 
 
 @each_engine
@@ -142,6 +145,18 @@ def test_an_engine_boots_and_serves_when_its_leader_cannot_reach_ballast(start, 
     engine = start(mode, env_of_rank={0: nowhere()})
     assert (engine.cycle(loads()), engine.cycle(loads())) == (0, 0)
     assert engine.log.count(KEEPS) == 1
+
+
+@pytest.mark.parametrize(("mode", "options"), [("vllm-async", {}), ("sglang", {}), ("vllm-ascend", {"policy_type": 3})])
+def test_one_request_has_the_single_steps_and_a_wrong_answer_moves_nothing(start, impostor, mode, options):
+    impostor.reply = 200, {"placement": [[0] * SHAPE.slots] * SHAPE.layers, "moves": 1, "reason": "", "shadow": False}
+    engine = start(mode, env={"BALLAST_URL": impostor.url}, **options)
+    assert engine.cycle(loads()) == 0
+    assert KEEPS in engine.log
+    (request,) = impostor.requests
+    step = loads() * SHAPE.ranks
+    assert [each[-SHAPE.layers :] for each in request["steps"]] == [step.tolist()] * STEPS_COUNTED
+    assert request["counts"][-SHAPE.layers :] == (step * STEPS_COUNTED).tolist()
 
 
 @each_engine
@@ -275,9 +290,22 @@ def test_sglang_with_dynamic_dispatch_and_one_layer_at_a_time(start, experts):
     assert experts()["settings"]["dispatch"] == "EVEN"
 
 
-def test_vllm_ascend_keeps_its_shared_expert_in_place_and_counts_by_step(start, experts):
-    engine = start("vllm-ascend", replace(SHAPE, slots=52), mix_placement=True, policy_type=3)
+def test_vllm_ascend_keeps_its_shared_expert_in_place(start, experts):
+    engine = start("vllm-ascend", replace(SHAPE, slots=52), mix_placement=True)
     assert engine.cycle(loads()) > 0
     assert engine.balance(loads()) > 0.95
     assert engine.placement().view(SHAPE.layers, SHAPE.ranks, -1)[..., -1].unique().tolist() == [SHAPE.experts]
     assert (experts()["settings"]["experts"], experts()["settings"]["slots"]) == (SHAPE.experts, SHAPE.slots)
+
+
+@pytest.mark.parametrize(
+    ("workload", "slots", "ranks", "nodes"),
+    [("prefill_in4096", 288, 32, 4), ("decode_in1000out1000", 288, 72, 9), ("prefill_in1024", 320, 16, 2)],
+)
+def test_sglangs_own_tables_share_recorded_loads_evenly(start, recorded_data, workload, slots, ranks, nodes):
+    steps = json.loads((recorded_data / "expert-loads/deepseek-v3.json").read_text())["steps"]
+    load = next(step["load"] for step in steps if step["name"] == workload)[::10]
+    shape = Shape(len(load), len(load[0]), ranks, slots, nodes)
+    engine = start("sglang", replace(shape, ranks=1, nodes=1))
+    (balance,) = engine.call("balance_by_tables", shape, load)
+    assert balance >= 0.98

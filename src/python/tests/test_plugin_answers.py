@@ -1,16 +1,14 @@
 """What a plug-in makes of its settings, and of answers that a real Ballast would not give."""
 
-import json
 import logging
 import os
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy
 import pytest
+from impostor import impostor_fixture  # noqa: F401
 
 from ballast_client import Unreachable, vllm_policy
 from ballast_client._plugin.cycle import KEEP, OWN_BALANCER, Cycle, Verdict
@@ -20,42 +18,6 @@ from ballast_client._plugin.settings import Settings
 HELD, NEXT = [[0, 1, 2, 3, 0, 1]], [[0, 1, 2, 3, 0, 2]]
 CYCLE = Cycle(numpy.array(HELD), numpy.array([[5, 1, 4, 1]]), 2, 3, 1, "NEAREST", 8, wants_routes=True)
 GOOD = {"placement": NEXT, "moves": 1, "reason": "", "shadow": False, "routes": [[{"expert": 2, "slots": [2, 5]}]]}
-
-
-class Impostor(BaseHTTPRequestHandler):
-    """Has every job, and gives `server.reply` to all else. With no reply, it sends a byte now and then."""
-
-    def do_GET(self):
-        self.send(200, {"settings": {"dispatch": "NEAREST"}})
-
-    def do_PUT(self):
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        if self.server.reply:
-            self.send(*self.server.reply)
-            return
-        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
-        while not self.server.over.wait(0.05):
-            self.wfile.write(b" ")
-
-    do_POST = do_PUT
-
-    def send(self, status, body):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-
-@pytest.fixture
-def impostor(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Impostor) as server:
-        server.requests, server.reply, server.over = [], None, threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        monkeypatch.setenv("BALLAST_URL", f"127.0.0.1:{server.server_port}")
-        yield server
-        server.over.set()
-        server.shutdown()
 
 
 def asker(timeout=60):

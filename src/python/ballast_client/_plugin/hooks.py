@@ -18,6 +18,7 @@ from typing import Any
 from ballast_client._plugin.settings import Settings
 
 _STAYING_OUT = "Ballast's plug-in is off, and %s balances by itself: %s"
+_TORCH_NEEDS = {"torch.distributed:ProcessGroup": ["get_group_store"]}
 
 _registered: set[str] = set()
 
@@ -55,7 +56,7 @@ class Plugin:
 
     def _attach(self, settings: Settings) -> None:
         try:
-            for owner, members in self.needs.items():
+            for owner, members in {**_TORCH_NEEDS, **self.needs}.items():
                 for member in members:
                     _require(owner, member)
             importlib.import_module(self.adapter_module).attach(settings)

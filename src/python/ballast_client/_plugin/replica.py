@@ -14,7 +14,8 @@ from ballast_client._plugin.settings import Settings
 from ballast_client.client import Client, Refused, Unreachable, job_path
 
 # The longest that serving stands still for Ballast, which it does only when the ranks have changed.
-LONGEST_STALL_SECONDS = 5.0
+_LONGEST_STALL_SECONDS = 5.0
+_LONGEST_SERVER_WAIT_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Replica:
 
     def ask(self, cycle: Cycle) -> Question:
         """Returns at once."""
-        seconds = min(self._settings.timeout, LONGEST_STALL_SECONDS) if cycle.must_move else self._settings.timeout
+        seconds = min(self._settings.timeout, _LONGEST_STALL_SECONDS) if cycle.must_move else self._settings.timeout
         self._name = self._name or member_name(self._job, "engine")
         self._cycles += 1
         number, incarnation = self._cycles, self._incarnation
@@ -96,11 +97,13 @@ class Replica:
         if not self._declared:
             self._declare(client, cycle)
         path = job_path(self._job, "experts", "replicas", self._name, "cycles", number)
+        # A plan that takes the server longer than this is kept for the next cycle.
+        wait = min(seconds * 2 / 3, _LONGEST_SERVER_WAIT_SECONDS)
         try:
-            reply = client.call("PUT", path, {"incarnation": incarnation, **cycle.request()})
+            reply = client.call("PUT", path, {"incarnation": incarnation, **cycle.request()}, wait=wait)
             if reply["shadow"] or self._settings.shadow:
                 return Answer(OWN_BALANCER, True, "shadow mode, so the engine's own balancer runs")
-            return Answer(cycle.checked(reply), False, f"{reply['moves']} moves ({reply['reason']})")
+            return Answer(cycle.checked(reply), False, str(reply["reason"]))
         except (KeyError, TypeError, ValueError) as error:
             raise WrongAnswer(f"the reply from {client.url} is not the answer to a cycle ({error!r})") from error
 

@@ -229,7 +229,9 @@ class Rank:
         self.manager.on_forward_pass_end()
         balancer, counts = self.manager.ballast, torch.tensor([[[0] * shape.experts] * DENSE + load])
         cycle = balancer._describe(self.location, counts, range(shape.ranks), None, must_move=False)
-        verdict = balancer._replica.verdict(balancer._replica.ask(cycle))
+        # On a busy machine the plan may come with a later cycle.
+        verdicts = (balancer._replica.verdict(balancer._replica.ask(cycle)) for _ in range(4))
+        verdict = next(each for each in verdicts if each.placement != cycle.placement.tolist())
         tables = [
             plugin_location(self.location, verdict, rank).logical_to_rank_dispatch_physical_map
             for rank in range(shape.ranks)

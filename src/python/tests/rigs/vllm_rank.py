@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import torch
 from vllm.config import EPLBConfig, ParallelConfig
 from vllm.distributed import parallel_state
+from vllm.distributed.utils import init_gloo_process_group
 from vllm.platforms import current_platform
 from vllm.plugins import load_general_plugins
 
@@ -43,7 +44,7 @@ def group_of(ranks, rank, name):
 
 class Rank:
     def __init__(self, rank, shape, store, use_async=False, policy_process=False, draft=False, other_version=False):
-        self.rank, self.shape, self.received = rank, shape, 0
+        self.rank, self.shape, self.store, self.received = rank, shape, store, 0
         torch.Event = torch.Stream = Event
         torch.accelerator.current_stream = Event
         torch.accelerator.set_stream = torch.accelerator.set_device_index = lambda _: None
@@ -173,6 +174,10 @@ class Rank:
     def _switch_to(self, ranks):
         config, slots = SimpleNamespace(model="target"), ranks * self.shape.per_rank
         self._regroup(ranks)
+        if self.rank < ranks:
+            # Under elastic EP, torch.distributed does not know of vLLM's groups.
+            store = torch.distributed.PrefixStore(f"resized-to-{ranks}", self.store)
+            parallel_state._EP.cpu_group = init_gloo_process_group(store, self.rank, ranks, self.store.timeout)
         self.state.reconfigure_physical_expert_slots(config, slots)
         self.model.model.num_physical_experts = slots
         self.state.update_communicator(config, self.state.create_communicator(config, parallel_state._EPLB))

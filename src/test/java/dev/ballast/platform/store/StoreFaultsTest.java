@@ -1,9 +1,9 @@
 package dev.ballast.platform.store;
 
-import java.sql.BatchUpdateException;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import jakarta.persistence.PersistenceException;
+import java.sql.BatchUpdateException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CompletionException;
