@@ -40,9 +40,10 @@ class ReleasedInterfaceTest {
         Files.write(Path.of("target/interface.txt"), present);
         List<String> released = Files.readAllLines(Path.of("src/test/resources/releases/1/interface.txt"));
 
+        // A required field may become optional. Its other lines hold it in place.
         assertThat(released)
                 .hasSizeGreaterThan(1000)
-                .filteredOn(line -> !present.contains(line))
+                .filteredOn(line -> !present.contains(line) && !line.endsWith(REQUIRED))
                 .isEmpty();
         assertThat(present)
                 .as("fields that released programs do not send")
@@ -62,6 +63,12 @@ class ReleasedInterfaceTest {
                 .forEachEntry((path, methods) -> methods.forEachEntry((method, operation) -> {
                     String route = method + " " + path.replace("/api/v1", "");
                     present.add(route);
+                    // Generated clients take a class's name from the tag, and a method's from the id.
+                    present.add("%s is %s.%s"
+                            .formatted(
+                                    route,
+                                    operation.at("/tags/0").asString(),
+                                    operation.get("operationId").asString()));
                     for (JsonNode parameter : operation.path("parameters")) {
                         String name = route + " ?" + parameter.get("name").asString();
                         listFields(name, parameter.path("schema"), true);

@@ -12,6 +12,7 @@ import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Content;
+import io.swagger.v3.oas.annotations.media.ExampleObject;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.tags.Tag;
 import java.io.IOException;
@@ -44,22 +45,27 @@ class RoutingController {
     }
 
     @Operation(
-            operationId = "addRouting",
             summary = "Add single tokens to the job's sample",
             description =
                     "Any file that `ballast plan --routing` reads, as the raw body. Its counts join the open window, and from now on plans keep a token's experts on few nodes.",
             requestBody =
                     @io.swagger.v3.oas.annotations.parameters.RequestBody(
                             required = true,
-                            content =
-                                    @Content(
-                                            mediaType = "application/octet-stream",
-                                            schema = @Schema(type = "string", format = "binary"))))
+                            content = {
+                                @Content(
+                                        mediaType = "application/json",
+                                        schema =
+                                                @Schema(description = "`[token][layer][pick]`, or an engine's replies"),
+                                        examples = @ExampleObject("[[[0, 1], [6, 7]], [[0, 2], [5, 7]]]")),
+                                @Content(
+                                        mediaType = "application/octet-stream",
+                                        schema = @Schema(type = "string", format = "binary"))
+                            }))
     @Conflicts("The key was used for another request")
     @PostMapping
     RoutingStatus add(
             @PathVariable String job,
-            @RequestParam @Parameter(description = "The tokens of one step, over all ranks", example = "512") int batch,
+            @RequestParam @Parameter(description = "The tokens of one step, over all ranks", example = "2") int batch,
             InputStream body,
             @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key)
             throws IOException {
@@ -78,7 +84,6 @@ class RoutingController {
     }
 
     @Operation(
-            operationId = "showRouting",
             summary = "Show the job's sample",
             description = "Its size, and what a step of it costs on the live placement.")
     @GetMapping
@@ -86,10 +91,7 @@ class RoutingController {
         return store.read(job, RoutingStatus::of);
     }
 
-    @Operation(
-            operationId = "dropRouting",
-            summary = "Drop the job's sample",
-            description = "Plans then go by counts alone.")
+    @Operation(summary = "Drop the job's sample", description = "Plans then go by counts alone.")
     @DeleteMapping
     @ResponseStatus(HttpStatus.NO_CONTENT)
     void drop(@PathVariable String job) {

@@ -66,10 +66,19 @@ class ApiDocument {
             List<Parameter> parameters = requireNonNullElse(operation.getParameters(), List.of());
             parameters.forEach(ApiDocument::describe);
             addErrorReplies(operation, handler, parameters);
-            String controller = handler.getBeanType().getSimpleName().replace("Controller", "");
-            return operation.operationId(StringUtils.uncapitalize(controller)
-                    + StringUtils.capitalize(handler.getMethod().getName()));
+            return operation.operationId(idOf(handler));
         };
+    }
+
+    /** Generated clients name their methods by it, so a released route that moves states its old id. */
+    private static String idOf(HandlerMethod handler) {
+        var stated = handler.getMethodAnnotation(io.swagger.v3.oas.annotations.Operation.class);
+        if (stated != null && !stated.operationId().isEmpty()) {
+            return stated.operationId();
+        }
+        String controller = handler.getBeanType().getSimpleName().replace("Controller", "");
+        return StringUtils.uncapitalize(controller)
+                + StringUtils.capitalize(handler.getMethod().getName());
     }
 
     private static void describe(Parameter parameter) {

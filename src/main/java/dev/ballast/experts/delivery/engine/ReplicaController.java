@@ -33,7 +33,6 @@ class ReplicaController {
     }
 
     @Operation(
-            operationId = "answerCycle",
             summary = "Send a replica's cycle, and get its next placement",
             description =
                     "For `ENGINE` delivery. The placement that is sent is the truth. The first answer is stored, so every rank and every retry gets the same.")
@@ -62,7 +61,6 @@ class ReplicaController {
     }
 
     @Operation(
-            operationId = "listReplicas",
             summary = "List a job's replicas",
             description = "Each with its last answer, and its predicted and real balance.")
     @GetMapping
@@ -71,7 +69,6 @@ class ReplicaController {
     }
 
     @Operation(
-            operationId = "forgetReplica",
             summary = "Forget a replica",
             description = "For one that has gone. It is forgotten anyway after `replicaTimeout`.")
     @DeleteMapping("/{replica}")

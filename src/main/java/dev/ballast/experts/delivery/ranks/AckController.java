@@ -24,6 +24,7 @@ class AckController {
     }
 
     @Operation(
+            operationId = "rankAcknowledge",
             summary = "Acknowledge an instruction",
             description =
                     "The last `STAGED` commits the rearrangement, and a `FAILED` before that aborts it. A retry changes nothing.")
@@ -37,6 +38,7 @@ class AckController {
     }
 
     @Operation(
+            operationId = "rankProgress",
             summary = "Show a rearrangement rank by rank",
             description = "The last word of each rank that takes part.")
     @GetMapping
