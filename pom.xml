@@ -211,6 +211,7 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <configuration>
+            <forkCount>2</forkCount>
             <systemPropertyVariables>
               <ballast.test.data>${ballast.test.data}</ballast.test.data>
               <ballast.test.database>${ballast.test.database}</ballast.test.database>
