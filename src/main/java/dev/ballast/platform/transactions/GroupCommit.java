@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.store.StoreFaults;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -59,10 +60,13 @@ public final class GroupCommit<I, O> {
     private final BiConsumer<Scope, Runnable> transaction;
     private final Function<Scope, Group<I, O>> opener;
 
-    /** A scope is a key for as long as somebody is writing for it. */
-    private final Map<Scope, List<Caller>> queues = new HashMap<>();
+    /** A key is here for as long as somebody is writing for it. */
+    private final Map<Key, List<Submission>> queues = new HashMap<>();
 
-    private final class Caller {
+    /** Events name the actor of the thread that writes them, so only one actor's writes may share a thread. */
+    private record Key(Scope scope, String actor) {}
+
+    private final class Submission {
         private final I write;
 
         private final Semaphore woken = new Semaphore(0);
@@ -72,7 +76,7 @@ public final class GroupCommit<I, O> {
         /** Its group was rolled back for a value that may be another write's. */
         private boolean retryAlone;
 
-        Caller(I write) {
+        Submission(I write) {
             this.write = write;
         }
     }
@@ -98,73 +102,75 @@ public final class GroupCommit<I, O> {
 
     /** Blocks until the write is committed or has failed. Call it outside any transaction. */
     public O submit(Scope scope, I write) {
-        Caller caller = new Caller(write);
-        if (!enqueue(scope, caller)) {
-            caller.woken.acquireUninterruptibly();
+        Submission submission = new Submission(write);
+        Key key = new Key(scope, Caller.actor());
+        if (!enqueue(key, submission)) {
+            submission.woken.acquireUninterruptibly();
         }
-        if (caller.answer == null && caller.failure == null) {
-            lead(scope);
+        if (submission.answer == null && submission.failure == null) {
+            lead(key);
         }
-        if (caller.retryAlone) {
-            caller.failure = null;
-            transaction.accept(scope, () -> applyAll(opener.apply(scope), List.of(caller)));
+        if (submission.retryAlone) {
+            submission.failure = null;
+            transaction.accept(scope, () -> applyAll(opener.apply(scope), List.of(submission)));
         }
-        if (caller.failure != null) {
-            throw caller.failure;
+        if (submission.failure != null) {
+            throw submission.failure;
         }
-        return requireNonNull(caller.answer);
+        return requireNonNull(submission.answer);
     }
 
-    private void lead(Scope scope) {
-        List<Caller> callers = takeQueue(scope);
+    private void lead(Key key) {
+        Scope scope = key.scope();
+        List<Submission> submissions = takeQueue(key);
         RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
         boolean retryAlone = false;
         try {
-            transaction.accept(scope, () -> applyAll(opener.apply(scope), callers));
+            transaction.accept(scope, () -> applyAll(opener.apply(scope), submissions));
             failure = null;
         } catch (RuntimeException thrown) {
             failure = thrown;
-            retryAlone = callers.size() > 1 && StoreFaults.isUnfitValue(thrown);
+            retryAlone = submissions.size() > 1 && StoreFaults.isUnfitValue(thrown);
         } finally {
-            handOver(scope);
-            for (Caller caller : callers) {
+            handOver(key);
+            for (Submission submission : submissions) {
                 if (failure != null) {
-                    caller.failure = failure;
-                    caller.retryAlone = retryAlone;
+                    submission.failure = failure;
+                    submission.retryAlone = retryAlone;
                 }
-                caller.woken.release();
+                submission.woken.release();
             }
         }
     }
 
-    private void applyAll(Group<I, O> group, List<Caller> callers) {
-        group.prepare(callers.stream().map(caller -> caller.write).toList());
-        for (Caller caller : callers) {
+    private void applyAll(Group<I, O> group, List<Submission> submissions) {
+        group.prepare(submissions.stream().map(submission -> submission.write).toList());
+        for (Submission submission : submissions) {
             try {
-                caller.answer = group.apply(caller.write);
+                submission.answer = group.apply(submission.write);
             } catch (Refusal refusal) {
-                caller.failure = refusal;
+                submission.failure = refusal;
             }
         }
         group.finish();
     }
 
     /** True when the caller is to lead. */
-    private synchronized boolean enqueue(Scope scope, Caller caller) {
-        boolean idle = !queues.containsKey(scope);
-        queues.computeIfAbsent(scope, key -> new ArrayList<>()).add(caller);
+    private synchronized boolean enqueue(Key key, Submission submission) {
+        boolean idle = !queues.containsKey(key);
+        queues.computeIfAbsent(key, absent -> new ArrayList<>()).add(submission);
 
         return idle;
     }
 
-    private synchronized List<Caller> takeQueue(Scope scope) {
-        return requireNonNull(queues.put(scope, new ArrayList<>()));
+    private synchronized List<Submission> takeQueue(Key key) {
+        return requireNonNull(queues.put(key, new ArrayList<>()));
     }
 
-    private synchronized void handOver(Scope scope) {
-        List<Caller> queue = requireNonNull(queues.get(scope));
+    private synchronized void handOver(Key key) {
+        List<Submission> queue = requireNonNull(queues.get(key));
         if (queue.isEmpty()) {
-            queues.remove(scope);
+            queues.remove(key);
 
         } else {
             queue.get(0).woken.release();
