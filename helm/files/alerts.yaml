@@ -26,11 +26,11 @@ groups:
   - name: ballast.jobs
     rules:
       - alert: BallastRearrangementSlow
-        # FastDeploy reloads every expert from disk, and allows itself 25 minutes.
+        # FastDeploy reloads every expert from disk, and allows itself 25 minutes. An engine confirms only with its next cycle.
         expr: |
           max by (ballast_job) (
-            ballast_experts_in_flight_seconds{job="ballast", delivery!="FASTDEPLOY"} > 240
-            or ballast_experts_in_flight_seconds{job="ballast"} > 1500
+            ballast_experts_in_flight_seconds{job="ballast", delivery!~"FASTDEPLOY|ENGINE"} > 240
+            or ballast_experts_in_flight_seconds{job="ballast", delivery="FASTDEPLOY"} > 1500
           )
         labels: {severity: warning}
         annotations:

@@ -29,6 +29,7 @@ tests:
       - {series: 'ballast_experts_in_flight_seconds{job="ballast", ballast_job="slow", instance="a"}', values: 0+60x40}
       - {series: 'ballast_experts_in_flight_seconds{job="ballast", ballast_job="slow", instance="b"}', values: 0+60x40}
       - {series: 'ballast_experts_in_flight_seconds{job="ballast", ballast_job="reloading", delivery="FASTDEPLOY"}', values: 0+30x40}
+      - {series: 'ballast_experts_in_flight_seconds{job="ballast", ballast_job="idle", delivery="ENGINE"}', values: 0+60x40}
       - {series: 'ballast_experts_in_flight_seconds{job="ballast", ballast_job="well"}', values: 20x40}
       - {series: 'ballast_experts_rearrangements_total{job="ballast", ballast_job="first", outcome="FAILED"}', values: _x35 1x5}
       - {series: 'ballast_experts_rearrangements_total{job="ballast", ballast_job="again", outcome="FAILED"}', values: 1x35 2x5}

@@ -83,8 +83,17 @@ class ExpertsFeature implements Feature {
     }
 
     @Override
-    public void measure(String job, Gauges gauges) {
-        ExpertStatus status = store.read(job, ExpertStatus::of);
+    public void measure(String name, Gauges gauges) {
+        store.read(name, job -> {
+            measure(name, ExpertStatus.of(job), gauges);
+            job.delivery()
+                    .metrics(job)
+                    .forEach(metric -> gauges.set(metric.name(), metric.description(), name, metric.value()));
+            return job;
+        });
+    }
+
+    private void measure(String job, ExpertStatus status, Gauges gauges) {
         if (status.balance() != null) {
             gauges.set(
                     "ballast.experts.balance",
