@@ -9,6 +9,7 @@ ballast:
     # them by variable: BALLAST_SECURITY_OPERATOR_TOKEN and BALLAST_SECURITY_READ_ONLY_TOKEN.
     operator-token: ""
     read-only-token: ""
+    # More operator tokens go under `operators`, by the name that events show: BALLAST_SECURITY_OPERATORS_ONCALL.
     # Lets an open server listen on any address.
     allow-anonymous: false
     # Host names, beside loopback's, that an open server answers to.
@@ -32,6 +33,8 @@ ballast:
     events: 10000
     # How long an Idempotency-Key is remembered.
     idempotency-keys: 24h
+    # A job that has ended is deleted after this long without an event, unless it sets expireAfter. 0s keeps it.
+    ended-jobs: 0s
   # What PUT /jobs/{job}/experts leaves out. A job keeps the values that it was declared with.
   experts:
     # An automatic trigger needs this many tokens for the mean expert. With 1000, noise is about 3% of an expert's load.

@@ -32,6 +32,11 @@ import picocli.CommandLine.ScopeType;
             RearrangementCommands.Apply.class,
             RearrangementCommands.Cancel.class,
             RearrangementCommands.Rollback.class,
+            SteeringCommands.Pause.class,
+            SteeringCommands.Resume.class,
+            SteeringCommands.Resize.class,
+            SteeringCommands.Cordon.class,
+            SteeringCommands.Stop.class,
             JobCommands.Label.class,
             JobCommands.Delete.class,
             AutoComplete.GenerateCompletion.class

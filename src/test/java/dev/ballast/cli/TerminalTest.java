@@ -102,4 +102,37 @@ class TerminalTest extends ExpertServerTest {
         assertThat(ran.err()).contains("no answer from " + nobody, "BALLAST_URL");
         assertThat(ran.status()).isOne();
     }
+
+    @Test
+    void steersARosterUntilItIsStopped() {
+        String roster = "/jobs/" + job + "/roster";
+        api.put(roster, Map.of("minWorkers", 1, "lease", "10m")).ok();
+        assertThat(ballast("resize", job, "--workers", "2:4").status()).isZero();
+        assertThat(ballast("resize", job, "--workers", "4:2").err()).contains("minWorkers is 4");
+        assertThat(ballast("cordon", job, "192.0.2.7").status()).isZero();
+        assertThat(api.get(roster).ok().toString())
+                .contains("\"minWorkers\":2,\"maxWorkers\":4", "\"lease\":\"10m\"", "\"cordoned\":[\"192.0.2.7\"]");
+        ballast("cordon", job, "192.0.2.7", "--lift");
+        assertThat(api.get(roster).ok().get("cordoned")).isEmpty();
+        assertThat(ballast("pause", job).err()).contains("has no experts and no federation");
+
+        assertThat(ballast("jobs", "--name", job, "--outcome", "cancelled").out())
+                .doesNotContain(job);
+        assertThat(ballast("stop", job).out()).contains("cancelled");
+        assertThat(ballast("jobs", "--name", job, "--outcome", "cancelled").out())
+                .contains(job);
+        api.put(roster + "/members/late", Map.of("role", "WORKER", "endpoint", "192.0.2.8:1"))
+                .refused(409);
+        assertThat(ballast("delete", job).status()).isZero();
+    }
+
+    @Test
+    void pausesAndStopsAFederationBesideItsExperts() {
+        declare().ok();
+        api.put("/jobs/" + job + "/federation", Map.of("clientsPerRound", 1, "rounds", 2))
+                .ok();
+        assertThat(ballast("pause", job).out()).contains("triggers are paused", "paused after 0 completed rounds");
+        assertThat(ballast("resume", job).out()).doesNotContain("paused");
+        assertThat(ballast("stop", job).out()).contains("cancelled", "finished after 0 completed rounds");
+    }
 }

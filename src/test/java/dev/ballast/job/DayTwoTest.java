@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
 import tools.jackson.databind.JsonNode;
 
 /** Labels, filters, the feed of events, and the record of a deletion. */
@@ -71,5 +72,21 @@ class DayTwoTest extends ServerTest {
                 .satisfies(event -> assertThat(List.of(
                                 event.get("type").asString(), event.get("actor").asString()))
                         .containsExactly("JOB_DELETED", "anonymous"));
+    }
+
+    @Test
+    void onlyAJobThatHasEndedExpires(@Autowired JobExpiry expiry) {
+        for (String name : List.of(job + "a", job + "b")) {
+            api.put("/jobs/" + name, Map.of("expireAfter", "1m")).ok();
+            api.put("/jobs/" + name + "/federation", Map.of("clientsPerRound", 1, "rounds", 2))
+                    .ok();
+        }
+        api.post("/jobs/" + job + "a/federation/finish", Map.of()).ok();
+        expiry.deleteExpired();
+        assertThat(names("outcome=CANCELLED")).containsExactly(job + "a");
+
+        time.pass(Duration.ofSeconds(61));
+        expiry.deleteExpired();
+        assertThat(names("")).containsExactly(job + "b");
     }
 }

@@ -10,6 +10,7 @@ import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.store.FederationStore;
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;
+import dev.ballast.job.JobOutcome;
 import dev.ballast.platform.Words;
 import java.time.Clock;
 import java.time.Duration;
@@ -18,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
 /** A federation's line in the job list, and its gauges. */
@@ -41,7 +43,19 @@ class FederationFeature implements Feature {
     @Override
     public FeatureStatus status(String job) {
         FederationView view = views.view(store.federation(job));
-        return new FeatureStatus(name(), summary(view), concerns(view));
+        return new FeatureStatus(name(), summary(view), concerns(view), outcome(view));
+    }
+
+    private static @Nullable JobOutcome outcome(FederationView view) {
+        // A federation with no number of rounds has no other way to end well than to be told.
+        boolean cutShort = OperatorCalls.TOLD_TO_FINISH.equals(view.endReason())
+                && view.settings().rounds() != null
+                && view.completedRounds() < view.settings().rounds();
+        return switch (view.state()) {
+            case FINISHED -> cutShort ? JobOutcome.CANCELLED : JobOutcome.SUCCEEDED;
+            case FAILED -> JobOutcome.FAILED;
+            case WAITING, RUNNING, AGGREGATING, PAUSED -> null;
+        };
     }
 
     @Override

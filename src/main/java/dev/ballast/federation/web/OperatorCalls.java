@@ -18,6 +18,8 @@ import org.springframework.stereotype.Service;
 /** What an operator or an aggregator does to a federated job. */
 @Service
 public class OperatorCalls {
+    static final String TOLD_TO_FINISH = "it was told to finish";
+
     private final Jobs jobs;
     private final FederationStore store;
     private final FederationWriter writer;
@@ -54,7 +56,7 @@ public class OperatorCalls {
     /** Ends the job, and tells its clients to finish. Changes nothing once it has ended. */
     public FederationView finish(String job) {
         return writer.change(job, rules -> {
-            rules.rounds().end(FederationState.FINISHED, "it was told to finish");
+            rules.rounds().end(FederationState.FINISHED, TOLD_TO_FINISH);
             return views.view(rules.federation());
         });
     }

@@ -11,6 +11,7 @@ import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
+import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.Min;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
@@ -49,6 +50,11 @@ class RosterController {
             @Nullable
             Boolean stayClosed) {}
 
+    @Schema(example = "{\"minWorkers\": 2, \"maxWorkers\": 4}")
+    record ResizeRequest(
+            @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer minWorkers,
+            @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer maxWorkers) {}
+
     RosterController(Rosters rosters, GenerationHistory history) {
         this.history = history;
         this.rosters = rosters;
@@ -65,7 +71,15 @@ class RosterController {
     }
 
     @Operation(
-            summary = "Resize a roster, or change some of its settings",
+            summary = "Resize a roster",
+            description = "The same as a PATCH of the two sizes, for clients that cannot send one.")
+    @PostMapping("/resize")
+    RosterView resize(@PathVariable String job, @Valid @RequestBody ResizeRequest request) {
+        return rosters.amend(job, RosterRequest.ofWorkers(request.minWorkers(), request.maxWorkers()));
+    }
+
+    @Operation(
+            summary = "Change some of a roster's settings",
             description = "What is left out stays as it is. Members that still declare the old sizes are admitted.")
     @Conflicts("The mode would change under members that are present")
     @PatchMapping

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;
+import dev.ballast.job.JobOutcome;
 import dev.ballast.roster.rules.Cause;
 import dev.ballast.roster.rules.Goodput;
 import dev.ballast.roster.rules.MemberState;
@@ -19,6 +20,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
 @Component
@@ -44,8 +46,12 @@ class RosterFeature implements Feature {
     public FeatureStatus status(String job) {
         // The job may be deleted while a list of jobs is being read.
         return rosters.find(job)
-                .map(view -> new FeatureStatus(name(), view.summary(), view.concerns()))
+                .map(view -> new FeatureStatus(name(), view.summary(), view.concerns(), outcome(view)))
                 .orElseGet(() -> new FeatureStatus(name(), "deleted", List.of()));
+    }
+
+    private static @Nullable JobOutcome outcome(RosterView view) {
+        return view.outcome() == null ? null : JobOutcome.valueOf(view.outcome().name());
     }
 
     @Override

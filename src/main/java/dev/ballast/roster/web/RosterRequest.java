@@ -98,6 +98,11 @@ record RosterRequest(
     /** A launcher takes up to half of this to see how its own program ends before it answers. */
     private static final Duration SHORTEST_ROLL_CALL = Duration.ofSeconds(5);
 
+    static RosterRequest ofWorkers(int least, int most) {
+        return new RosterRequest(
+                null, least, most, null, null, null, null, null, null, null, null, null, null, null, null, null);
+    }
+
     /** {@code defaults} supplies all that this request leaves out but the mode and the sizes. */
     RosterSettings toSettings(RosterSettings defaults, int memberLimit) {
         Integer eitherSize = maxWorkers != null ? maxWorkers : minWorkers;
