@@ -10,7 +10,6 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A mask that a node has set and read back. */
-@Schema(example = "{\"pid\": 4242, \"job\": \"example\", \"devices\": [1], \"cpus\": \"24-47\"}")
 record BindingReport(
         @Positive int pid,
         @Size(max = 128) @Nullable String job,

@@ -4,7 +4,6 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
@@ -16,11 +15,9 @@ import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Hosts", description = "Devices and their cores")
 @RestController
 @RequestMapping("/api/v1/hosts")
 class HostController {
-    private static final String EXAMPLE = "node-1";
 
     private final Hosts hosts;
 
@@ -41,14 +38,13 @@ class HostController {
             description =
                     "Takes the raw outputs of the vendor's tool and the CPU layout, and replaces the host's stored topology. An output that cannot be read becomes a note, as long as another one lists devices.")
     @PutMapping("/{host}")
-    HostAllotment describe(
-            @Parameter(example = EXAMPLE) @PathVariable String host, @Valid @RequestBody HostFacts facts) {
+    HostAllotment describe(@PathVariable String host, @Valid @RequestBody HostFacts facts) {
         return hosts.describe(host, facts);
     }
 
     @Operation(summary = "Show a host", description = "Its devices, their cores and the reported bindings.")
     @GetMapping("/{host}")
-    HostView show(@Parameter(example = EXAMPLE) @PathVariable String host) {
+    HostView show(@PathVariable String host) {
         return hosts.show(host);
     }
 
@@ -57,7 +53,7 @@ class HostController {
             description = "With its bindings. No process is affected, and deleting it again changes nothing.")
     @DeleteMapping("/{host}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    void delete(@Parameter(example = EXAMPLE) @PathVariable String host) {
+    void delete(@PathVariable String host) {
         hosts.delete(host);
     }
 
@@ -67,9 +63,8 @@ class HostController {
                     "Records the mask that a process has set. A report under the same name replaces it, but a job's token replaces only that job's.")
     @PutMapping("/{host}/bindings/{binding}")
     BindingView report(
-            @Parameter(example = EXAMPLE) @PathVariable String host,
-            @Parameter(description = "Any name that is unique on the host", example = "rank-1") @PathVariable
-                    String binding,
+            @PathVariable String host,
+            @Parameter(description = "Any name that is unique on the host") @PathVariable String binding,
             @Valid @RequestBody BindingReport report) {
         return hosts.report(host, binding, report);
     }

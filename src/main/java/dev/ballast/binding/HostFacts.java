@@ -12,11 +12,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a node knows about itself, unread. */
-@Schema(example = """
-        {"outputs": ["      NPU0  NPU1  CPU Affinity\\nNPU0  X     HCCS  0-23\\nNPU1  HCCS  X     0-23\\n"],
-         "layout": {"online": "0-47", "sockets": ["0-47"],
-                    "nodes": [{"id": 0, "cpus": "0-23"}, {"id": 1, "cpus": "24-47"}]},
-         "process": {"env": {"LOCAL_RANK": "1"}}}""")
 record HostFacts(
         @Schema(description = "What npu-smi, nvidia-smi, rocm-smi or amd-smi printed, one command each, in any order")
         @NotNull

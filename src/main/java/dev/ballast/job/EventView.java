@@ -10,10 +10,9 @@ public record EventView(
         long id,
         String job,
         Instant at,
-        @Schema(example = "experts") String feature,
-        @Schema(example = "REARRANGEMENT_FAILED") String type,
+        String feature,
+        String type,
 
-        @Schema(example = "Rearrangement 4 failed: rank 3 did not stage within 10m")
         String message,
 
         @Schema(

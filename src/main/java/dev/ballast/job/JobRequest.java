@@ -7,7 +7,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What to change of a job. What is left out stays as it is. */
-@Schema(example = "{\"description\": \"DeepSeek-V3 prefill, 32 ranks\", \"labels\": {\"team\": \"search\"}}")
 record JobRequest(
         @Size(max = 1000) @Nullable String description,
 

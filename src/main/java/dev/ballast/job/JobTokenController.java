@@ -8,8 +8,6 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.Pattern;
 import jakarta.validation.constraints.Size;
@@ -25,13 +23,11 @@ import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Tokens", description = "Tokens that reach one job only")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/tokens")
 class JobTokenController {
     private final JobTokens tokens;
 
-    @Schema(example = "{\"description\": \"trainers\"}")
     record TokenRequest(
             @Size(max = 200) @Pattern(regexp = "^[^\\x00-\\x1f]*$", message = "must be one line of text") @Nullable
             String description) {}
@@ -65,8 +61,7 @@ class JobTokenController {
             description = "Every replica refuses it within a second. Revoking it again changes nothing.")
     @DeleteMapping("/{id}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    void revoke(
-            @PathVariable String job, @Parameter(description = "The token's id", example = "1") @PathVariable long id) {
+    void revoke(@PathVariable String job, @Parameter(description = "The token's id") @PathVariable long id) {
         tokens.revoke(job, id);
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Download;
 import com.microsoft.playwright.Locator;
+import dev.ballast.platform.web.DocumentedRoute;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
 import java.io.IOException;
@@ -257,7 +258,7 @@ class ConsoleIT {
     }
 
     @Test
-    void swaggerUiAuthorizesAndTriesOutAnExample() {
+    void swaggerUiShowsTheTourInOrderAndTriesOutAnExample() {
         screen.page.context().clearCookies();
         screen.open("/swagger-ui.html");
         screen.page.locator("button.authorize").first().click();
@@ -265,12 +266,17 @@ class ConsoleIT {
         screen.page.locator(".auth-btn-wrapper button.authorize").click();
         screen.page.locator(".btn-done").click();
 
+        assertThat(screen.page.locator(".opblock-summary-description").allTextContents())
+                .isEqualTo(DocumentedRoute.all(api.get("//v3/api-docs").ok()).stream()
+                        .map(route -> route.operation().get("summary").asString())
+                        .toList());
+
         Locator route = screen.page.locator("#operations-Experts-expertsDeclare");
         route.locator(".opblock-summary-control").click();
         route.getByText("Try it out").click();
         route.locator("button.execute").click();
 
         screen.sees(".live-responses-table .response .response-col_status", "200");
-        assertThat(api.get("/jobs/example/experts").ok().get("ranks").asInt()).isEqualTo(4);
+        assertThat(api.get("/jobs/example/experts").ok().get("ranks").asInt()).isEqualTo(2);
     }
 }

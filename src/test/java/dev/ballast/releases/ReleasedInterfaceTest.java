@@ -40,10 +40,10 @@ class ReleasedInterfaceTest {
         Files.write(Path.of("target/interface.txt"), present);
         List<String> released = Files.readAllLines(Path.of("src/test/resources/releases/1/interface.txt"));
 
-        // A required field may become optional. Its other lines hold it in place.
+        // A required field may become optional, but it must stay.
         assertThat(released)
                 .hasSizeGreaterThan(1000)
-                .filteredOn(line -> !present.contains(line) && !line.endsWith(REQUIRED))
+                .filteredOn(line -> !present.contains(line.replace(REQUIRED, "")))
                 .isEmpty();
         assertThat(present)
                 .as("fields that released programs do not send")
@@ -92,6 +92,7 @@ class ReleasedInterfaceTest {
     }
 
     private void listFields(String place, JsonNode schema, boolean sent) {
+        present.add(place);
         if (schema.has("$ref")) {
             listFields(place, openApi.at(schema.get("$ref").asString().substring(1)), sent);
         }

@@ -66,7 +66,7 @@ public final class TestTime {
     }
 
     @TestConfiguration(proxyBeanMethods = false)
-    static class Beans {
+    public static class Beans {
         private final AtomicLong ahead = new AtomicLong();
 
         @Bean

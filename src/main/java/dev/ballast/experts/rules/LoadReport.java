@@ -9,7 +9,6 @@ import jakarta.validation.constraints.Size;
 import org.jspecify.annotations.Nullable;
 
 /** Token counts from one rank, or summed over all. */
-@Schema(example = "{\"counts\": [[900, 700, 100, 50, 40, 30, 20, 10], [10, 20, 30, 40, 50, 100, 700, 900]]}")
 public record LoadReport(
         @Schema(
                 description =

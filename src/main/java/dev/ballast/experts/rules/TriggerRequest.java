@@ -15,7 +15,6 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator asks of a plan. */
-@Schema(example = "{\"dryRun\": true}")
 public record TriggerRequest(
         @Schema(description = "Only propose: leave the window open and tell the ranks nothing. False by default")
         @Nullable

@@ -29,10 +29,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
 /** A model's shape, and how its job is to be balanced. */
-@Schema(
-        name = "ExpertDeclaration",
-        example =
-                "{\"layers\": 2, \"experts\": 8, \"ranks\": 4, \"slots\": 12, \"trigger\": \"MANUAL\", \"delivery\": \"RANKS\"}")
+@Schema(name = "ExpertDeclaration")
 record ExpertRequest(
         @Schema(
                 description =

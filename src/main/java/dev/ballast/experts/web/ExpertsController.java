@@ -11,7 +11,6 @@ import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +24,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Experts", description = "Balance a mixture-of-experts model over its ranks")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts")
 class ExpertsController {

@@ -8,7 +8,6 @@ import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.ExampleObject;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,7 +19,6 @@ import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/loads")
 class LoadController {
@@ -59,6 +57,9 @@ class LoadController {
                     @io.swagger.v3.oas.annotations.parameters.RequestBody(
                             required = true,
                             content = {
+                                @Content(
+                                        mediaType = "application/json",
+                                        schema = @Schema(description = "`[layer][expert]`, or an engine's dump")),
                                 @Content(
                                         mediaType = "text/csv",
                                         schema = @Schema(type = "string"),

@@ -17,10 +17,7 @@ import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
 /** A whole question in one JSON document: the files' contents, and {@link PlanOptions}. */
-@Schema(
-        name = "PlanBody",
-        description = "The other fields mean what the query parameters of their names do",
-        example = "{\"loads\": [[900, 700, 100, 50, 40, 30, 20, 10]], \"ranks\": 4, \"slots\": 12}")
+@Schema(name = "PlanBody", description = "The other fields mean what the query parameters of their names do")
 record PlanDocument(
         @Schema(
                 description = "[layer][expert], [step][layer][expert], or the content of any JSON load file",

@@ -12,7 +12,6 @@ import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.Size;
 import java.time.Duration;
@@ -26,7 +25,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts")
 class RankController {
@@ -34,7 +32,6 @@ class RankController {
     private final ExpertWriter writer;
     private final LongPolls polls;
 
-    @Schema(example = "{\"incarnation\": \"7f3a9c\"}")
     record RankArrival(
             @Schema(description = "Any text that is new each time the rank's process starts")
             @Size(min = 1, max = 128)
@@ -60,10 +57,7 @@ class RankController {
                             + "A new incarnation voids what the rank had staged, and the rank is nobody's source until it reports loads or names its `placementVersion`.")
     @Conflicts("The incarnation was superseded")
     @PutMapping("/ranks/{rank}")
-    Instruction arrive(
-            @PathVariable String job,
-            @PathVariable @Parameter(example = "0") int rank,
-            @Valid @RequestBody RankArrival arrival) {
+    Instruction arrive(@PathVariable String job, @PathVariable int rank, @Valid @RequestBody RankArrival arrival) {
         return writer.changeInGroup(
                 job, loaded -> RankCalls.arrive(loaded, rank, arrival.incarnation(), arrival.placementVersion()));
     }
@@ -74,7 +68,7 @@ class RankController {
     @GetMapping("/ranks/{rank}/instruction")
     DeferredResult<Instruction> instruction(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "0") int rank,
+            @PathVariable int rank,
             @RequestParam(required = false)
                     @Parameter(
                             description =

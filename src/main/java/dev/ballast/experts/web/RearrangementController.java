@@ -14,7 +14,6 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -32,11 +31,11 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts")
 class RearrangementController {
     private static final String FORMATS = "json, sglang, vllm-ascend, trtllm or fastdeploy";
+    private static final String ID = "The `id` in the reply to a trigger or a rollback. All jobs draw on one count";
 
     private final Rearrangements rearrangements;
     private final LongPolls polls;
@@ -72,7 +71,7 @@ class RearrangementController {
     @GetMapping("/rearrangements/{id}")
     DeferredResult<RearrangementView> show(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "1") long id,
+            @PathVariable @Parameter(description = ID) long id,
             @RequestParam(required = false) @Nullable Duration wait) {
         return polls.await(
                 Topic.all(ExpertJob.scope(job)),
@@ -85,7 +84,7 @@ class RearrangementController {
             summary = "Show a rearrangement's matrices",
             description = "Its loads, both placements, the load on each rank, and balance against moves.")
     @GetMapping("/rearrangements/{id}/plan")
-    PlanView plan(@PathVariable String job, @PathVariable @Parameter(example = "1") long id) {
+    PlanView plan(@PathVariable String job, @PathVariable @Parameter(description = ID) long id) {
         return rearrangements.plan(job, id);
     }
 
@@ -95,7 +94,7 @@ class RearrangementController {
     @GetMapping("/rearrangements/{id}/file")
     ResponseEntity<byte[]> download(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "1") long id,
+            @PathVariable @Parameter(description = ID) long id,
             @RequestParam(defaultValue = "fastdeploy") @Parameter(description = FORMATS) String format) {
         PlacementFormat wanted = PlacementFormat.parse(format);
         return file(wanted, rearrangements.export(job, id, wanted));
@@ -106,8 +105,7 @@ class RearrangementController {
             description = "For engines that read one at start-up.")
     @GetMapping("/placement/file")
     ResponseEntity<byte[]> downloadLive(
-            @PathVariable String job,
-            @RequestParam @Parameter(description = FORMATS, example = "sglang") String format) {
+            @PathVariable String job, @RequestParam @Parameter(description = FORMATS) String format) {
         PlacementFormat wanted = PlacementFormat.parse(format);
         return file(wanted, rearrangements.exportLive(job, wanted));
     }
@@ -117,7 +115,7 @@ class RearrangementController {
             description = "Starts what a dry run proposed. Applying it again changes nothing.")
     @Conflicts("Its starting placement is no longer live, it has ended, or another is in flight")
     @PostMapping("/rearrangements/{id}/apply")
-    RearrangementView apply(@PathVariable String job, @PathVariable @Parameter(example = "1") long id) {
+    RearrangementView apply(@PathVariable String job, @PathVariable @Parameter(description = ID) long id) {
         return rearrangements.apply(job, id);
     }
 
@@ -126,7 +124,7 @@ class RearrangementController {
             description = "Possible until the last rank has staged. The ranks are told to `ABORT`.")
     @Conflicts("It is committed, or has ended")
     @PostMapping("/rearrangements/{id}/cancel")
-    RearrangementView cancel(@PathVariable String job, @PathVariable @Parameter(example = "1") long id) {
+    RearrangementView cancel(@PathVariable String job, @PathVariable @Parameter(description = ID) long id) {
         return rearrangements.cancel(job, id);
     }
 
@@ -137,7 +135,7 @@ class RearrangementController {
     @PostMapping("/rearrangements/{id}/rollback")
     RearrangementView rollback(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "1") long id,
+            @PathVariable @Parameter(description = ID) long id,
             @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key) {
         return rearrangements.rollback(job, id, key);
     }

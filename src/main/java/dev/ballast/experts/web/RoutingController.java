@@ -12,9 +12,7 @@ import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Content;
-import io.swagger.v3.oas.annotations.media.ExampleObject;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -30,7 +28,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/routing")
 class RoutingController {
@@ -55,8 +52,9 @@ class RoutingController {
                                 @Content(
                                         mediaType = "application/json",
                                         schema =
-                                                @Schema(description = "`[token][layer][pick]`, or an engine's replies"),
-                                        examples = @ExampleObject("[[[0, 1], [6, 7]], [[0, 2], [5, 7]]]")),
+                                                @Schema(
+                                                        description =
+                                                                "`[token][layer][pick]`, or an engine's replies")),
                                 @Content(
                                         mediaType = "application/octet-stream",
                                         schema = @Schema(type = "string", format = "binary"))
@@ -65,7 +63,7 @@ class RoutingController {
     @PostMapping
     RoutingStatus add(
             @PathVariable String job,
-            @RequestParam @Parameter(description = "The tokens of one step, over all ranks", example = "2") int batch,
+            @RequestParam @Parameter(description = "The tokens of one step, over all ranks") int batch,
             InputStream body,
             @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key)
             throws IOException {

@@ -9,9 +9,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a client says of itself. All of it is optional. */
-@Schema(
-        example =
-                "{\"deviceType\": \"Android\", \"computeCapacity\": 10, \"bandwidth\": 100, \"samples\": 500, \"labels\": {\"site\": \"north\"}}")
 public record ClientInfo(
         @Size(max = 128) @Nullable String deviceType,
 

@@ -6,7 +6,7 @@ import jakarta.validation.constraints.DecimalMin;
 import org.jspecify.annotations.Nullable;
 
 /** The averaged model's figures on held-out data. */
-@Schema(name = "RoundEvaluation", example = "{\"loss\": 0.52, \"accuracy\": 0.78}")
+@Schema(name = "RoundEvaluation")
 public record Evaluation(
         @DecimalMin("-1e30") @DecimalMax("1e30") @Nullable Double loss,
         @DecimalMin("0") @DecimalMax("1") @Nullable Double accuracy) {}

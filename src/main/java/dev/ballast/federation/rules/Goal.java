@@ -7,7 +7,7 @@ import jakarta.validation.constraints.Min;
 import org.jspecify.annotations.Nullable;
 
 /** When a resumed job is to finish. What is left out stays as it was. */
-@Schema(name = "FederationGoal", example = "{\"rounds\": 200}")
+@Schema(name = "FederationGoal")
 public record Goal(
         @Schema(description = "The new total of completed rounds") @Min(1) @Nullable
         Integer rounds,

@@ -13,7 +13,6 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** What came of one assignment. */
-@Schema(example = "{\"round\": 1, \"loss\": 0.4, \"accuracy\": 0.81, \"samples\": 500, \"seconds\": 12.5}")
 public record TrainingResult(
         @NotNull @Min(1) Integer round,
 

@@ -7,8 +7,6 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import java.util.function.Function;
@@ -26,7 +24,6 @@ import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Federated clients", description = "What the clients of a federation call")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/federation/clients")
 class FederatedClientController {
@@ -55,16 +52,14 @@ class FederatedClientController {
     @Conflicts(DRIVEN)
     @PutMapping("/{id}")
     FederatedClientView register(
-            @PathVariable String job,
-            @Parameter(example = "phone-1") @PathVariable String id,
-            @Valid @RequestBody ClientInfo info) {
+            @PathVariable String job, @PathVariable String id, @Valid @RequestBody ClientInfo info) {
         calls.register(job, id, known -> info);
         return views.client(job, id);
     }
 
     @Operation(summary = "Show a client", description = "With why the latest round did or did not choose it.")
     @GetMapping("/{id}")
-    FederatedClientView show(@PathVariable String job, @Parameter(example = "phone-1") @PathVariable String id) {
+    FederatedClientView show(@PathVariable String job, @PathVariable String id) {
         return views.client(job, id);
     }
 
@@ -76,7 +71,7 @@ class FederatedClientController {
     @GetMapping(path = "/{id}/strategy", produces = MediaType.APPLICATION_JSON_VALUE)
     DeferredResult<Strategy> strategy(
             @PathVariable String job,
-            @Parameter(example = "phone-1") @PathVariable String id,
+            @PathVariable String id,
             @RequestParam(required = false) @Nullable Duration wait) {
         return calls.poll(job, id, wait, Function.identity());
     }
@@ -86,7 +81,7 @@ class FederatedClientController {
             description = "Any reply but JOIN for the same round means that the work is no longer wanted.")
     @Conflicts(DRIVEN)
     @PostMapping("/{id}/heartbeat")
-    Strategy heartbeat(@PathVariable String job, @Parameter(example = "phone-1") @PathVariable String id) {
+    Strategy heartbeat(@PathVariable String job, @PathVariable String id) {
         return calls.heartbeat(job, id);
     }
 
@@ -95,10 +90,7 @@ class FederatedClientController {
             description = "It counts at most once. The receipt says whether it counted, came late or was a repeat.")
     @Conflicts("The client was not chosen for that round")
     @PostMapping("/{id}/results")
-    Receipt report(
-            @PathVariable String job,
-            @Parameter(example = "phone-1") @PathVariable String id,
-            @Valid @RequestBody TrainingResult result) {
+    Receipt report(@PathVariable String job, @PathVariable String id, @Valid @RequestBody TrainingResult result) {
         return calls.report(job, id, result);
     }
 
@@ -108,7 +100,7 @@ class FederatedClientController {
     @Conflicts(DRIVEN)
     @PostMapping("/{id}/leave")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    void leave(@PathVariable String job, @Parameter(example = "phone-1") @PathVariable String id) {
+    void leave(@PathVariable String job, @PathVariable String id) {
         calls.leave(job, id);
     }
 }

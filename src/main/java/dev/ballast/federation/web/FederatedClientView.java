@@ -24,7 +24,6 @@ public record FederatedClientView(
         @Schema(description = "As measured, without transfers") @Nullable
         Double secondsPerIteration,
 
-        @Schema(example = "Not chosen for round 7: it was not among the 13 drawn at random from 40")
         String reason) {
 
     static FederatedClientView of(Client client, String reason) {

@@ -15,8 +15,6 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +29,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Federation", description = "Federated rounds: settings, progress and results")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/federation")
 class FederationController {
@@ -128,7 +125,7 @@ class FederationController {
     @GetMapping("/rounds/{round}")
     DeferredResult<RoundView> round(
             @PathVariable String job,
-            @Parameter(example = "1") @PathVariable int round,
+            @PathVariable int round,
             @RequestParam(required = false) @Nullable Duration wait) {
         return longPolls.await(
                 new Topic(FederationStore.scope(job), FederationAnnouncer.ROUNDS_TOPIC),
@@ -141,15 +138,14 @@ class FederationController {
             summary = "List a round's assignments",
             description = "Who was chosen and why, and whose result counted.")
     @GetMapping("/rounds/{round}/assignments")
-    Page<Assignment> assignments(
-            @PathVariable String job, @Parameter(example = "1") @PathVariable int round, Paging paging) {
+    Page<Assignment> assignments(@PathVariable String job, @PathVariable int round, Paging paging) {
         return views.assignments(job, round, paging);
     }
 
     @Operation(summary = "Close a round", description = "With the results that it has, as its deadline would.")
     @Conflicts("The round before still waits for its model")
     @PostMapping("/rounds/{round}/close")
-    RoundView close(@PathVariable String job, @Parameter(example = "1") @PathVariable int round) {
+    RoundView close(@PathVariable String job, @PathVariable int round) {
         return federations.closeRound(job, round);
     }
 
@@ -158,10 +154,7 @@ class FederationController {
             description = "The averaged model's figures. With `targetSource` EVALUATION they can end the job.")
     @Conflicts("The round is still open")
     @PutMapping("/rounds/{round}/evaluation")
-    RoundView evaluate(
-            @PathVariable String job,
-            @Parameter(example = "1") @PathVariable int round,
-            @Valid @RequestBody Evaluation evaluation) {
+    RoundView evaluate(@PathVariable String job, @PathVariable int round, @Valid @RequestBody Evaluation evaluation) {
         return federations.evaluate(job, round, evaluation);
     }
 }

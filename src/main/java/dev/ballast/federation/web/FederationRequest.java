@@ -22,7 +22,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The body that declares a federation. */
-@Schema(example = "{\"clientsPerRound\": 10, \"overSelection\": 1.3, \"minClients\": 20, \"rounds\": 100}")
 public record FederationRequest(
         @Schema(description = "The target: a round closes at this many results") @NotNull @Min(1) @Max(100_000)
         Integer clientsPerRound,

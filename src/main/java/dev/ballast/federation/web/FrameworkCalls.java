@@ -45,7 +45,6 @@ class FrameworkCalls {
     private final FederationViews views;
     private final IdempotencyKeys keys;
 
-    @Schema(example = "{\"candidates\": [\"a\", \"b\", \"c\"], \"count\": 2, \"info\": {\"a\": {\"samples\": 500}}}")
     record ChoiceRequest(
             @Schema(description = "The ids of all the clients that are online and free") @NotNull
             List<String> candidates,
@@ -60,7 +59,6 @@ class FrameworkCalls {
 
             @Nullable Duration deadline) {}
 
-    @Schema(example = "{\"results\": {\"a\": {\"round\": 1, \"loss\": 0.4, \"samples\": 500, \"seconds\": 12.5}}}")
     record ResultsRequest(
             @Schema(description = "By client") @NotNull @Size(max = 100_000)
             Map<String, @NotNull @Valid TrainingResult> results) {}

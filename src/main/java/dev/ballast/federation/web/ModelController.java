@@ -10,9 +10,7 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.NotNull;
 import java.time.Duration;
@@ -26,7 +24,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Federated models", description = "What the aggregator of a federation calls")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/federation")
 class ModelController {
@@ -34,7 +31,6 @@ class ModelController {
     private final FederationViews views;
     private final LongPolls longPolls;
 
-    @Schema(example = "{\"uri\": \"s3://models/keyboard/round-1.npz\"}")
     record ModelRequest(
             @Schema(description = "Any address that the clients understand") @NotNull
             String uri) {}
@@ -63,8 +59,7 @@ class ModelController {
             summary = "List a round's updates",
             description = "The assignments whose results counted in it, each with its staleness.")
     @GetMapping("/rounds/{round}/updates")
-    Page<Assignment> updates(
-            @PathVariable String job, @Parameter(example = "1") @PathVariable int round, Paging paging) {
+    Page<Assignment> updates(@PathVariable String job, @PathVariable int round, Paging paging) {
         return views.updates(job, round, paging);
     }
 
@@ -74,10 +69,7 @@ class ModelController {
                     "Later assignments name it as their `model`. Ballast stores the address and never fetches it.")
     @Conflicts("The round has not completed, or has another model")
     @PutMapping("/rounds/{round}/model")
-    RoundView publish(
-            @PathVariable String job,
-            @Parameter(example = "1") @PathVariable int round,
-            @Valid @RequestBody ModelRequest request) {
+    RoundView publish(@PathVariable String job, @PathVariable int round, @Valid @RequestBody ModelRequest request) {
         return federations.publish(job, round, FederationRequest.address("uri", request.uri()));
     }
 }

@@ -39,12 +39,12 @@ class ApiDocument {
     @Bean
     OpenAPI openApi() {
         return new OpenAPI()
-                .info(
-                        new Info()
-                                .title("Ballast")
-                                .version("v1")
-                                .description(
-                                        "A control plane for distributed training and serving. A 2xx reply means committed, and every write can be retried."))
+                .info(new Info().title("Ballast").version("v1").description("""
+                        A control plane for distributed training and serving. A 2xx reply means committed, and every write can be retried.
+
+                        The examples fit together. On a new server, send them from top to bottom with **Try it out**, and they take each \
+                        feature from start to end. Where an operation has numbered examples, send each in turn, with the same number \
+                        chosen in all of its lists."""))
                 .addServersItem(new Server().url("/"));
     }
 
@@ -83,7 +83,7 @@ class ApiDocument {
 
     private static void describe(Parameter parameter) {
         switch (parameter.getName()) {
-            case "job" -> parameter.description("The job's name").example("example");
+            case "job" -> parameter.description("The job's name");
             case "wait" ->
                 parameter.description(
                         requireNonNullElse(parameter.getDescription(), "Hold the request for up to this long"));

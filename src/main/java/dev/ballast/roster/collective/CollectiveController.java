@@ -6,7 +6,6 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -19,11 +18,9 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Roles")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/roster/collectives")
 class CollectiveController {
-    private static final String NAME = "epoch-3";
 
     private final Collectives collectives;
     private final LongPolls polls;
@@ -46,8 +43,8 @@ class CollectiveController {
     @PutMapping("/{name}/members/{member}")
     CollectiveView contribute(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
-            @Parameter(example = "worker-0") @PathVariable String member,
+            @PathVariable String name,
+            @PathVariable String member,
             @Valid @RequestBody ContributionRequest request) {
         return collectives.contribute(job, name, member, request);
     }
@@ -58,8 +55,8 @@ class CollectiveController {
     @GetMapping("/{name}")
     DeferredResult<CollectiveView> show(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
-            @Parameter(example = "1") @RequestParam long generation,
+            @PathVariable String name,
+            @RequestParam long generation,
             @Parameter(description = "WORKER, SERVER or ALL") @RequestParam(defaultValue = "WORKER")
                     CollectiveGroup group,
             @RequestParam(required = false) @Nullable Duration wait) {

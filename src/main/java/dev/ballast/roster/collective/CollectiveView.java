@@ -19,7 +19,6 @@ public record CollectiveView(
         @Schema(description = "The ranks that have not contributed")
         List<Integer> missing,
 
-        @Schema(example = "barrier 'epoch-3' timed out without rank 2 (worker-2)")
         String summary,
 
         Instant startedAt,

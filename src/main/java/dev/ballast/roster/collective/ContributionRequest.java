@@ -12,9 +12,6 @@ import jakarta.validation.constraints.Size;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-@Schema(
-        example =
-                "{\"generation\": 1, \"group\": \"WORKER\", \"operation\": \"ALL_REDUCE\", \"reduce\": \"SUM\", \"value\": [1, 0.5]}")
 record ContributionRequest(
         @Schema(description = "The generation that the member runs in") @NotNull @Min(1)
         Long generation,

@@ -9,7 +9,6 @@ import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
 import org.jspecify.annotations.Nullable;
 
-@Schema(example = "{\"generation\": 0, \"exitStatus\": 1, \"lastLines\": \"RuntimeError: CUDA out of memory\"}")
 record FailureRequest(
         @Size(max = 128) @Nullable String incarnation,
 

@@ -13,7 +13,7 @@ import java.time.Instant;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-@Schema(name = "MemberHeartbeatRequest", example = "{\"step\": 120, \"busySeconds\": 31.5}")
+@Schema(name = "MemberHeartbeatRequest")
 record HeartbeatRequest(
         @Size(max = 128) @Nullable String incarnation,
 

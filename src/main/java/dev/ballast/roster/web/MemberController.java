@@ -18,7 +18,6 @@ import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.validation.Valid;
 import java.time.Duration;
@@ -38,11 +37,9 @@ import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 
-@Tag(name = "Roles")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/roster/members")
 class MemberController {
-    private static final String NAME = "worker-0";
     private static final String AFTER = "Wait for a generation later than this one";
     private static final String SUPERSEDED = "The incarnation was superseded";
 
@@ -71,7 +68,7 @@ class MemberController {
     @PutMapping("/{name}")
     MemberView register(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
+            @PathVariable String name,
             @Valid @RequestBody MemberRequest request,
             HttpServletRequest http) {
         return rosters.join(job, name, request, http.getRemoteAddr());
@@ -84,7 +81,7 @@ class MemberController {
     @GetMapping("/{name}")
     DeferredResult<MemberView> show(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
+            @PathVariable String name,
             @RequestParam(required = false) @Nullable Duration wait,
             @Parameter(description = AFTER) @RequestParam(defaultValue = "0") long after) {
 
@@ -99,7 +96,7 @@ class MemberController {
     @GetMapping("/{name}/env")
     DeferredResult<ResponseEntity<String>> exports(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
+            @PathVariable String name,
             @RequestParam(required = false) @Nullable Duration wait,
             @Parameter(description = AFTER) @RequestParam(defaultValue = "0") long after) {
         DeferredResult<ResponseEntity<String>> reply = new DeferredResult<>(-1L);
@@ -126,7 +123,7 @@ class MemberController {
     @PostMapping("/{name}/heartbeat")
     DeferredResult<HeartbeatView> heartbeat(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
+            @PathVariable String name,
             @Valid @RequestBody(required = false) @Nullable HeartbeatRequest request,
             @RequestParam(required = false) @Nullable Duration wait) {
         HeartbeatRequest known = requireNonNullElse(request, HeartbeatRequest.EMPTY);
@@ -142,9 +139,7 @@ class MemberController {
     @Conflicts("That generation has not formed yet, or the incarnation was superseded")
     @PostMapping("/{name}/failures")
     HeartbeatView fail(
-            @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
-            @Valid @RequestBody FailureRequest request) {
+            @PathVariable String job, @PathVariable String name, @Valid @RequestBody FailureRequest request) {
         return calls.fail(job, name, request);
     }
 
@@ -157,7 +152,7 @@ class MemberController {
     @ResponseStatus(HttpStatus.NO_CONTENT)
     void leave(
             @PathVariable String job,
-            @Parameter(example = NAME) @PathVariable String name,
+            @PathVariable String name,
             @Parameter(description = "Leave only if the member is still this process")
                     @RequestParam(required = false)
                     @Nullable

@@ -29,9 +29,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-@Schema(
-        description = "Either role and endpoint, or env",
-        example = "{\"role\": \"WORKER\", \"endpoint\": \"192.0.2.11:6170\"}")
+@Schema(description = "Either role and endpoint, or env")
 record MemberRequest(
         @Schema(description = "WORKER by default") @Nullable Role role,
 

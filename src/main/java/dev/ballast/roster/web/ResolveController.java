@@ -8,7 +8,6 @@ import dev.ballast.roster.paddle.EnvReading;
 import dev.ballast.roster.rules.RoleView;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
@@ -19,14 +18,10 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Roles", description = "Rosters, members, generations and small collectives")
 @RestController
 class ResolveController {
     static final int MOST_VARIABLES = 4096;
 
-    @Schema(example = """
-            {"collective": false, "env": {"TRAINING_ROLE": "PSERVER", "POD_IP": "192.0.2.11", "PADDLE_PORT": "6170", \
-            "PADDLE_PSERVERS_IP_PORT_LIST": "192.0.2.11:6170,192.0.2.12:6170", "PADDLE_TRAINERS_NUM": "2"}}""")
     record ResolveRequest(
             @Schema(description = "The role maker's is_collective; false by default") @Nullable
             Boolean collective,

@@ -7,9 +7,7 @@ import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.roster.rules.GenerationSummary;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.Min;
@@ -26,14 +24,12 @@ import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Roles")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/roster")
 class RosterController {
     private final Rosters rosters;
     private final GenerationHistory history;
 
-    @Schema(example = "{\"generation\": 0, \"reason\": \"worker 3 ran out of memory\"}")
     record RegroupRequest(
             @Schema(description = "The generation to end") @NotNull @Min(0)
             Long generation,
@@ -41,7 +37,6 @@ class RosterController {
             @Schema(description = "For the job's history") @Size(max = 1000) @Nullable
             String reason) {}
 
-    @Schema(example = "{\"generation\": 1}")
     record CloseRosterRequest(
             @Schema(description = "The roster's latest generation") @NotNull @Min(0)
             Long generation,
@@ -50,7 +45,6 @@ class RosterController {
             @Nullable
             Boolean stayClosed) {}
 
-    @Schema(example = "{\"minWorkers\": 2, \"maxWorkers\": 4}")
     record ResizeRequest(
             @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer minWorkers,
             @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer maxWorkers) {}
@@ -126,13 +120,13 @@ class RosterController {
             summary = "Cordon a host",
             description = "Its members get no place. A generation that runs on it is ended, and spares step in.")
     @PutMapping("/cordons/{host}")
-    RosterView cordon(@PathVariable String job, @Parameter(example = "192.0.2.13") @PathVariable String host) {
+    RosterView cordon(@PathVariable String job, @PathVariable String host) {
         return rosters.cordon(job, host, true);
     }
 
     @Operation(summary = "Lift a cordon", description = "The host's members can be given a place again.")
     @DeleteMapping("/cordons/{host}")
-    RosterView uncordon(@PathVariable String job, @Parameter(example = "192.0.2.13") @PathVariable String host) {
+    RosterView uncordon(@PathVariable String job, @PathVariable String host) {
         return rosters.cordon(job, host, false);
     }
 
@@ -146,7 +140,7 @@ class RosterController {
 
     @Operation(summary = "Get a generation's rank table", description = "Who had which rank, and at which endpoint.")
     @GetMapping("/generations/{number}/ranks")
-    GenerationHistory.RankTable ranks(@PathVariable String job, @Parameter(example = "1") @PathVariable long number) {
+    GenerationHistory.RankTable ranks(@PathVariable String job, @PathVariable long number) {
         return history.ranks(job, number);
     }
 }

@@ -18,7 +18,6 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-@Schema(example = "{\"mode\": \"PS\", \"minWorkers\": 2, \"maxWorkers\": 2, \"servers\": 1}")
 record RosterRequest(
         @Schema(description = "PS if there are servers, and otherwise COLLECTIVE") @Nullable
         RosterMode mode,

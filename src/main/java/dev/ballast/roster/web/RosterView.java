@@ -22,7 +22,6 @@ public record RosterView(
         @Schema(description = "When the present wait or run began")
         Instant since,
 
-        @Schema(example = "6 of 8 workers have come; waiting for workers 3 and 7")
         String summary,
 
         @Schema(description = "What needs an operator's attention")

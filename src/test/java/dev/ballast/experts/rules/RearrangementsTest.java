@@ -39,6 +39,14 @@ class RearrangementsTest extends ExpertServerTest {
     }
 
     @Test
+    void acknowledgingAProposalSaysToApplyIt() {
+        declare().ok();
+
+        assertThat(ack(rearrange(SKEWED, "dryRun", true), 0, "STAGED").refused(409))
+                .endsWith("apply it first");
+    }
+
+    @Test
     void aDryRunLeavesEverythingUntilItIsApplied() {
         declare("delivery", "IMMEDIATE", "expertBytes", 1000).ok();
         int[][] first = live();

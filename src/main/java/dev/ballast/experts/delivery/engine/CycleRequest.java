@@ -22,11 +22,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
 /** What a replica holds, and what it has counted since its last cycle. */
-@Schema(
-        name = "Cycle",
-        example =
-                "{\"incarnation\": \"7f3a9c\", \"placement\": [[0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3], [0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3]], "
-                        + "\"counts\": [[900, 700, 100, 50, 40, 30, 20, 10], [10, 20, 30, 40, 50, 100, 700, 900]]}")
+@Schema(name = "Cycle")
 record CycleRequest(
         @Schema(description = "Any text that is new each time the replica starts. A new one counts its cycles afresh")
         @Size(min = 1, max = 128)

@@ -5,7 +5,7 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
+import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import java.util.List;
@@ -20,7 +20,6 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/replicas")
 class ReplicaController {
@@ -41,12 +40,13 @@ class ReplicaController {
     @PutMapping("/{replica}/cycles/{cycle}")
     CycleAnswer answer(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "decode-0") String replica,
-            @PathVariable @Parameter(example = "1") long cycle,
+            @PathVariable String replica,
+            @PathVariable long cycle,
             @RequestParam(defaultValue = "20s")
                     @Parameter(
                             description =
-                                    "How long the engine can wait. A plan that takes longer is the answer to its next cycle")
+                                    "How long the engine can wait. A plan that takes longer is the answer to its next cycle",
+                            schema = @Schema(type = "string", defaultValue = "20s"))
                     Duration wait,
             @Valid @RequestBody CycleRequest request) {
         if (wait.compareTo(LONGEST_WAIT) > 0) {
@@ -73,7 +73,7 @@ class ReplicaController {
             description = "For one that has gone. It is forgotten anyway after `replicaTimeout`.")
     @DeleteMapping("/{replica}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    void forget(@PathVariable String job, @PathVariable @Parameter(example = "decode-0") String replica) {
+    void forget(@PathVariable String job, @PathVariable String replica) {
         replicas.forget(job, replica);
     }
 }

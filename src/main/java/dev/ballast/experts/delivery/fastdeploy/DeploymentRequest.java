@@ -15,7 +15,6 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A FastDeploy deployment for Ballast to drive. */
-@Schema(example = "{\"instances\": [\"127.0.0.1:8180\"], \"user\": \"eplb\", \"password\": \"secret\"}")
 record DeploymentRequest(
         @Schema(
                 description =

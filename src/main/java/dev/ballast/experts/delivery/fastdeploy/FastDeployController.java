@@ -3,7 +3,6 @@ package dev.ballast.experts.delivery.fastdeploy;
 import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -13,9 +12,6 @@ import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(
-        name = "FastDeploy",
-        description = "Drive an unmodified FastDeploy deployment, for a job whose delivery is FASTDEPLOY")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/fastdeploy")
 class FastDeployController {

@@ -3,7 +3,6 @@ package dev.ballast.experts.delivery.ranks;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import io.swagger.v3.oas.annotations.tags.Tag;
 import jakarta.validation.Valid;
 import java.util.List;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -13,10 +12,11 @@ import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-@Tag(name = "Experts")
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts/rearrangements/{id}/acks")
 class AckController {
+    private static final String ID = "The `rearrangement` in the rank's instruction";
+
     private final Acknowledgements acknowledgements;
 
     AckController(Acknowledgements acknowledgements) {
@@ -32,7 +32,7 @@ class AckController {
     @PostMapping
     AckReceipt acknowledge(
             @PathVariable String job,
-            @PathVariable @Parameter(example = "1") long id,
+            @PathVariable @Parameter(description = ID) long id,
             @Valid @RequestBody Acknowledgement ack) {
         return acknowledgements.acknowledge(job, id, ack);
     }
@@ -42,7 +42,7 @@ class AckController {
             summary = "Show a rearrangement rank by rank",
             description = "The last word of each rank that takes part.")
     @GetMapping
-    List<RankProgress> progress(@PathVariable String job, @PathVariable @Parameter(example = "1") long id) {
+    List<RankProgress> progress(@PathVariable String job, @PathVariable @Parameter(description = ID) long id) {
         return acknowledgements.progress(job, id);
     }
 }

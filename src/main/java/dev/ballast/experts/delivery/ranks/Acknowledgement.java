@@ -8,7 +8,6 @@ import jakarta.validation.constraints.Size;
 import org.jspecify.annotations.Nullable;
 
 /** A rank's word on a rearrangement. */
-@Schema(example = "{\"rank\": 0, \"phase\": \"STAGED\", \"step\": 1200}")
 public record Acknowledgement(
         @NotNull Integer rank,
 

@@ -150,7 +150,9 @@ public final class TwoPhaseCommit extends WholeModelDelivery {
                     job.settings().delivery());
         }
         if (state == RearrangementState.PROPOSED || state == RearrangementState.SKIPPED) {
-            throw Refusal.conflict("rearrangement %d is %s, and was never handed to the ranks", id, state);
+            throw Refusal.conflict(
+                    "rearrangement %d is %s, and was never handed to the ranks; %s",
+                    id, state, state == RearrangementState.PROPOSED ? "apply it first" : "trigger a new one");
         }
         if (!rearrangement.participants().contains(ack.rank())) {
             throw Refusal.invalid(

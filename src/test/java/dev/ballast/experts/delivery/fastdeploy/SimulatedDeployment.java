@@ -19,8 +19,8 @@ import tools.jackson.databind.JsonNode;
  * Stands in for two FastDeploy instances of two tensor-parallel ranks each, over real HTTP. It follows their documented
  * replies; the test plays the coordinator's background thread by setting its status.
  */
-final class SimulatedDeployment implements AutoCloseable {
-    static final String PASSWORD = "s3cret-word";
+public final class SimulatedDeployment implements AutoCloseable {
+    public static final String PASSWORD = "s3cret-word";
 
     /** Not what Ballast foresees, and with an expert twice on a rank, as FastDeploy allows. */
     static final int[][] ENGINES_PLAN = {{0, 0, 7, 0, 2, 6, 1, 3, 5, 1, 1, 4}, {7, 7, 0, 7, 5, 1, 6, 4, 2, 6, 6, 3}};
@@ -158,12 +158,22 @@ final class SimulatedDeployment implements AutoCloseable {
         }
     }
 
-    List<String> addresses() {
+    public List<String> addresses() {
         return nodes.stream().map(Node::address).toList();
     }
 
     static Map<String, Object> planFile(long[][] loads, int[][] placement) {
         return Map.of("tokens_per_expert_stats_list", loads, "ep_rank_to_expert_id_list", placement);
+    }
+
+    /** Its ranks have counted these tokens, and it will plan from them when it is triggered. */
+    public void serve(long[][] loads) {
+        nodes.forEach(node -> node.snapshot = new long[][][] {loads, loads});
+        nextWorkload = planFile(loads, ENGINES_PLAN);
+    }
+
+    public boolean isStaging() {
+        return status.equals("DOING");
     }
 
     /** As a switch, a clear and a restart do. */
@@ -178,7 +188,7 @@ final class SimulatedDeployment implements AutoCloseable {
         status = "FREE";
     }
 
-    void staged() {
+    public void staged() {
         nodes.forEach(node -> node.loadResults = new int[] {1, 1});
         status = "LOAD_SUCC";
     }
