@@ -53,6 +53,11 @@ record ExpertRequest(
         @Nullable
         Boolean mixPlacement,
 
+        @Schema(description = "The shared experts of a mixed placement, as a job's settings show them. 0 for none")
+        @PositiveOrZero
+        @Nullable
+        Integer pinnedExperts,
+
         @Schema(description = "Experts in a layer; required without `model`") @Nullable
         Integer experts,
 
@@ -194,9 +199,16 @@ record ExpertRequest(
                 replicasAtOnce,
                 replicaTimeout,
                 new TreeSet<>(whole.drafts()),
-                Boolean.TRUE.equals(mixPlacement)
-                        ? ModelConfig.requirePinnable(model == null ? 1 : model.sharedExperts(), ranks)
-                        : 0);
+                pinned());
+    }
+
+    private int pinned() {
+        int stated = requireNonNullElse(pinnedExperts, 0);
+        if (!requireNonNullElse(mixPlacement, stated > 0)) {
+            return 0;
+        }
+        int ofModel = model == null ? 1 : model.sharedExperts();
+        return ModelConfig.requirePinnable(stated > 0 ? stated : ofModel, ranks);
     }
 
     private Shape shape() {

@@ -42,6 +42,16 @@ class ModelRoutesTest extends ExpertServerTest {
     }
 
     @Test
+    void aJobsSettingsCanBeSentBackAsItsDeclaration() {
+        for (String mixed : new String[] {"\"mixPlacement\": true, ", ""}) {
+            JsonNode settings = declareModel(mixed).get("settings");
+
+            assertThat(settings.get("pinnedExperts").asInt()).isEqualTo(mixed.isEmpty() ? 0 : 2);
+            assertThat(api.put(path, settings.toString()).ok().get("settings")).isEqualTo(settings);
+        }
+    }
+
+    @Test
     void aListMayOmitTheLastExpertsAndHaveADraftLayer() {
         declareModel("");
 
