@@ -238,6 +238,7 @@ def test_vllm_drops_its_question_when_it_recovers_from_a_fault(start, experts, h
         assert not engine.serve(loads(), steps=10)
         engine.call("recover_from_fault")
     until(lambda: experts("/replicas")[0]["cycle"] == 2, "the dropped question never arrived")
+    until(lambda: "being made" not in experts("/replicas")[0]["reason"], "it was never answered")
     assert engine.cycle(against(engine)) > 0
     assert experts("/replicas")[0]["cycle"] == 3
 

@@ -10,6 +10,7 @@ from multiprocessing import AuthenticationError
 
 import numpy as np
 import pytest
+import urllib3
 from mindie_rig import KEY, Scheduler, Workers, mindiesd, until
 
 from ballast_client.mindie import layouts, pickles, reports
@@ -280,7 +281,7 @@ def best_peak_within(swaps, traffic, held):
 )
 @pytest.mark.parametrize(("trace", "ranks"), [("deepseek-v3", 8), ("deepseek-v2-lite", 8), ("mixtral-8x7b", 4)])
 def test_recorded_loads_are_placed_no_worse_than_by_eplb_greedy(
-    eplb, scheduler, client, recorded_data, trace, ranks, mode, redundant, max_move
+    eplb, scheduler, client, job, recorded_data, trace, ranks, mode, redundant, max_move
 ):
     """With -s it prints the figures. The recordings have no ranks, so in A2A the ranks route different workloads."""
     recording = json.loads((recorded_data / f"expert-loads/{trace}.json").read_text())
@@ -297,7 +298,8 @@ def test_recorded_loads_are_placed_no_worse_than_by_eplb_greedy(
         for layer, traffic in enumerate(by_layer):
             uploads.put(message(layer, traffic[rank], held[rank]))
     relay.said("is declared")
-    until(lambda: all(layer["rounds"] for layer in client.call("GET", f"{relay.path}/layers")))
+    all_planned = f'ballast_experts_layer_plans_total{{ballast_job="{job}"}} {layers}.0'
+    until(lambda: all_planned in urllib3.request("GET", f"{client.url}/actuator/prometheus").data.decode())
     planned = {offer["layer"]: offer["experts"] for offer in client.call("GET", f"{relay.path}/offers")["offers"]}
 
     ours = np.array([measures(traffic, planned.get(layer, held)) for layer, traffic in enumerate(by_layer)])

@@ -127,11 +127,6 @@ record ReportObserver(int resendRounds, Duration resendAfter) {
         LayerPlanner planner = new LayerPlanner(job, due);
         due.forEach(layer -> layer.planned(job.now()));
         job.effects()
-                .count(
-                        "ballast.experts.layer.plans",
-                        "Layers planned automatically, whether or not they changed",
-                        due.size());
-        job.effects()
                 .planLater(new PlanTask(
                         ObservedLayers.naming(due),
                         () -> {
@@ -139,6 +134,11 @@ record ReportObserver(int resendRounds, Duration resendAfter) {
                             List<LayerPlanner.Planned> planned = planner.plan(settings.minGain());
                             Duration taken = Duration.ofNanos(System.nanoTime() - start);
                             return later -> {
+                                later.effects()
+                                        .count(
+                                                "ballast.experts.layer.plans",
+                                                "Layers planned automatically, whether or not they changed",
+                                                due.size());
                                 if (later.settings().equals(settings) && !later.paused()) {
                                     adopt(later, planner, planned, taken);
                                 }
