@@ -2,11 +2,13 @@ package dev.ballast.platform.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
 import dev.ballast.testing.Tool;
 import dev.ballast.testing.Traffic;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,7 +25,12 @@ class SchemathesisIT {
         try (BallastProcess server = new BallastProcess(folder, "--ballast.limits.longest-wait=50ms")
                 .environment("BALLAST_SECURITY_OPERATOR_TOKEN", OPERATOR)
                 .start()) {
-            Traffic.useEveryFeature(server.api().with("Authorization", "Bearer " + OPERATOR));
+            Api operator = server.api().with("Authorization", "Bearer " + OPERATOR);
+            Traffic.useEveryFeature(operator);
+            operator.put(
+                            "/jobs/engine/experts",
+                            Map.of("layers", 1, "experts", 4, "ranks", 2, "slots", 4, "delivery", "ENGINE"))
+                    .ok();
             // The first request builds the document, which can outlast the fuzzer's patience.
             server.api().get("//v3/api-docs").ok();
 
