@@ -1,6 +1,7 @@
 """Binds this process to its devices' cores. It only gathers facts and applies the answer: the server decides."""
 
 import argparse
+import atexit
 import contextlib
 import ctypes
 import logging
@@ -11,6 +12,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,7 @@ _DEVICE_VARIABLES = (
     "ROCR_VISIBLE_DEVICES",
 )
 _BEST_EFFORT_PATIENCE = 10.0
+_HOST_PID_NAMESPACE = 4026531836  # The kernel's fixed number for the one that it boots with.
 _SYSFS = Path("/sys")
 _SET_MEMPOLICY = {"x86_64": 238, "aarch64": 237}
 _MPOL_PREFERRED, _MPOL_BIND, _MPOL_PREFERRED_MANY = 1, 2, 5
@@ -84,6 +87,7 @@ def bind_before_start(client: Client, args: argparse.Namespace, env: Mapping[str
             memory=args.bind_memory,
             host=args.bind_host,
             job=getattr(args, "job", None),
+            command=getattr(args, "command", None),
             env=env,
             timeout=args.bind_timeout or 30.0,
             patience=min(client.patience, _BEST_EFFORT_PATIENCE) if args.bind_best_effort else None,
@@ -102,6 +106,7 @@ def bind(
     memory: str | None = None,
     host: str | None = None,
     job: str | None = None,
+    command: Sequence[str] | None = None,
     env: Mapping[str, str] = os.environ,
     timeout: float = 30.0,
     patience: float | None = None,
@@ -109,7 +114,8 @@ def bind(
     """Binds every thread of this process to the cores that the server allots, and returns those CPUs."""
     if not hasattr(os, "sched_setaffinity"):
         raise BallastError("CPU binding needs Linux")
-    path = "/hosts/" + quote(host or socket.gethostname(), safe="")
+    host = host or socket.gethostname()
+    path = "/hosts/" + quote(host, safe="")
     facts = {
         "outputs": _tool_outputs(timeout),
         "layout": _layout(_SYSFS),
@@ -123,16 +129,36 @@ def bind(
     grant = answer["grant"]
     cpus = _set_mask(_cpu_set(grant["cpus"]))
     report = {"pid": os.getpid(), "job": job, "devices": grant["devices"], "cpus": _cpu_list(cpus)}
+    report["program"] = _program_name(command or sys.argv)
+    report["buses"] = [each["bus"] for each in answer["devices"] if each["id"] in grant["devices"] and each.get("bus")]
     if memory:
         report["memory"] = _set_memory_policy(memory, grant["nodes"])
     log.info("bound to CPUs %s for device %s", grant["cpus"], ",".join(map(str, grant["devices"])))
     try:
         # Containers on one host repeat each other's pids, but not each other's namespaces.
-        name = f"{os.stat('/proc/self/ns/pid').st_ino}-{os.getpid()}"
-        client.call("PUT", f"{path}/bindings/{name}", report, patience=min(client.patience, 10))
+        namespace = os.stat("/proc/self/ns/pid").st_ino
+        if namespace != _HOST_PID_NAMESPACE:
+            report["container"] = str(namespace) if socket.gethostname() == host else socket.gethostname()
+        path += f"/bindings/{namespace}-{os.getpid()}"
+        client.call("PUT", path, report, patience=min(client.patience, 10))
+        atexit.unregister(_report_end)
+        atexit.register(_report_end, client, path, report)
     except (BallastError, OSError) as error:
         log.warning("the binding holds, but was not recorded: %s", error)
     return cpus
+
+
+def _program_name(command: Sequence[str]) -> str:
+    """The program and its script. Other arguments may hold secrets."""
+    words = [*command[:1], *(word for word in command[1:2] if word.endswith((".py", ".sh")))]
+    return " ".join(Path(word).name for word in words)[-128:]
+
+
+def _report_end(client: Client, path: str, report: dict[str, Any]) -> None:
+    # A forked child inherits this hook.
+    if report["pid"] == os.getpid():
+        with contextlib.suppress(BallastError):
+            client.call("PUT", path, {**report, "ended": True}, patience=0)
 
 
 def _device_ids(text: str) -> list[int]:

@@ -1,12 +1,15 @@
 """Real processes are bound through a real server. A script stands in for npu-smi, and its output is made up."""
 
 import argparse
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+import urllib3
 
 from ballast_client import BallastError, Client, binding
 
@@ -63,6 +66,45 @@ def test_the_rank_is_bound_and_operators_see_it(node, client, job):
     host = client.call("GET", f"/hosts/{job}")
     assert [device["id"] for device in host["devices"]] == [3, 5]
     assert [(each["devices"], each["cpus"]) for each in host["bindings"]] == [([3], str(CPUS[-1]))]
+
+
+def test_two_containers_on_one_host_are_both_seen_until_they_end(node, client, job, tmp_path):
+    """Each has real pid and host name namespaces, so each is pid 1. Each sees one card, and calls it device 0."""
+    unshare = ["unshare", "--map-root-user", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"]
+    if subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this host forbids namespaces")
+    cards = {"north": ("0000:17:00.0", CPUS[0]), "south": ("0000:65:00.0", CPUS[-1])}
+    for numa_node, (bus, cpu) in enumerate(cards.values()):
+        write(tmp_path / f"sys/devices/system/node/node{numa_node}/cpulist", cpu)
+        for name, text in {"vendor": "0x10de", "device": "0x2330", "numa_node": numa_node}.items():
+            write(tmp_path / "sys/bus/pci/devices" / bus / name, text)
+    (tmp_path / "bin/npu-smi").unlink()
+    listing = 'case "$1" in --query-gpu=*) printf "index, pci.bus_id\\n0, $BUS\\n" ;; esac'
+    write(tmp_path / "bin/nvidia-smi", f"#!/bin/sh\n{listing}").chmod(0o755)
+    script = write(tmp_path / "rank.py", f"import socket, os; socket.sethostname(os.environ['POD'])\n{LAUNCHER}")
+    command = [*unshare, sys.executable, script, "--bind", "--bind-host", job, f"{SHOW_MASK}; input()"]
+
+    def bindings():
+        listed = client.call("GET", f"/hosts/{job}")["bindings"]
+        return {each["container"]: (each["pid"], each["buses"], each["cpus"], each["ended"]) for each in listed}
+
+    with contextlib.ExitStack() as running:
+        containers = {}
+        for pod, (bus, cpu) in cards.items():
+            env = {**node, "POD": pod, "BUS": bus, "PYTHONUNBUFFERED": "1"}
+            started = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            containers[pod] = running.enter_context(started)
+            assert json.loads(started.stdout.readline()) == [cpu]
+
+        assert bindings() == {pod: (1, [bus], str(cpu), False) for pod, (bus, cpu) in cards.items()}
+        page = urllib3.request("GET", f"{client.url}/console/hosts").data.decode().split(f">{job}<")[1]
+        page = page.split("</section>")[0]
+        assert re.findall(r'title="CPU (\d+): device 0, bound"', page) == [str(CPUS[0]), str(CPUS[-1])]
+        assert re.findall(r"rank.py, pid 1 in container (\w+)", page) == ["south", "north"]
+
+        containers["north"].communicate("\n")
+        assert {pod: ended for pod, (*_, ended) in bindings().items()} == {"north": True, "south": False}
+        containers["south"].communicate("\n")
 
 
 def test_a_named_device_outranks_the_rank(node):

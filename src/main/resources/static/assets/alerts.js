@@ -1,4 +1,4 @@
-// The two messages at the top of a page: why it is stale, and why an action was refused.
+// The two messages at the top of a page, why it is stale and why an action was refused, and the requests that may cause them.
 
 export const NO_ANSWER = "Ballast does not answer.";
 
@@ -14,4 +14,36 @@ export function showRefusal(id, body, prefix = "") {
     ? JSON.parse(body).detail
     : new DOMParser().parseFromString(body, "text/html").body.textContent.trim();
   tell(id, prefix + (text || NO_ANSWER));
+}
+
+// A request that htmx does not make. It gives the reply, or says why there is none and gives null.
+export async function ask(url, { method, body, type } = {}, isWanted = () => true) {
+  const headers = { "HX-Request": "true", "HX-Current-URL": location.href, ...(type && { "Content-Type": type }) };
+  const reply = await fetch(url, { method, body, headers }).catch(() => null);
+  const refusal = reply?.ok ? null : ((await reply?.text().catch(() => "")) ?? "");
+  if (!isWanted()) return null;
+  const signIn = reply?.headers.get("HX-Redirect");
+  if (signIn) location.assign(signIn);
+  else if (refusal === null) tell("refusal", null);
+  else showRefusal("refusal", refusal);
+  if (!reply) clearOnceBack();
+  return reply?.ok ? reply : null;
+}
+
+// A page that does not refresh would otherwise never learn that the outage is over.
+let watch;
+function clearOnceBack() {
+  clearTimeout(watch);
+  watch = setTimeout(async () => {
+    const back = await fetch("/assets/icon.svg", { cache: "no-store" }).then(({ ok }) => ok, () => false);
+    if (document.getElementById("refusal").textContent !== NO_ANSWER) return;
+    if (back) tell("refusal", null);
+    else clearOnceBack();
+  }, 2000);
+}
+
+export function save(content, name) {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(content), download: name });
+  link.click();
+  URL.revokeObjectURL(link.href);
 }

@@ -1,6 +1,8 @@
 // Draws a console.Chart with uPlot.
 
 const HEIGHT = 250;
+// uPlot's own format keeps three decimals, which would show a small loss as 0.
+const digits = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 6 }).format;
 const plots = new WeakMap();
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -12,19 +14,22 @@ export function forgetChart(figure) {
 export function drawChart(figure) {
   forgetChart(figure);
   const chart = JSON.parse(figure.dataset.chart);
-  const bars = chart.series.some((series) => series.bars);
+  const bars = chart.series.some((series) => series.style === "BARS");
   const axis = { stroke: colour("muted"), grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
   const wholeSteps = { incrs: [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power)) };
   const options = {
     width: figure.clientWidth,
     height: HEIGHT,
-    padding: [18, 14, 0, 0],
+    padding: [18, 26, 0, 0],
     cursor: { drag: { x: false }, y: false },
     scales: {
       x: { time: chart.xLabel === null, ...(bars && { range: (_, low, high) => [low - 0.6, high + 0.6] }) },
-      y: bars ? { range: (_, low, high) => [0, high] } : {},
+      y: { range: bars ? (_, low, high) => [0, high] : paddedRange },
     },
-    axes: [{ ...axis, ...(chart.xLabel && wholeSteps) }, { ...axis, ...(bars && wholeSteps) }],
+    axes: [
+      { ...axis, size: 30, ...(chart.xLabel ? wholeSteps : { space: 95, values: clockTimes }) },
+      { ...axis, size: roomForLabels, values: (_, ticks) => ticks.map(digits), ...(bars && wholeSteps) },
+    ],
     series: [{ label: chart.xLabel ?? "Time" }, ...chart.series.map(style)],
     hooks: { draw: [(plot) => drawMarks(plot, chart.marks)] },
   };
@@ -32,11 +37,29 @@ export function drawChart(figure) {
 }
 
 function style(series, index) {
-  const stroke = colour(index === 0 ? "accent" : "second");
-  const shape = series.bars
-    ? { paths: uPlot.paths.bars({ size: [0.8, 48] }), fill: stroke, points: { show: false } }
-    : { width: 2, spanGaps: true };
-  return { label: series.label, stroke, ...shape };
+  const stroke = colour(["accent", "second", "muted"][index]);
+  const shape = {
+    BARS: { paths: uPlot.paths.bars({ size: [0.8, 48] }), fill: stroke, points: { show: false } },
+    DOTS: { paths: () => null, points: { show: true, size: 7, fill: stroke } },
+    LINE: { width: 2, spanGaps: true },
+  }[series.style];
+  return { label: series.label, stroke, value: (_, value) => (value === null ? "--" : digits(value)), ...shape };
+}
+
+// A balance or an accuracy never passes 1, and neither should its axis.
+function paddedRange(_, low, high) {
+  const [from, to] = uPlot.rangeNum(low, high, 0.1, true);
+  return [from, high <= 1 ? Math.min(to, 1) : to];
+}
+
+function clockTimes(_, ticks) {
+  const days = ticks.at(-1) - ticks[0] > 20 * 3600;
+  const parts = days ? { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" } : { timeStyle: "medium" };
+  return ticks.map((tick) => new Date(1000 * tick).toLocaleString(undefined, { ...parts, hourCycle: "h23" }));
+}
+
+function roomForLabels(_, labels) {
+  return 14 + 8 * Math.max(3, ...(labels ?? []).map((label) => label.length));
 }
 
 function drawMarks(plot, marks) {

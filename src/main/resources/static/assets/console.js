@@ -1,5 +1,5 @@
 // Keeps a page live, and says so when it is not.
-import { NO_ANSWER, showRefusal, tell } from "./alerts.js";
+import { NO_ANSWER, ask, save, showRefusal, tell } from "./alerts.js";
 import { drawChart, forgetChart } from "./charts.js";
 import { drawHeatMap } from "./heatmap.js";
 import { watchPlanForm } from "./plan.js";
@@ -11,7 +11,17 @@ let heldBack = false;
 const versionOf = (part) => part.dataset.version ?? part.outerHTML.replaceAll(' hx-swap-oob="true"', "");
 const parts = (root, selector) => [...(root.matches(selector) ? [root] : []), ...root.querySelectorAll(selector)];
 
+// On a phone a row folds into lines, and each cell is shown with its column's name.
+function nameCells(table) {
+  const names = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) {
+    cell.dataset.column = names[cell.cellIndex];
+    cell.classList.toggle("blank", ["", "–"].includes(cell.textContent.trim()));
+  }
+}
+
 function draw(root) {
+  parts(root, "table.folds").forEach(nameCells);
   parts(root, "[data-chart]").forEach(drawChart);
   parts(root, "[data-heatmap]").forEach(drawHeatMap);
 }
@@ -53,11 +63,8 @@ document.addEventListener("click", async (event) => {
   const link = event.target.closest('a[download][href^="/api/"]');
   if (!link) return;
   event.preventDefault();
-  const reply = await fetch(link.href).catch(() => null);
-  if (!reply?.ok) return showRefusal("refusal", reply ? await reply.text() : "");
-  tell("refusal", null);
-  const name = /filename="(.*)"/.exec(reply.headers.get("Content-Disposition"))[1];
-  Object.assign(document.createElement("a"), { href: URL.createObjectURL(await reply.blob()), download: name }).click();
+  const reply = await ask(link.href);
+  if (reply) save(await reply.blob(), /filename="(.*)"/.exec(reply.headers.get("Content-Disposition"))[1]);
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful } }) => {

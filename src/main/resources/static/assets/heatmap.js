@@ -32,7 +32,10 @@ export function drawHeatMap(figure) {
     const [row, rank] = reading ? cursor : hottest;
     readout.textContent = reading ? `Layer ${layers[row]}, rank ${rank}: ${percent[row][rank]}% of the mean` : resting;
     pen.strokeStyle = colour("text");
-    pen.strokeRect(MARGIN.left + rank * cell.width - 1, row * cell.height - 1, cell.width + 2, cell.height + 2);
+    const [left, top] = [rank * cell.width - 1, Math.max(1, row * cell.height - 1)];
+    const [right, bottom] = [Math.min(box.width - 1, (rank + 1) * cell.width + 1), (row + 1) * cell.height + 1];
+    pen.lineWidth = 2;
+    pen.strokeRect(MARGIN.left + left, top, right - left, bottom - top);
   }
 
   function read(row, rank) {

@@ -17,4 +17,18 @@ record BindingReport(
         @NotNull CpuSet cpus,
 
         @Schema(description = "What became of its memory, in words") @Size(max = 500) @Nullable
-        String memory) {}
+        String memory,
+
+        @Schema(description = "What the process runs, for a person to know it by") @Size(max = 128) @Nullable
+        String program,
+
+        @Schema(description = "The container that the pid belongs to, if any") @Size(max = 128) @Nullable
+        String container,
+
+        @Schema(description = "The PCI addresses of its devices, which tell them apart where containers repeat ids")
+        @Size(max = 1024)
+        @Nullable
+        List<@NotNull @Size(max = 32) String> buses,
+
+        @Schema(description = "True when a process repeats its report as it exits") @Nullable
+        Boolean ended) {}

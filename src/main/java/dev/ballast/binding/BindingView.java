@@ -1,12 +1,14 @@
 package dev.ballast.binding;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.binding.topology.CpuSet;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A binding as its process reported it. The process may have ended since. */
+/** A binding as its process reported it. A process that is killed, or that execs, cannot report its end. */
 @Schema(name = "HostBinding")
 public record BindingView(
         String name,
@@ -15,4 +17,14 @@ public record BindingView(
         List<Integer> devices,
         CpuSet cpus,
         @Nullable String memory,
-        Instant reportedAt) {}
+        Instant reportedAt,
+        @Nullable String program,
+        @Nullable String container,
+        List<String> buses,
+        boolean ended) {
+
+    /** The first release stored no buses. */
+    public BindingView {
+        buses = requireNonNullElse(buses, List.of());
+    }
+}

@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 @Entity
 class Host {
+    private static final int MOST_OTHER_DEVICES = 256;
+
     @Id
     private String name;
 
@@ -35,12 +37,32 @@ class Host {
             List<Device> devices,
             Sharing mode,
             List<Slice> allotment,
-            List<String> notes) {}
+            List<String> notes,
+            List<AllottedDevice> otherDevices) {
+
+        /** The first release kept no other devices. */
+        Topology {
+            otherDevices = requireNonNullElse(otherDevices, List.of());
+        }
+    }
 
     protected Host() {}
 
     String name() {
         return name;
+    }
+
+    /** The known devices that a new report lacks. A container lists only its own, and must not hide the others. */
+    List<AllottedDevice> devicesBeside(List<Device> listed, CpuSet online, Instant oldest) {
+        // Cores that were allotted among other CPUs no longer hold, and a new row has none.
+        if (!online.equals(Documents.read(topology, Topology.class).online())) {
+            return List.of();
+        }
+        return view().allDevices().stream()
+                .filter(known -> known.reportedAt().isAfter(oldest))
+                .filter(known -> listed.stream().noneMatch(known.device()::isSameChipAs))
+                .limit(MOST_OTHER_DEVICES)
+                .toList();
     }
 
     void describe(Topology described, Instant now) {
@@ -83,7 +105,8 @@ class Host {
                 stored.mode(),
                 stored.allotment(),
                 stored.notes(),
-                bindings());
+                bindings(),
+                stored.otherDevices());
     }
 
     private List<BindingView> bindings() {

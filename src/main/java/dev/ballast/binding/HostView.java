@@ -8,6 +8,8 @@ import dev.ballast.binding.topology.Sharing;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A host as it last described itself. {@code allotment} has one slice for each of {@code devices}, in their order. */
 @Schema(name = "Host")
@@ -23,4 +25,17 @@ public record HostView(
         List<Slice> allotment,
 
         List<String> notes,
-        @Schema(description = "Newest first") List<BindingView> bindings) {}
+        @Schema(description = "Newest first") List<BindingView> bindings,
+
+        @Schema(description = "The devices that only earlier reports listed, such as those of another container")
+        List<AllottedDevice> otherDevices) {
+
+    /** Those of the last report first. */
+    public List<AllottedDevice> allDevices() {
+        return Stream.concat(
+                        IntStream.range(0, devices.size())
+                                .mapToObj(at -> new AllottedDevice(devices.get(at), allotment.get(at), reportedAt)),
+                        otherDevices.stream())
+                .toList();
+    }
+}

@@ -18,6 +18,7 @@ import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Clock;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -71,10 +72,22 @@ public class Hosts {
                         devices,
                         requireNonNullElse(process.devices(), List.of()),
                         requireNonNullElse(process.env(), Map.of())));
-        store(
-                name,
-                new Host.Topology(
-                        layout.online(), layout.nodes(), devices, mode, whole.slices(), notes(inventory, whole)));
+        transactions.insertOrUpdate(() -> {
+            Instant now = clock.instant();
+            Host host = repository.findLockedByName(name).orElseGet(() -> add(name));
+            List<AllottedDevice> others = host.devicesBeside(devices, layout.online(), now.minus(settings.retention()));
+            host.describe(
+                    new Host.Topology(
+                            layout.online(),
+                            layout.nodes(),
+                            devices,
+                            mode,
+                            whole.slices(),
+                            notes(inventory, whole),
+                            others),
+                    now);
+            return name;
+        });
         return new HostAllotment(devices, allowed.slices(), grant, notes(inventory, allowed));
     }
 
@@ -98,7 +111,11 @@ public class Hosts {
                 report.devices(),
                 report.cpus(),
                 report.memory(),
-                clock.instant());
+                clock.instant(),
+                report.program(),
+                report.container(),
+                requireNonNullElse(report.buses(), List.of()),
+                Boolean.TRUE.equals(report.ended()));
         return transactions.write(() -> {
             repository
                     .findLockedByName(host)
@@ -116,13 +133,6 @@ public class Hosts {
     @Scheduled(fixedDelayString = "1h", initialDelayString = "5m")
     void dropSilent() {
         transactions.write(() -> repository.deleteSilentSince(clock.instant().minus(settings.retention())));
-    }
-
-    private void store(String name, Host.Topology topology) {
-        transactions.insertOrUpdate(() -> {
-            repository.findLockedByName(name).orElseGet(() -> add(name)).describe(topology, clock.instant());
-            return name;
-        });
     }
 
     /** The list is only a record, so a full one gives up its stalest host and never keeps a job from starting. */

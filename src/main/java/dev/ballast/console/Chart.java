@@ -14,14 +14,25 @@ import org.jspecify.annotations.Nullable;
  */
 public record Chart(
         String summary, @Nullable String xLabel, List<? extends Number> x, List<Series> series, List<Mark> marks) {
-    /** One line, or bars. A null value is a gap. */
-    public record Series(String label, List<? extends @Nullable Number> values, boolean bars) {}
+    /** How a series is drawn. */
+    public enum Style {
+        LINE,
+        DOTS,
+        BARS
+    }
+
+    /** A null value is a gap. */
+    public record Series(String label, List<? extends @Nullable Number> values, Style style) {}
 
     /** Something that happened at one x. */
     public record Mark(double x, String label) {}
 
     static <T> Series line(String label, List<T> points, Function<T, @Nullable Number> value) {
-        return new Series(label, points.stream().<@Nullable Number>map(value).toList(), false);
+        return series(label, Style.LINE, points, value);
+    }
+
+    static <T> Series series(String label, Style style, List<T> points, Function<T, @Nullable Number> value) {
+        return new Series(label, points.stream().<@Nullable Number>map(value).toList(), style);
     }
 
     public String json() {

@@ -59,6 +59,8 @@ class EveryPage {
         return Map.of(
                 "show",
                 new Show(clock.instant()),
+                "links",
+                new Links(request),
                 "demo",
                 demo,
                 "mayWrite",

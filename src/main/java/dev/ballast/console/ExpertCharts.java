@@ -1,23 +1,42 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.planner.CurvePoint;
 import dev.ballast.experts.planner.SparePoint;
 import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.Transition;
 import dev.ballast.experts.web.RearrangementView;
 import dev.ballast.platform.Words;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The charts of expert balancing. */
 final class ExpertCharts {
     private ExpertCharts() {}
 
-    private record Reading(double at, double balance) {}
+    private enum Kind {
+        COUNTED("On reported loads"),
+        PREDICTED("Predicted"),
+        SHADOW("If Ballast had been followed");
 
-    /** The live placement's balance at each trigger, with a step up wherever a rearrangement went live. */
+        private final String label;
+
+        Kind(String label) {
+            this.label = label;
+        }
+    }
+
+    private record Reading(double at, Kind kind, double balance) {}
+
+    /**
+     * The balance at each trigger and now, beside what each rearrangement predicted as it went live. The readings of
+     * several replicas are not joined, as none follows from the one before.
+     */
     static Chart balanceOverTime(List<RearrangementView> history, @Nullable Double present, Instant now) {
         List<Reading> readings = new ArrayList<>();
         List<Chart.Mark> marks = new ArrayList<>();
@@ -26,24 +45,39 @@ final class ExpertCharts {
             if (change.balanceBefore() == 1) {
                 continue;
             }
-            readings.add(new Reading(seconds(change.transitions().get(0).at()), change.balanceBefore()));
+            Transition proposed = change.transitions().get(0);
+            Kind kind = Replicas.isShadow(proposed.reason()) ? Kind.SHADOW : Kind.COUNTED;
+            readings.add(new Reading(seconds(proposed.at()), kind, change.balanceBefore()));
             change.transitions().stream()
                     .filter(step -> step.state() == RearrangementState.SWITCHING)
                     .forEach(commit -> {
-                        readings.add(new Reading(seconds(commit.at()) + 0.001, change.balanceBefore()));
-                        readings.add(new Reading(seconds(commit.at()) + 0.002, change.balanceAfter()));
+                        readings.add(new Reading(seconds(commit.at()) + 0.001, Kind.PREDICTED, change.balanceAfter()));
                         marks.add(new Chart.Mark(seconds(commit.at()), "#" + change.id()));
                     });
         }
         if (present != null) {
-            readings.add(new Reading(seconds(now), present));
+            readings.add(new Reading(seconds(now), Kind.COUNTED, present));
         }
         readings.sort(Comparator.comparingDouble(Reading::at));
+        boolean fleet = history.stream()
+                        .map(RearrangementView::replica)
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .count()
+                > 1;
+        List<Chart.Series> series = Stream.of(Kind.values())
+                .filter(kind -> readings.stream().anyMatch(reading -> reading.kind() == kind))
+                .map(kind -> Chart.series(
+                        kind.label,
+                        kind == Kind.COUNTED && !fleet ? Chart.Style.LINE : Chart.Style.DOTS,
+                        readings,
+                        reading -> reading.kind() == kind ? reading.balance() : null))
+                .toList();
         return new Chart(
                 "Balance over time, with " + Words.count(marks.size(), "rearrangement") + " marked",
                 null,
                 readings.stream().map(Reading::at).toList(),
-                List.of(Chart.line("Balance", readings, Reading::balance)),
+                series,
                 marks);
     }
 

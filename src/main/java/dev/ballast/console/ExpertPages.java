@@ -77,7 +77,6 @@ class ExpertPages {
                 .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
                 .addAttribute("history", rearrangements.list(job, new Paging(cursor, LISTED)))
                 .addAttribute("routing", experts.routing(job))
-                .addAttribute("paged", cursor != null)
                 .addAttribute("replicas", replicas.list(job))
                 .addAttribute("formats", PlacementFormat.values())
                 .addAttribute("pinned", change != null);

@@ -5,11 +5,14 @@ import dev.ballast.federation.rules.Goal;
 import dev.ballast.federation.rules.Participation;
 import dev.ballast.federation.rules.RoundState;
 import dev.ballast.federation.rules.RoundView;
+import dev.ballast.federation.web.FederationView;
 import dev.ballast.federation.web.FederationViews;
 import dev.ballast.federation.web.OperatorCalls;
 import dev.ballast.job.Jobs;
+import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.util.Comparator;
+import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -27,7 +30,9 @@ import org.springframework.web.bind.annotation.RequestParam;
 @Controller
 class FederationPages {
     private static final int CHARTED = 500;
-    private static final int LISTED = 10;
+    private static final int ROUNDS_ON_A_PAGE = 15;
+    private static final int CLIENTS_ON_A_PAGE = 100;
+    private static final int FAILURES_SHOWN = 10;
 
     private final Jobs jobs;
     private final FederationViews federations;
@@ -40,21 +45,38 @@ class FederationPages {
     }
 
     @GetMapping("/console/jobs/{job}/federation")
-    String page(@PathVariable String job, @RequestParam(required = false) @Nullable String cursor, Model model) {
-        List<RoundView> rounds = federations.rounds(job, Paging.first(CHARTED)).items();
-        List<RoundView> completed = rounds.stream()
+    String page(
+            @PathVariable String job,
+            @RequestParam(defaultValue = "") String search,
+            @RequestParam(required = false) @Nullable String cursor,
+            @RequestParam(required = false) @Nullable String rounds,
+            Model model) {
+        FederationView federation = federations.show(job);
+        Page<RoundView> listed = federations.rounds(job, new Paging(rounds, ROUNDS_ON_A_PAGE));
+        IntSummaryStatistics span =
+                listed.items().stream().mapToInt(RoundView::number).summaryStatistics();
+        Paging paging = new Paging(cursor, CLIENTS_ON_A_PAGE);
+        List<RoundView> completed = federations.rounds(job, Paging.first(CHARTED)).items().stream()
                 .filter(round -> round.state() == RoundState.COMPLETED)
                 .sorted(Comparator.comparingInt(RoundView::number))
                 .toList();
         Participation participation = federations.participation(job);
         model.addAttribute("job", jobs.show(job))
-                .addAttribute("federation", federations.show(job))
-                .addAttribute("rounds", rounds.stream().limit(LISTED).toList())
+                .addAttribute("federation", federation)
+                .addAttribute("rounds", listed)
+                .addAttribute("failures", federations.failures(job, span.getMin(), span.getMax(), FAILURES_SHOWN))
+                .addAttribute(
+                        "staleness",
+                        federation.settings().asynchronous()
+                                ? federations.meanStaleness(job, span.getMin(), span.getMax())
+                                : null)
                 .addAttribute("loss", byRound("Loss", completed, RoundView::loss, Evaluation::loss))
                 .addAttribute("accuracy", byRound("Accuracy", completed, RoundView::accuracy, Evaluation::accuracy))
                 .addAttribute("participation", participation)
                 .addAttribute("histogram", histogram(participation.histogram()))
-                .addAttribute("clients", federations.clients(job, new Paging(cursor, LISTED)));
+                .addAttribute("search", search)
+                .addAttribute("paging", paging)
+                .addAttribute("clients", federations.searchClients(job, search.strip(), paging));
         return "federation";
     }
 
@@ -88,7 +110,7 @@ class FederationPages {
 
     private static Chart histogram(List<Participation.Bar> bars) {
         Chart.Series clients = new Chart.Series(
-                "Clients", bars.stream().map(Participation.Bar::clients).toList(), true);
+                "Clients", bars.stream().map(Participation.Bar::clients).toList(), Chart.Style.BARS);
         return new Chart(
                 "Clients by the number of their results that counted",
                 "Results counted",

@@ -2,6 +2,7 @@ package dev.ballast.console;
 
 import dev.ballast.platform.store.Documents;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -12,8 +13,11 @@ import java.util.stream.IntStream;
  * @param hottest the row and the rank of the largest percentage
  */
 public record HeatMap(String title, int[] layers, int[][] percent, int[] hottest) {
-    static HeatMap of(String title, double[][] rankLoads) {
-        return of(title, rankLoads, Set.of());
+    /** For rows that are not the model's layers from 0 on. */
+    static HeatMap numbered(String title, double[][] rankLoads, List<Integer> layerOfRow) {
+        HeatMap byRow = of(title, rankLoads, Set.of());
+        return new HeatMap(
+                title, Arrays.stream(byRow.layers).map(layerOfRow::get).toArray(), byRow.percent, byRow.hottest);
     }
 
     /** Dead ranks are no part of the mean. */

@@ -1,8 +1,10 @@
 package dev.ballast.console;
 
 import dev.ballast.job.JobFilter;
+import dev.ballast.job.JobOutcome;
 import dev.ballast.job.JobView;
 import dev.ballast.job.Jobs;
+import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.util.List;
@@ -31,16 +33,19 @@ class JobPages {
     String jobs(
             @RequestParam(required = false) @Nullable String cursor,
             @RequestParam(defaultValue = "") String search,
+            @RequestParam(required = false) @Nullable JobOutcome outcome,
             Model model) {
         // What has an equals sign is a label, and all else is part of a name.
         String name = search.contains("=") ? null : search.strip();
         List<String> label = search.contains("=") ? List.of(search.strip()) : null;
-        Page<JobView> troubled = jobs.list(new JobFilter(name, label, null, true), Paging.first(JOBS_ON_A_PAGE));
-        Page<JobView> calm = jobs.list(new JobFilter(name, label, null, false), new Paging(cursor, JOBS_ON_A_PAGE));
+        Page<JobView> troubled = jobs.list(new JobFilter(name, label, outcome, true), Paging.first(JOBS_ON_A_PAGE));
+        Page<JobView> calm = jobs.list(new JobFilter(name, label, outcome, false), new Paging(cursor, JOBS_ON_A_PAGE));
         model.addAttribute("troubled", troubled.items())
                 .addAttribute("moreTroubled", troubled.next() != null)
                 .addAttribute("calm", calm.items())
                 .addAttribute("next", calm.next())
+                .addAttribute("outcome", outcome)
+                .addAttribute("outcomes", JobOutcome.values())
                 .addAttribute("search", search);
         return "jobs";
     }
@@ -48,6 +53,11 @@ class JobPages {
     @GetMapping({"/console", "/console/", "/console/jobs"})
     String start() {
         return "redirect:/";
+    }
+
+    @GetMapping("/console/**")
+    String unknown() {
+        throw Refusal.notFound("the console has no page at this address");
     }
 
     @GetMapping("/console/jobs/{job}")

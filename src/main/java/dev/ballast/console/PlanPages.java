@@ -40,7 +40,7 @@ class PlanPages {
         return PlanOptions.of(1, 1).forModel(ModelConfig.read(body.readAllBytes()));
     }
 
-    /** Takes the file as the raw body, as POST /plans does, from which the page then fetches its downloads. */
+    /** Takes a file, or a zip of several, as the raw body, as POST /plans does, from which the page then fetches its downloads. */
     @PostMapping
     String plan(PlanOptions options, InputStream body, Model model) throws IOException {
         OfflinePlan plan = plans.plan(body.readAllBytes(), null, options);
@@ -51,9 +51,11 @@ class PlanPages {
         double[][] before = Placements.rankLoads(loads, Placements.initial(shape), shape, report.dispatch());
         double[][] after = Placements.rankLoads(loads, report.placement(), shape, report.dispatch());
         model.addAttribute("report", report)
+                .addAttribute("layersGuessed", plan.guessesLayers(PlacementFormat.SGLANG))
+                .addAttribute("dispatchChosen", options.dispatch() != null)
                 .addAttribute("steps", report.stepRows())
-                .addAttribute("before", HeatMap.of("Experts in order", before))
-                .addAttribute("after", HeatMap.of("Planned", after))
+                .addAttribute("before", HeatMap.numbered("Experts in order", before, report.layerIds()))
+                .addAttribute("after", HeatMap.numbered("Planned", after, report.layerIds()))
                 .addAttribute("curve", ExpertCharts.balanceBySlots(report.spareSlotCurve(), report.slots()))
                 .addAttribute("formats", PlacementFormat.values());
         return "planned";

@@ -1,16 +1,9 @@
 package dev.ballast.console;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.ballast.job.EventView;
 import dev.ballast.job.Jobs;
-import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.roster.web.GenerationHistory;
-import dev.ballast.roster.web.MemberSummary;
 import dev.ballast.roster.web.Rosters;
-import java.util.Comparator;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
@@ -22,7 +15,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 @Controller
 class RosterPages {
     private static final int MEMBERS_ON_A_PAGE = 256;
-    private static final int GENERATIONS_SHOWN = 20;
+    private static final int HISTORY_ON_A_PAGE = 15;
 
     private final Jobs jobs;
     private final Rosters rosters;
@@ -35,22 +28,21 @@ class RosterPages {
     }
 
     @GetMapping("/console/jobs/{job}/roster")
-    String page(@PathVariable String job, @RequestParam(required = false) @Nullable String cursor, Model model) {
-        Page<MemberSummary> members = rosters.members(job, new Paging(cursor, MEMBERS_ON_A_PAGE));
-        List<MemberSummary> byRank = members.items().stream()
-                .sorted(Comparator.comparingInt(member -> requireNonNullElse(member.rank(), Integer.MAX_VALUE)))
-                .toList();
-        List<EventView> events = jobs.events(job, Paging.first(100)).items().stream()
-                .filter(event -> event.feature().equals("roster"))
-                .limit(10)
-                .toList();
+    String page(
+            @PathVariable String job,
+            @RequestParam(defaultValue = "") String search,
+            @RequestParam(required = false) @Nullable String cursor,
+            @RequestParam(required = false) @Nullable String generations,
+            @RequestParam(required = false) @Nullable String events,
+            Model model) {
+        Paging paging = new Paging(cursor, MEMBERS_ON_A_PAGE);
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("roster", rosters.show(job))
-                .addAttribute("members", new Page<>(byRank, members.next()))
-                .addAttribute(
-                        "generations",
-                        history.list(job, Paging.first(GENERATIONS_SHOWN)).items())
-                .addAttribute("events", events);
+                .addAttribute("search", search)
+                .addAttribute("paging", paging)
+                .addAttribute("members", rosters.membersByRank(job, search.strip(), paging))
+                .addAttribute("generations", history.list(job, new Paging(generations, HISTORY_ON_A_PAGE)))
+                .addAttribute("events", jobs.events(job, "roster", new Paging(events, HISTORY_ON_A_PAGE)));
         return "roster";
     }
 }

@@ -24,6 +24,11 @@ public final class Show {
         return value == null ? NOTHING : String.format(Locale.ROOT, "%.3f", value);
     }
 
+    /** For a figure of any size, such as a loss. */
+    public String significant(@Nullable Double value) {
+        return value == null ? NOTHING : String.format(Locale.ROOT, "%.4g", value);
+    }
+
     public String whole(@Nullable Number value) {
         return value == null ? NOTHING : String.format(Locale.ROOT, "%,d", Math.round(value.doubleValue()));
     }
@@ -51,6 +56,15 @@ public final class Show {
 
     public String took(Instant from, @Nullable Instant to) {
         return Words.roughly(Duration.between(from, to == null ? now : to));
+    }
+
+    /** "45 s", "12 min 5 s" or "3 h 20 min". */
+    public String seconds(double seconds) {
+        Duration time = Duration.ofSeconds(Math.round(seconds));
+        if (time.toHours() > 0) {
+            return time.toHours() + " h " + time.toMinutesPart() + " min";
+        }
+        return (time.toMinutes() > 0 ? time.toMinutes() + " min " : "") + time.toSecondsPart() + " s";
     }
 
     /** A constant or a feature's name as a word: HETER_WORKER is "Heter worker". */

@@ -23,8 +23,11 @@ import org.springframework.web.client.HttpClientErrorException;
 class Demo {
     private static final Logger LOG = LoggerFactory.getLogger(Demo.class);
 
+    /** Enough that no actor's slow turn makes another miss its heartbeats. */
+    private static final int THREADS = 8;
+
     private final ScheduledExecutorService stage =
-            Executors.newScheduledThreadPool(2, new CustomizableThreadFactory("demo-"));
+            Executors.newScheduledThreadPool(THREADS, new CustomizableThreadFactory("demo-"));
 
     @EventListener
     void start(ApplicationReadyEvent ready) {
@@ -39,7 +42,10 @@ class Demo {
                         new GeneratedReplicas(api, false),
                         new GeneratedReplicas(api, true),
                         new GeneratedMembers(api),
-                        new GeneratedClients(api),
+                        new GeneratedStraggler(api),
+                        new GeneratedRouting(api),
+                        new GeneratedClients(api, false),
+                        new GeneratedClients(api, true),
                         new GeneratedHosts(api))
                 .forEach(this::play);
     }

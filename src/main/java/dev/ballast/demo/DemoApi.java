@@ -43,11 +43,11 @@ final class DemoApi {
                 .body(JsonNode.class));
     }
 
-    void post(String path, Map<String, ?> body) {
+    void post(String path, Object body) {
         send(HttpMethod.POST, path, body);
     }
 
-    private void send(HttpMethod method, String path, Map<String, ?> body) {
+    private void send(HttpMethod method, String path, Object body) {
         http.method(method)
                 .uri(path)
                 .contentType(MediaType.APPLICATION_JSON)

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** Two-socket hosts with eight accelerators, whose processes start one after another. */
+/** Two-socket hosts with eight accelerators, whose processes start one after another. On the second, devices share their cores. */
 final class GeneratedHosts implements Actor {
     private static final int HOSTS = 2;
     private static final int DEVICES = 8;
@@ -23,7 +23,15 @@ final class GeneratedHosts implements Actor {
                 .toList();
         Map<String, ?> layout = Map.of("online", "0-191", "sockets", List.of("0-95", "96-191"), "nodes", nodes);
         IntStream.range(0, HOSTS)
-                .forEach(host -> api.put(host(host), Map.of("outputs", List.of(topologyTable()), "layout", layout)));
+                .forEach(host -> api.put(
+                        host(host),
+                        Map.of(
+                                "outputs",
+                                List.of(topologyTable()),
+                                "layout",
+                                layout,
+                                "mode",
+                                host == 0 ? "EXCLUSIVE" : "SHARED")));
     }
 
     @Override
@@ -36,6 +44,8 @@ final class GeneratedHosts implements Actor {
                     Map.of(
                             "pid",
                             4000 + second,
+                            "program",
+                            "python train.py",
                             "job",
                             "demo-training",
                             "devices",

@@ -37,8 +37,8 @@ final class GeneratedMembers implements Actor {
         }
         if (second % 2 == 0) {
             IntStream.range(0, second % CYCLE < CYCLE / 4 ? WORKERS : WORKERS - 1)
-                    .forEach(worker -> beat(elastic, worker));
-            present().forEach(worker -> beat(stuck, worker));
+                    .forEach(worker -> beat(elastic, worker, Map.of("step", 5 * second)));
+            present().forEach(worker -> beat(stuck, worker, Map.of()));
         }
     }
 
@@ -53,7 +53,7 @@ final class GeneratedMembers implements Actor {
         api.put(roster + "/members/worker-" + worker, member);
     }
 
-    private void beat(String roster, int worker) {
-        api.post(roster + "/members/worker-" + worker + "/heartbeat", Map.of());
+    private void beat(String roster, int worker, Map<String, ?> progress) {
+        api.post(roster + "/members/worker-" + worker + "/heartbeat", progress);
     }
 }

@@ -73,6 +73,12 @@ public class Events {
         return Page.of(rows, paging, JobEvent::id, JobEvent::view);
     }
 
+    Page<EventView> page(Scope scope, Paging paging) {
+        List<JobEvent> rows = repository.findByJobAndFeatureAndIdLessThanOrderByIdDesc(
+                scope.job(), scope.feature(), paging.beforeId(), paging.fetch());
+        return Page.of(rows, paging, JobEvent::id, JobEvent::view);
+    }
+
     @Scheduled(fixedDelayString = "10m", initialDelayString = "1m")
     void dropOld() {
         transactions.write(() -> repository.deleteOldDeletions(retention.events()));

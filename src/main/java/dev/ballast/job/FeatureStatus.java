@@ -1,6 +1,7 @@
 package dev.ballast.job;
 
 import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,9 @@ public record FeatureStatus(
 
         @Schema(description = "Set once it has ended") @Nullable
         JobOutcome outcome) {
+    /** A wait that is shorter than this needs nobody's attention. */
+    public static final Duration HEALTHY_WAIT = Duration.ofSeconds(30);
+
     /** For a feature that has no end of its own. */
     public FeatureStatus(String feature, String summary, List<String> concerns) {
         this(feature, summary, concerns, false, null);

@@ -10,6 +10,8 @@ import org.springframework.data.jpa.repository.Query;
 interface JobEventRepository extends JpaRepository<JobEvent, Long> {
     List<JobEvent> findByJobAndIdLessThanOrderByIdDesc(String job, long before, Limit limit);
 
+    List<JobEvent> findByJobAndFeatureAndIdLessThanOrderByIdDesc(String job, String feature, long before, Limit limit);
+
     List<JobEvent> findByIdGreaterThanOrderById(long after, Limit limit);
 
     @Query("select id from JobEvent order by id desc")

@@ -88,6 +88,10 @@ public class Jobs {
         return transactions.read(() -> events.page(find(name).name(), paging));
     }
 
+    public Page<EventView> events(String name, String feature, Paging paging) {
+        return transactions.read(() -> events.page(new Scope(find(name).name(), feature), paging));
+    }
+
     /** Removes the job with all that its features stored. Deleting a job that is gone changes nothing. */
     public void delete(String name) {
         deleteIf(name, () -> true, "a caller asked for it");

@@ -95,9 +95,11 @@ class HostsTest extends ServerTest {
             time.pass(Duration.ofSeconds(1));
             small.describe(name, facts);
             small.report(
-                    "a".equals(name) ? "a" : "b", name, new BindingReport(1, null, List.of(0), CpuSet.of(0), null));
+                    "a".equals(name) ? "a" : "b",
+                    name,
+                    new BindingReport(1, null, List.of(0), CpuSet.of(0), null, null, null, null, null));
         }
-        small.report("b", "d", new BindingReport(1, null, List.of(0), CpuSet.of(0), null));
+        small.report("b", "d", new BindingReport(1, null, List.of(0), CpuSet.of(0), null, null, null, null, null));
         small.dropSilent();
 
         assertThat(small.list(Paging.first(9)).items())

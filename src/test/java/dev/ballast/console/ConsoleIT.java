@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Download;
 import com.microsoft.playwright.Locator;
+import com.microsoft.playwright.assertions.PlaywrightAssertions;
 import dev.ballast.platform.web.DocumentedRoute;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -19,6 +21,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
@@ -59,11 +62,28 @@ class ConsoleIT {
     @AfterEach
     void nothingWentWrongOnAnyPage() {
         screen.page.navigate("about:blank");
+        screen.page.unrouteAll();
         api.get("/jobs")
                 .ok()
                 .findValuesAsString("name")
                 .forEach(job -> api.delete("/jobs/" + job).ok());
-        assertThat(screen.faults).isEmpty();
+        List<String> faults = List.copyOf(screen.faults);
+        screen.faults.clear();
+        assertThat(faults).isEmpty();
+    }
+
+    @Nested
+    class PlanPage extends PlanPageCases {
+        PlanPage() {
+            super(screen);
+        }
+    }
+
+    @Nested
+    class Lists extends ListCases {
+        Lists() {
+            super(api, screen);
+        }
     }
 
     private void signIn(String token) {
@@ -73,7 +93,7 @@ class ConsoleIT {
         screen.page.keyboard().press("Enter");
     }
 
-    private static long[][] loads(int layers, int experts) {
+    static long[][] loads(int layers, int experts) {
         Random random = new Random(3);
         return Stream.generate(() -> LongStream.generate(() -> Math.round(1000 * Math.exp(0.8 * random.nextGaussian())))
                         .limit(experts)
@@ -142,10 +162,12 @@ class ConsoleIT {
                         .ok());
 
         screen.page.locator("#cancel").focus();
-        screen.sees(".concern", "for ranks 3 and 7 to stage");
+        PlaywrightAssertions.assertThat(screen.page.locator(".ranks [data-state=UNHEARD]"))
+                .hasText(new String[] {"3", "7"});
         screen.photograph("experts-large");
         screen.page.keyboard().press("Enter");
         screen.sees("#change h2", "Cancelled");
+        screen.sees("#change-state", "ranks 3 and 7");
     }
 
     @Test
@@ -183,9 +205,62 @@ class ConsoleIT {
         screen.sees("#figures", "version 3");
 
         screen.open("/console" + path + "?change=" + stale);
+        screen.sees("#change .actions", "Outdated");
+        assertThat(screen.page.locator("#apply").count()).isZero();
+
+        // With its refreshes held up, a page still offers a proposal that has just been overtaken.
+        api.post(path + "/loads", Map.of("counts", loads(4, 16))).ok();
+        screen.page.locator("#dry-run").click();
+        screen.sees("#change .actions", "Apply");
+        screen.holdRefreshes();
+        api.post(path + "/rearrangements", null).ok();
         screen.page.locator("#apply").click();
-        screen.sees("#refusal", "version 3 is live");
+        screen.sees("#refusal", "version 4 is live");
         screen.photograph("experts-refused");
+    }
+
+    @Test
+    void figuresLeaveOutDeadRanksAndPartialWindows() {
+        String path = "/jobs/dead/experts";
+        api.put(
+                        path,
+                        Map.of(
+                                "layers",
+                                1,
+                                "experts",
+                                8,
+                                "ranks",
+                                4,
+                                "slots",
+                                12,
+                                "trigger",
+                                "MANUAL",
+                                "delivery",
+                                "IMMEDIATE"))
+                .ok();
+        long[][] counts = {{90, 90, 90, 90, 90, 90, 90, 90}};
+        api.post(path + "/loads", Map.of("rank", 0, "counts", counts)).ok();
+        screen.open("/console" + path);
+        screen.sees("#figures strong", "–");
+        screen.sees("#live-map", "Incomplete loads");
+
+        api.post(path + "/loads", Map.of("counts", counts)).ok();
+        api.post(path + "/rearrangements", Map.of("deadRanks", List.of(3))).ok();
+        screen.sees("#after-map output", "113% of its layer's mean, for rank");
+        screen.page.locator(".downloads").getByText("trtllm").click();
+        screen.sees("#refusal", "cannot say that slots are empty");
+    }
+
+    @Test
+    void aSignInLeadsBackToThePageThatWasOpen() {
+        api.put("/jobs/kept", null).ok();
+        screen.open("/console/jobs/kept#events");
+        screen.page.context().clearCookies();
+        screen.sees("main", "Your sign-in has run out");
+        screen.page.getByLabel("token").fill(READER);
+        screen.page.keyboard().press("Enter");
+        screen.sees("h1", "kept");
+        screen.sees("header", "Read-only");
     }
 
     @Test
@@ -207,8 +282,12 @@ class ConsoleIT {
         screen.sees("#change", markup);
         assertThat(screen.page.locator("main img").count()).isZero();
 
+        screen.page.locator("#transitions td:nth-child(2)").first().selectText();
+        screen.sees("#stale", "stands still while its text is selected");
+
         api.delete("/jobs/odd").ok();
         screen.sees("#stale", "This page is out of date");
+        screen.sees("#stale", "It may have been deleted");
         screen.photograph("experts-failing");
         screen.page.reload();
         screen.sees("h1", "This cannot be shown");

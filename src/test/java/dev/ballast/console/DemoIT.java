@@ -37,6 +37,7 @@ class DemoIT {
             });
             screen.open("/console/jobs/demo-serving/experts");
             screen.sees("#history", "all ranks have switched");
+            showsTheRest(screen);
             screen.open("/");
             screen.photograph("demo-jobs");
 
@@ -54,5 +55,34 @@ class DemoIT {
             assertThat(store).doesNotExist();
             assertThat(folder.resolve("data")).doesNotExist();
         }
+    }
+
+    private static void showsTheRest(Screen screen) {
+        screen.open("/console/jobs/demo-fleet/experts");
+        screen.sees("#replicas [data-column=Predicted]", "0.");
+        screen.sees("#replicas [data-column=Measured]", "0.");
+        screen.photograph("demo-fleet");
+
+        screen.open("/console/jobs/demo-shadow/experts");
+        screen.sees("#replicas", "Ballast would have had 0.");
+        screen.sees("#balance-chart", "If Ballast had been followed");
+        screen.seesNo("#apply");
+        screen.photograph("demo-shadow");
+
+        screen.open("/console/jobs/demo-routing/experts");
+        screen.sees("#figures", "Step cost");
+        screen.sees("#figures", "Hops");
+
+        screen.open("/console/jobs/demo-straggler/roster");
+        screen.sees("#members", "spare in place of worker-2");
+        screen.sees("#failure", "out of memory");
+        screen.sees("#generations", "Straggler");
+        screen.sees("#figures", "Goodput");
+        screen.photograph("demo-straggler");
+
+        screen.open("/console/jobs/demo-asynchronous/federation");
+        screen.sees("#rounds", "Mean staleness");
+        screen.sees("#rounds", "generated/round-");
+        screen.photograph("demo-asynchronous");
     }
 }

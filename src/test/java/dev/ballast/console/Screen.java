@@ -1,21 +1,28 @@
 package dev.ballast.console;
 
+import com.google.gson.Gson;
 import com.microsoft.playwright.Browser;
 import com.microsoft.playwright.BrowserType;
+import com.microsoft.playwright.CDPSession;
 import com.microsoft.playwright.Dialog;
 import com.microsoft.playwright.Page;
 import com.microsoft.playwright.Playwright;
 import com.microsoft.playwright.assertions.PlaywrightAssertions;
+import com.microsoft.playwright.options.BoundingBox;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
 /** A real Chromium, which notes script errors, blocked content and requests to anywhere else. */
 final class Screen implements AutoCloseable {
     private static final double PATIENCE_MILLIS = 120_000;
+    private static final int WIDTH = 1280;
+    private static final int PHONE_WIDTH = 390;
+    private static final int HEIGHT = 720;
 
     final Page page;
     final List<String> faults = new CopyOnWriteArrayList<>();
@@ -36,7 +43,7 @@ final class Screen implements AutoCloseable {
                         .setExecutablePath(chromium)
                         .setArgs(List.of("--disable-gpu", "--disable-quic")));
         page = browser.newPage(
-                new Browser.NewPageOptions().setViewportSize(1280, 720).setLocale("en-US"));
+                new Browser.NewPageOptions().setViewportSize(WIDTH, HEIGHT).setLocale("en-US"));
         page.setDefaultTimeout(PATIENCE_MILLIS);
         PlaywrightAssertions.setDefaultAssertionTimeout(PATIENCE_MILLIS);
         page.onDialog(Dialog::accept);
@@ -62,8 +69,48 @@ final class Screen implements AutoCloseable {
                 .hasText(page.locator(selector).textContent());
     }
 
-    /** For a person to look at, in target/screenshots. */
+    /** From now on the page's refreshes fail, as in an outage. Its buttons still work. */
+    void holdRefreshes() {
+        page.route("**/console/**", route -> {
+            if ("refresh".equals(route.request().headers().get("hx-trigger"))) {
+                route.abort();
+            } else {
+                route.resume();
+            }
+        });
+    }
+
+    void seesNo(String selector) {
+        PlaywrightAssertions.assertThat(page.locator(selector)).hasCount(0);
+    }
+
+    /** Drags files or folders onto an element, as from a file manager. */
+    void drop(String selector, Path... paths) {
+        page.locator(selector).scrollIntoViewIfNeeded();
+        BoundingBox box = page.locator(selector).boundingBox();
+        List<String> files = Stream.of(paths).map(Path::toString).toList();
+        Map<String, ?> data = Map.of("items", List.of(), "files", files, "dragOperationsMask", 1);
+        CDPSession browser = page.context().newCDPSession(page);
+        for (String type : List.of("dragEnter", "dragOver", "drop")) {
+            Map<String, ?> event = Map.of("type", type, "x", box.x + 9, "y", box.y + 9, "data", data);
+            browser.send("Input.dispatchDragEvent", new Gson().toJsonTree(event).getAsJsonObject());
+        }
+        browser.detach();
+    }
+
+    /** Leaves the page in target/screenshots as a desktop and a phone show it. On a phone nothing may run off its side. */
     void photograph(String name) {
+        screenshot(name);
+        page.setViewportSize(PHONE_WIDTH, HEIGHT);
+        screenshot(name + "-phone");
+        Object tooWide = page.evaluate("""
+                [...document.querySelectorAll('html, .card, .scrolls')]
+                    .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.id || part.tagName).join()""");
+        note(!"".equals(tooWide), name + " is too wide for a phone: " + tooWide);
+        page.setViewportSize(WIDTH, HEIGHT);
+    }
+
+    private void screenshot(String name) {
         page.screenshot(new Page.ScreenshotOptions()
                 .setFullPage(true)
                 .setPath(Path.of("target", "screenshots", name + ".png")));

@@ -8,6 +8,7 @@ import dev.ballast.roster.store.StoredProtocol;
 import dev.ballast.testing.Api;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -52,6 +53,42 @@ class GenerationsTest extends RosterServerTest {
         assertThat(strings(status().get("silent"))).containsExactly("c");
         assertThat(status().at("/missing/0/indexes").toString()).isEqualTo("[1,2,3]");
         assertThat(api.get("/jobs/" + job).text()).contains("c went silent");
+    }
+
+    @Test
+    void workersThatNeverComeNeedAttentionAfterAWhile() {
+        declare("{'minWorkers': 1, 'maxWorkers': 2, 'expected': ['a', 'b'], 'lastCall': '0s', 'lease': '0s'}");
+        assertThat(concerns()).isEmpty();
+        time.pass(Duration.ofMinutes(4));
+        assertThat(concerns()).startsWith("waiting 4 min for").endsWith("(not here: a and b)");
+
+        join("a");
+        time.pass(Duration.ofMinutes(1));
+        assertThat(concerns()).isEqualTo("running without b, who never came");
+        join("b");
+        time.pass(Duration.ofMinutes(1));
+        assertThat(concerns()).isEmpty();
+    }
+
+    @Test
+    void aSpareThatHasTakenOverSaysSoAndNeedsNoAttention() {
+        declare("{'maxWorkers': 2, 'lease': '5m'}");
+        join("a", "b", "spare");
+        time.pass(Duration.ofMinutes(4));
+        List.of("a", "spare")
+                .forEach(name -> api.post(roster + "/members/" + name + "/heartbeat", null)
+                        .ok());
+        time.pass(Duration.ofMinutes(2));
+
+        JsonNode spare = api.get(roster + "/members").ok().at("/items/2");
+        assertThat(spare.get("replaces").asString()).isEqualTo("b");
+        assertThat(spare.get("assignedAt")).isEqualTo(status().get("since")).isNotEqualTo(spare.get("since"));
+        assertThat(events()).contains("Generation 2 formed with 2 workers; spare took the place of b");
+        assertThat(concerns()).isEmpty();
+
+        assertThat(api.get("/jobs/" + job).ok().get("outcome").isNull()).isTrue();
+        api.post(roster + "/close", Map.of("generation", 2)).ok();
+        assertThat(api.get("/jobs/" + job).ok().get("outcome").asString()).isEqualTo("CANCELLED");
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.ballast.binding.topology;
 
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One accelerator chip, as its vendor's tool describes it. What the tool does not state is null. */
@@ -37,4 +38,16 @@ public record Device(
         CpuSet cpus,
 
         @Schema(description = "The tool's NUMA affinity") @Nullable
-        List<Integer> numaNodes) {}
+        List<Integer> numaNodes) {
+
+    /** Ids come last, as each of a host's containers may count its devices from 0. */
+    public boolean isSameChipAs(Device other) {
+        if (bus != null && other.bus != null) {
+            return bus.equals(other.bus) && Objects.equals(chip, other.chip);
+        }
+        if (uuid != null && other.uuid != null) {
+            return uuid.equals(other.uuid);
+        }
+        return vendor == other.vendor && id == other.id;
+    }
+}

@@ -17,8 +17,6 @@ import org.springframework.stereotype.Component;
 /** Puts a job's expert balancing into words and gauges. */
 @Component
 class ExpertsFeature implements Feature {
-    /** Ranks that answer within this time need nobody's attention. */
-    private static final Duration HEALTHY_WAIT = Duration.ofSeconds(30);
 
     private static final double POOR_BALANCE = 0.7;
 
@@ -45,6 +43,7 @@ class ExpertsFeature implements Feature {
         String none = status.window().tokens() == 0 ? "no load yet" : "no complete window yet";
         String balance = status.balance() == null ? none : String.format(Locale.ROOT, "balance %.3f", status.balance());
         String summary = balance + " on " + Words.count(status.ranks(), "rank")
+                + (status.settings().shadow() ? "; in shadow mode" : "")
                 + (status.paused() ? "; automatic triggers are paused" : "");
         RearrangementView latest = status.rearrangement();
         if (latest != null && !latest.missingRanks().isEmpty() && !isSlow(latest)) {
@@ -130,7 +129,7 @@ class ExpertsFeature implements Feature {
     }
 
     private boolean isSlow(RearrangementView latest) {
-        return timeInState(latest).compareTo(HEALTHY_WAIT) > 0;
+        return timeInState(latest).compareTo(FeatureStatus.HEALTHY_WAIT) > 0;
     }
 
     private Duration timeInState(RearrangementView latest) {

@@ -35,6 +35,13 @@ public final class Explainer {
                 .orElseGet(() -> "Not chosen for round " + round + ": " + whyNot(client));
     }
 
+    /** What the client said when it had no result for the last round that chose it. */
+    public Optional<String> failure(Client client) {
+        return records.assignment(client.lastRound(), client.id())
+                .map(Assignment::result)
+                .map(TrainingResult::failure);
+    }
+
     /** Call it before any change to the client. */
     void keepReason(Client client) {
         if (client.lastRound() < federation.round() && rationale().isPresent()) {

@@ -9,7 +9,9 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.SqlParameterValue;
@@ -65,6 +67,33 @@ public class AssignmentRows {
                 round,
                 client,
                 limit);
+    }
+
+    /** Newest first. */
+    public List<Assignment> failed(String job, int firstRound, int lastRound, int limit) {
+        return jdbc.query(
+                "select " + COLUMNS + " from federation_assignment where job = ? and round between ? and ?"
+                        + " and state = 'FAILED' order by round desc, client limit ?",
+                AssignmentRows::read,
+                job,
+                firstRound,
+                lastRound,
+                limit);
+    }
+
+    /** By round, the mean staleness of the results that counted in it. */
+    public Map<Integer, Double> meanStaleness(String job, int firstRound, int lastRound) {
+        Map<Integer, Double> means = new HashMap<>();
+        jdbc.query(
+                "select counted_in, sum(staleness), count(*) from federation_assignment"
+                        + " where job = ? and counted_in between ? and ? group by counted_in",
+                row -> {
+                    means.put(row.getInt(1), row.getDouble(2) / row.getInt(3));
+                },
+                job,
+                firstRound,
+                lastRound);
+        return means;
     }
 
     void insert(String job, List<Assignment> assignments) {

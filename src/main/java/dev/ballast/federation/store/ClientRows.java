@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -80,6 +81,17 @@ public class ClientRows {
 
     public List<Client> after(String job, String id, int limit) {
         return jdbc.query(SELECT + " and id > ? order by job, id limit ?", ClientRows::read, job, id, limit);
+    }
+
+    /** By id, those whose id has this part in any letter case. */
+    public List<Client> matching(String job, String part, int skipped, int limit) {
+        return jdbc.query(
+                SELECT + " and position(? in lower(id)) > 0 order by job, id limit ? offset ?",
+                ClientRows::read,
+                job,
+                part.toLowerCase(Locale.ROOT),
+                limit,
+                skipped);
     }
 
     /** Ordered by all the index's columns, or H2 would sort. */

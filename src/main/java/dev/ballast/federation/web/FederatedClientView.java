@@ -3,6 +3,7 @@ package dev.ballast.federation.web;
 import dev.ballast.federation.rules.Client;
 import dev.ballast.federation.rules.ClientInfo;
 import dev.ballast.federation.rules.ClientState;
+import dev.ballast.federation.rules.Explainer;
 import dev.ballast.federation.selection.ClientStatistics;
 import io.swagger.v3.oas.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +25,12 @@ public record FederatedClientView(
         @Schema(description = "As measured, without transfers") @Nullable
         Double secondsPerIteration,
 
-        String reason) {
+        String reason,
 
-    static FederatedClientView of(Client client, String reason) {
+        @Schema(description = "The failure that it reported for lastRound") @Nullable
+        String failure) {
+
+    static FederatedClientView of(Client client, Explainer explainer) {
         ClientStatistics statistics = client.statistics();
         return new FederatedClientView(
                 client.id(),
@@ -37,6 +41,7 @@ public record FederatedClientView(
                 client.lastRound() > 0 ? client.lastRound() : null,
                 statistics.explored() ? statistics.loss() : null,
                 statistics.reports() > 0 ? statistics.secondsPerIteration() : null,
-                reason);
+                explainer.explain(client),
+                explainer.failure(client).orElse(null));
     }
 }

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
@@ -156,6 +157,9 @@ class FederationFeature implements Feature {
         }
         Instant now = clock.instant();
         Duration left = Duration.between(now, requireNonNullElse(view.deadline(), now));
+        if (view.state() == FederationState.WAITING && view.deadline() != null) {
+            stalledStart(view, left).ifPresent(concerns::add);
+        }
         if (view.state() == FederationState.AGGREGATING) {
             Duration waited = view.settings().modelDeadline().minus(left);
             if (waited.compareTo(left) > 0) {
@@ -173,6 +177,26 @@ class FederationFeature implements Feature {
             }
         }
         return concerns;
+    }
+
+    /** A framework works between its rounds, so it gets half of its deadline, as an aggregator does. */
+    private static Optional<String> stalledStart(FederationView view, Duration left) {
+        FederationSettings settings = view.settings();
+        Duration waited = settings.startDeadline().minus(left);
+        boolean framework = settings.driver() == FederationSettings.Driver.FRAMEWORK;
+        if (waited.compareTo(framework ? left : FeatureStatus.HEALTHY_WAIT) <= 0) {
+            return Optional.empty();
+        }
+        FederationView.Census clients = view.clients();
+        int lacking = view.round() == null
+                ? settings.minClients() - (clients.registered() - clients.excluded())
+                : settings.clientsToResume() - clients.idle();
+        String awaited = framework
+                ? "the framework to open a round"
+                : Words.count(lacking, "more client")
+                        + (clients.offline() == 0 ? "" : ", with " + clients.offline() + " offline");
+        return Optional.of("waiting %s for %s; the job fails in %s"
+                .formatted(Words.roughly(waited), awaited, Words.roughly(left)));
     }
 
     private static String waitedFor(FederationView view, int training) {

@@ -19,6 +19,8 @@ import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import java.time.Instant;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -116,6 +118,31 @@ public class FederationViews {
                         viewer(federation)));
     }
 
+    /** By id. {@code search} is part of an id. */
+    public Page<FederatedClientView> searchClients(String job, String search, Paging paging) {
+        return read(
+                job,
+                federation -> Page.of(
+                        store.clients()
+                                .matching(
+                                        job,
+                                        search,
+                                        paging.skipped(),
+                                        paging.fetch().max()),
+                        paging,
+                        last -> paging.skipped() + paging.size(),
+                        viewer(federation)));
+    }
+
+    /** The newest assignments of these rounds whose clients reported a failure. */
+    public List<Assignment> failures(String job, int firstRound, int lastRound, int limit) {
+        return transactions.read(() -> store.assignments().failed(job, firstRound, lastRound, limit));
+    }
+
+    public Map<Integer, Double> meanStaleness(String job, int firstRound, int lastRound) {
+        return transactions.read(() -> store.assignments().meanStaleness(job, firstRound, lastRound));
+    }
+
     public FederatedClientView client(String job, String id) {
         return read(
                 job,
@@ -159,7 +186,7 @@ public class FederationViews {
 
     private Function<Client, FederatedClientView> viewer(Federation federation) {
         Explainer explainer = new Explainer(federation, store.records(federation.job()));
-        return client -> FederatedClientView.of(client, explainer.explain(client));
+        return client -> FederatedClientView.of(client, explainer);
     }
 
     private <T> T read(String job, Function<Federation, T> reader) {

@@ -24,7 +24,7 @@ class SignInController {
     static final String PAGE = "/login";
 
     /** The only pages that a sign-in leads back to, so that no link can make it lead to another site. */
-    private static final Pattern CONSOLE_PAGE = Pattern.compile("/console/[\\w./:@%?&=-]{1,500}$");
+    private static final Pattern CONSOLE_PAGE = Pattern.compile("/console/[\\w./:@%?&=+-]{1,500}$");
 
     private final SecurityProperties settings;
     private final Tokens tokens;
@@ -38,7 +38,7 @@ class SignInController {
 
     /** The sign-in page, which remembers the page that was asked for. */
     static String pageFor(@Nullable String asked, boolean expired) {
-        Matcher page = CONSOLE_PAGE.matcher(requireNonNullElse(asked, ""));
+        Matcher page = CONSOLE_PAGE.matcher(requireNonNullElse(asked, "").replaceFirst("#.*", ""));
         return page.find()
                 ? PAGE + "?next=" + URLEncoder.encode(page.group(), UTF_8) + (expired ? "&expired" : "")
                 : PAGE + (expired ? "?expired" : "");

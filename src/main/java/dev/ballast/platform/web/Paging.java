@@ -41,6 +41,14 @@ public record Paging(
         return cursor == null || cursor.isEmpty() ? "" : Names.check("cursor", cursor);
     }
 
+    /** For the console's lists that can be paged both ways: the page starts after this many items. */
+    public int skipped() {
+        if (cursor != null && !cursor.matches("\\d{0,9}")) {
+            throw Refusal.invalid("'%.40s' is not a cursor; pass the `next` of the page before", cursor);
+        }
+        return cursor == null || cursor.isEmpty() ? 0 : Integer.parseInt(cursor);
+    }
+
     /** For lists that are newest first: the page holds the ids below this one. */
     public long beforeId() {
         try {

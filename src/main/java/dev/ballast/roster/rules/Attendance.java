@@ -109,8 +109,8 @@ public final class Attendance {
                 || !hung.equals(before.hung);
     }
 
-    /** What an operator should look at. */
-    public List<String> concerns(String job, Instant now) {
+    /** What an operator should look at. Members that have never come get {@code grace} to do so. */
+    public List<String> concerns(String job, Instant now, Duration grace) {
         List<String> concerns = new ArrayList<>();
         Failure failure = data.run().failure();
         if (failure != null && data.run().outcome() == Outcome.FAILED) {
@@ -121,12 +121,21 @@ public final class Attendance {
         }
         concerns.addAll(data.run().alarms().concerns());
         concerns.addAll(quota.protocol().concerns(job, data));
-        if (!awaited.isEmpty() && data.phase().arrivals() > 0) {
-            concerns.add(
-                    "waiting " + Words.roughly(Duration.between(data.phase().since(), now)) + " for " + awaited);
+        Duration waited = Duration.between(data.phase().since(), now);
+        boolean overdue = waited.compareTo(grace) > 0;
+        if (!awaited.isEmpty() && (data.phase().arrivals() > 0 || overdue)) {
+            concerns.add("waiting " + Words.roughly(waited) + " for " + awaited);
+        }
+        List<String> unseen = absent.stream()
+                .filter(name -> !data.members().containsKey(name))
+                .toList();
+        boolean hasRoom = data.generation().of(Role.WORKER).size() < quota.most(Role.WORKER);
+        if (data.state() == RosterState.RUNNING && hasRoom && overdue && !unseen.isEmpty()) {
+            concerns.add("running without " + Words.list(unseen) + ", who never came");
         }
         List<String> silent = names(member -> member.state() == MemberState.SILENT
-                && !member.since().isBefore(data.generation().formedAt()));
+                && !member.since().isBefore(data.generation().formedAt())
+                && !data.generation().replaced().containsValue(member.name()));
         if (!silent.isEmpty() && data.state() != RosterState.FINISHED) {
             concerns.add(Words.list(silent) + " went silent");
         }

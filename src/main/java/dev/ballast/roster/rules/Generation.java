@@ -1,5 +1,7 @@
 package dev.ballast.roster.rules;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.platform.Words;
 import java.time.Instant;
 import java.util.Arrays;
@@ -7,9 +9,18 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
-/** One settled assignment of places. It never changes: any change of members makes the next one. */
-public record Generation(long number, Instant formedAt, Map<Role, List<Seat>> seats) {
-    public static final Generation NONE = new Generation(0, Instant.EPOCH, Map.of());
+/**
+ * One settled assignment of places. It never changes: any change of members makes the next one.
+ *
+ * @param replaced by newcomer, the member of the generation before whose place it took
+ */
+public record Generation(long number, Instant formedAt, Map<Role, List<Seat>> seats, Map<String, String> replaced) {
+    public static final Generation NONE = new Generation(0, Instant.EPOCH, Map.of(), Map.of());
+
+    /** The first release did not store who was replaced. */
+    public Generation {
+        replaced = requireNonNullElse(replaced, Map.of());
+    }
 
     /** One place in it. */
     public record Seat(String name, Endpoint endpoint) {}

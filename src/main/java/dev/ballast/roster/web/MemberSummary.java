@@ -25,6 +25,12 @@ public record MemberSummary(
 
         @Schema(description = "When it came or went") Instant since,
 
+        @Schema(description = "When its generation formed. Null unless it is assigned") @Nullable
+        Instant assignedAt,
+
+        @Schema(description = "The member whose place it took when this generation formed") @Nullable
+        String replaces,
+
         @Schema(description = "When it counts as silent unless it calls") @Nullable
         Instant leaseEndsAt,
 

@@ -3,6 +3,7 @@ package dev.ballast.roster.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.roster.paddle.EnvWriter;
+import dev.ballast.roster.rules.Generation;
 import dev.ballast.roster.rules.Member;
 import dev.ballast.roster.rules.Pace;
 import dev.ballast.roster.rules.RoleView;
@@ -34,6 +35,7 @@ record MemberViews(String job, Snapshot snapshot) {
 
     MemberSummary summary(Member member, @Nullable Instant leaseEndsAt, @Nullable Pace pace) {
         RoleView role = snapshot.roleOf(member);
+        Generation generation = snapshot.data().generation();
         String rack = member.registration().rack();
         return new MemberSummary(
                 member.name(),
@@ -45,6 +47,8 @@ record MemberViews(String job, Snapshot snapshot) {
                 rack.isEmpty() ? null : rack,
                 !member.protocol().staysInTouch(),
                 member.since(),
+                role == null ? null : generation.formedAt(),
+                role == null ? null : generation.replaced().get(member.name()),
                 leaseEndsAt,
                 member.exitStatus(),
                 pace == null ? null : pace.step(),

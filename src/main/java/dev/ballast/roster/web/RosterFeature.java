@@ -46,8 +46,13 @@ class RosterFeature implements Feature {
     public FeatureStatus status(String job) {
         // The job may be deleted while a list of jobs is being read.
         return rosters.find(job)
-                .map(view -> new FeatureStatus(name(), view.summary(), view.concerns(), outcome(view)))
+                .map(view -> new FeatureStatus(name(), summary(view), view.concerns(), outcome(view)))
                 .orElseGet(() -> new FeatureStatus(name(), "deleted", List.of()));
+    }
+
+    private static String summary(RosterView view) {
+        boolean stepping = view.state().hasGeneration() && view.step() != null;
+        return view.summary() + (stepping ? "; at step " + view.step() : "");
     }
 
     private static @Nullable JobOutcome outcome(RosterView view) {

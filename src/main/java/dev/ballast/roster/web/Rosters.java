@@ -1,5 +1,6 @@
 package dev.ballast.roster.web;
 
+import dev.ballast.job.FeatureStatus;
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.transactions.Transactions;
@@ -30,15 +31,22 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.stereotype.Service;
 
 /** Declares rosters, admits members and tells them their roles. */
 @Service
 public class Rosters {
+    private static final Comparator<Member> BY_RANK = Comparator.comparing(
+                    (Member member) -> member.state() != MemberState.ASSIGNED)
+            .thenComparing(Member::role)
+            .thenComparing(Member::position, Comparator.nullsLast(Comparator.naturalOrder()))
+            .thenComparing(Member::name);
 
     private final RosterStore store;
     private final RosterWriter writer;
@@ -85,15 +93,30 @@ public class Rosters {
                 .sorted(Comparator.comparing(Member::name))
                 .limit(paging.size() + 1L)
                 .toList();
+        return Page.of(rows, paging, Member::name, summarizer(job, snapshot));
+    }
+
+    /** Those with a place come first, by rank. {@code search} is part of a name or an endpoint. */
+    public Page<MemberSummary> membersByRank(String job, String search, Paging paging) {
+        Snapshot snapshot = store.get(job);
+        String part = search.toLowerCase(Locale.ROOT);
+        List<Member> rows = snapshot.data().members().values().stream()
+                .filter(member -> (member.name() + " " + member.endpoint())
+                        .toLowerCase(Locale.ROOT)
+                        .contains(part))
+                .sorted(BY_RANK)
+                .skip(paging.skipped())
+                .limit(paging.size() + 1L)
+                .toList();
+        return Page.of(rows, paging, last -> paging.skipped() + paging.size(), summarizer(job, snapshot));
+    }
+
+    private Function<Member, MemberSummary> summarizer(String job, Snapshot snapshot) {
         Map<String, Instant> leaseEnds = timers.leaseEnds(RosterStore.scope(job));
         Map<String, Pace> paces =
                 progress.progress(job, snapshot.generation().number()).paces();
-        return Page.of(
-                rows,
-                paging,
-                Member::name,
-                member -> new MemberViews(job, snapshot)
-                        .summary(member, leaseEnds.get(member.name()), paces.get(member.name())));
+        MemberViews views = new MemberViews(job, snapshot);
+        return member -> views.summary(member, leaseEnds.get(member.name()), paces.get(member.name()));
     }
 
     public MemberView member(String job, String name) {
@@ -169,7 +192,7 @@ public class Rosters {
     private RosterView view(String job, Snapshot snapshot) {
         RosterData data = snapshot.data();
         Attendance attendance = snapshot.attendance();
-        List<String> concerns = new ArrayList<>(attendance.concerns(job, clock.instant()));
+        List<String> concerns = new ArrayList<>(attendance.concerns(job, clock.instant(), FeatureStatus.HEALTHY_WAIT));
         waits.orderedStream().forEach(source -> concerns.addAll(source.describe(job, snapshot.generation())));
         Run run = data.run();
         Instant now = clock.instant();

@@ -192,10 +192,15 @@ class RoundsTest extends FederationServerTest {
 
     @Test
     void theWaitForClientsHasADeadline() {
-        declare("'clientsPerRound': 3, 'startDeadline': '5m'");
+        declare("'clientsPerRound': 3, 'startDeadline': '5m', 'clientLease': '1m'");
         register("a");
-        time.pass(Duration.ofMinutes(6));
+        assertThat(api.get("/jobs/" + job).ok().get("attention").asBoolean()).isFalse();
+        time.pass(Duration.ofSeconds(150));
+        assertThat(api.get("/jobs/" + job).ok().at("/features/0/concerns/0").asString())
+                .isEqualTo("waiting 2 min for 2 more clients, with 1 offline; the job fails in 2 min");
+        time.pass(Duration.ofMinutes(3));
 
+        assertThat(api.get("/jobs/" + job).ok().get("outcome").asString()).isEqualTo("FAILED");
         assertThat(show().get("endReason").asString())
                 .isEqualTo("only 1 of the 3 clients needed had registered after 5m");
     }

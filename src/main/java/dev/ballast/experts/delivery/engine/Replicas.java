@@ -36,6 +36,11 @@ public class Replicas {
         this.plans = plans;
     }
 
+    /** Whether a proposal with this first reason starts from a placement that no replica has really had. */
+    public static boolean isShadow(String reason) {
+        return reason.startsWith(ShadowMode.REASON);
+    }
+
     /** Empty for a job with another delivery. */
     public List<ReplicaView> list(String name) {
         return store.read(

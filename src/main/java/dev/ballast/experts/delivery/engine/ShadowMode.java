@@ -13,6 +13,8 @@ import dev.ballast.experts.rules.Table;
 
 /** Leaves the engine's own balancer in charge, and follows beside it the placements that Ballast would have chosen. */
 final class ShadowMode {
+    static final String REASON = "in shadow mode: ";
+
     private ShadowMode() {}
 
     /** Scores both on the cycle's counts, and plans Ballast's next placement in the background. */
@@ -68,7 +70,7 @@ final class ShadowMode {
                     replica.withShadow(
                             replica.shadow().plusMoves(0, proposal.figures().moves())));
             job.save(Lifecycle.propose(
-                            job, Cause.AUTO, proposal, "in shadow mode: what replica " + name + " would have been told")
+                            job, Cause.AUTO, proposal, REASON + "what replica " + name + " would have been told")
                     .forReplica(name));
             job.effects().planned(proposal.planningTime());
         }
