@@ -1,12 +1,10 @@
 package dev.ballast.platform.web;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.swagger.v3.core.util.Yaml;
 import io.swagger.v3.oas.models.OpenAPI;
 import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.PathItem;
@@ -30,6 +28,9 @@ import org.springframework.stereotype.Component;
 import org.springframework.web.util.UriComponents;
 import org.springframework.web.util.UriComponentsBuilder;
 import org.springframework.web.util.UriTemplate;
+import org.yaml.snakeyaml.Yaml;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Gives the OpenAPI document its groups, its order and its examples, all from the requests in api-tour.yml. */
 @Component
@@ -43,7 +44,7 @@ class ApiTour implements OpenApiCustomizer {
 
     /** {@code send} is a method and an address under /api/v1. The title tells a route's requests apart. */
     record Request(
-            String send, @Nullable String title, @Nullable JsonNode body) {
+            String send, @Nullable String title, @Nullable Object body) {
         PathItem.HttpMethod method() {
             return PathItem.HttpMethod.valueOf(send.substring(0, send.indexOf(' ')));
         }
@@ -87,10 +88,10 @@ class ApiTour implements OpenApiCustomizer {
 
     private static List<Group> read() {
         try (InputStream file = new ClassPathResource(FILE).getInputStream()) {
-            return Yaml.mapper()
-                    .readerForListOf(Group.class)
-                    .with(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
-                    .readValue(file);
+            JsonMapper strict = JsonMapper.builder()
+                    .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+                    .build();
+            return List.of(strict.convertValue(new Yaml().load(file), Group[].class));
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }
@@ -111,7 +112,9 @@ class ApiTour implements OpenApiCustomizer {
             offer(requests, request -> route.valueOf(parameter, request), parameter::setExample, parameter::addExample);
         }
         if (route.operation().getRequestBody() != null) {
-            MediaType json = route.operation().getRequestBody().getContent().get("application/json");
+            MediaType json = requireNonNull(
+                    route.operation().getRequestBody().getContent().get("application/json"),
+                    () -> route.template() + " needs a JSON body for its example");
             offer(requests, Request::body, json::setExample, json::addExamples);
         }
     }
