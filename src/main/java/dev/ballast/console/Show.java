@@ -24,6 +24,11 @@ public final class Show {
         return value == null ? NOTHING : String.format(Locale.ROOT, "%.3f", value);
     }
 
+    /** "0.625 → 0.998". Without loads both are 1, which is only a convention. */
+    public String gain(double before, double after) {
+        return before == 1 && after == 1 ? NOTHING : decimal(before) + " → " + decimal(after);
+    }
+
     /** For a figure of any size, such as a loss. */
     public String significant(@Nullable Double value) {
         return value == null ? NOTHING : String.format(Locale.ROOT, "%.4g", value);

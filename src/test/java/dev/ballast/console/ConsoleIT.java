@@ -239,6 +239,9 @@ class ConsoleIT {
                                 "IMMEDIATE"))
                 .ok();
         long[][] counts = {{90, 90, 90, 90, 90, 90, 90, 90}};
+        screen.open("/console" + path);
+        screen.page.locator("#dry-run").click();
+        screen.sees("#change-state strong", "–");
         api.post(path + "/loads", Map.of("rank", 0, "counts", counts)).ok();
         screen.open("/console" + path);
         screen.sees("#figures strong", "–");

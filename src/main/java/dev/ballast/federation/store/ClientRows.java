@@ -85,6 +85,10 @@ public class ClientRows {
 
     /** By id, those whose id has this part in any letter case. */
     public List<Client> matching(String job, String part, int skipped, int limit) {
+        // No id has a NUL, and PostgreSQL refuses one.
+        if (part.contains("\0")) {
+            return List.of();
+        }
         return jdbc.query(
                 SELECT + " and position(? in lower(id)) > 0 order by job, id limit ? offset ?",
                 ClientRows::read,

@@ -24,6 +24,13 @@ class AsynchronousRoundsTest extends FederationServerTest {
         assertThat(send("slow", 1).toString()).contains("REPEATED", "\"countedIn\":3", "\"staleness\":2");
         assertThat(events()).contains("Round 3 completed with 1 result, without client stuck");
         assertThat(send("stuck", 1).get("detail").asString()).contains("staleness of 3 is past the limit of 2");
+
+        String page = "//console" + base + "?search=";
+        assertThat(api.get(page + "SLO").text())
+                .contains(">2.000</td>", ">slow</td>")
+                .doesNotContain(">quick</td>");
+        assertThat(api.get(page + "%25").text()).contains("No client matches");
+        assertThat(api.get(page + "%00").text()).contains("No client matches");
     }
 
     @Test
