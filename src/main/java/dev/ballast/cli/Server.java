@@ -11,11 +11,19 @@ import java.io.PrintWriter;
 import java.net.HttpURLConnection;
 import java.net.URI;
 import java.net.URLEncoder;
+import java.nio.file.Path;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.pem.PemContent;
+import org.springframework.boot.ssl.pem.PemSslStore;
+import org.springframework.boot.ssl.pem.PemSslStoreBundle;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -80,6 +88,11 @@ final class Server {
             try (InputStream in = status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
                 reply = JsonMapper.shared().readTree(in == null ? new byte[0] : in.readAllBytes());
             }
+        } catch (SSLException untrusted) {
+            throw new IOException(
+                    "no secure connection to %s (%s); for a private authority, set SSL_CERT_FILE to its certificate"
+                            .formatted(url, untrusted.getMessage()),
+                    untrusted);
         } catch (IOException away) {
             throw new IOException(
                     "no answer from %s (%s); start the server, or set BALLAST_URL".formatted(url, away.getMessage()),
@@ -128,6 +141,10 @@ final class Server {
         }
         HttpURLConnection connection =
                 (HttpURLConnection) URI.create(base + "/api/v1" + path).toURL().openConnection();
+        String authorities = requireNonNullElse(System.getenv("SSL_CERT_FILE"), "");
+        if (connection instanceof HttpsURLConnection secure && !authorities.isEmpty()) {
+            secure.setSSLSocketFactory(trusting(authorities));
+        }
         connection.setConnectTimeout(CONNECT_MILLIS);
         connection.setReadTimeout(REPLY_MILLIS);
         // A redirect could take the token to another host.
@@ -140,5 +157,18 @@ final class Server {
             connection.setRequestProperty("Authorization", "Bearer " + token);
         }
         return connection;
+    }
+
+    /** Java ignores the variable that curl and the Python package follow. */
+    private static SSLSocketFactory trusting(String file) {
+        try {
+            PemSslStore certificates =
+                    PemSslStore.of(PemContent.load(Path.of(file)).getCertificates(), null);
+            return SslBundle.of(new PemSslStoreBundle(null, certificates))
+                    .createSslContext()
+                    .getSocketFactory();
+        } catch (IOException | IllegalStateException unreadable) {
+            throw Refusal.invalid("SSL_CERT_FILE is %s, which is not a readable file of PEM certificates", file);
+        }
     }
 }

@@ -24,6 +24,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One plan made from files, ready to be written for any engine. */
@@ -83,12 +84,14 @@ public final class OfflinePlan {
         PlanRequest request = request(options);
         countsMoves = input.hasStart() || request.mode() != Mode.FRESH;
         int work = shape.layers() + (recording.steps() > 1 ? HeldOut.trialLayers(shape.layers()) : 0);
+        // The held-out trial plans some layers again, but progress is told in the model's layers.
+        IntConsumer worked = done -> progress.report(done * shape.layers() / work, shape.layers());
         long began = System.nanoTime();
-        Plan plan = planner.plan(request.withProgress(done -> progress.report(done, work)));
+        Plan plan = planner.plan(request.withProgress(worked));
         planningMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
         everyLayer = input.everyLayer(plan.placement(), sameRanks);
         Appraisal appraisal = new Appraisal(input, recording, options, plan.placement(), planner);
-        StepFigures heldOut = appraisal.heldOut(request.mode(), done -> progress.report(shape.layers() + done, work));
+        StepFigures heldOut = appraisal.heldOut(request.mode(), done -> worked.accept(shape.layers() + done));
         report = report(
                 plan,
                 options,

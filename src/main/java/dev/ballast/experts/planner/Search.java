@@ -26,6 +26,9 @@ abstract class Search {
     /** A step is feeble if it takes less than this part of the focus's strain for each move. */
     private static final double FEEBLE = 0.06;
 
+    /** Reassignments pay mostly at the start. While they lose to swaps, up to so many steps go by without a look. */
+    private static final int MOST_SKIPPED = 4;
+
     private static final double ROUNDING = 1e-7;
 
     final SearchState state;
@@ -52,6 +55,8 @@ abstract class Search {
     private final int[] burdenKnownAt;
 
     private int steps;
+    private int lossesToSwaps;
+    private int stepsToSkip;
     private int copiesWeighed;
     private double threshold;
     private boolean freeOnly;
@@ -184,9 +189,13 @@ abstract class Search {
         double gap = level[focus] - lowest;
         offerSwaps(focus, gap, stride);
         // Where moves are free a swap will do, and it is much cheaper to find.
-        if (domains.slots > state.weight.length && (state.countsMoves() || bestSlot == NONE)) {
+        boolean due = state.countsMoves() && stepsToSkip-- <= 0;
+        if (domains.slots > state.weight.length && (due || bestSlot == NONE)) {
+            double swapRate = bestRate;
             offerSplits(focus, gap, stride);
             offerEvictions(focus, gap, stride == 1 ? 1 : EVICTION_THINNING * stride);
+            lossesToSwaps = bestRate > swapRate ? 0 : lossesToSwaps + 1;
+            stepsToSkip = Math.min(MOST_SKIPPED, lossesToSwaps);
         }
     }
 

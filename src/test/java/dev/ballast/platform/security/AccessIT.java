@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
@@ -37,6 +38,8 @@ import tools.jackson.databind.JsonNode;
 class AccessIT {
     private static final String OPERATOR = "operator-token-of-the-test";
     private static final String READ_ONLY = "read-only-token-of-the-test";
+    private static final String KEYTOOL =
+            Path.of(System.getProperty("java.home"), "bin", "keytool").toString();
     private static final String STORE_PASSWORD = "password-of-the-test";
 
     @TempDir
@@ -271,6 +274,28 @@ class AccessIT {
     }
 
     @Test
+    void theCommandTrustsTheAuthorityThatItIsGiven() {
+        Path authority = folder.resolve("authority.pem");
+        Tool.run(
+                KEYTOOL,
+                "-exportcert",
+                "-rfc",
+                "-keystore",
+                folder.resolve("keys.p12").toString(),
+                "-storepass",
+                STORE_PASSWORD,
+                "-file",
+                authority.toString());
+        Function<String, Tool> jobs = file -> Tool.start(
+                Map.of("SSL_CERT_FILE", file, "BALLAST_TOKEN", READ_ONLY),
+                List.of("./ballast", "jobs", "--json", "--url", "https://127.0.0.1:" + tlsPort));
+
+        assertThat(jobs.apply(authority.toString()).succeeds()).startsWith("[");
+        assertThat(jobs.apply("").fails()).contains("for a private authority, set SSL_CERT_FILE");
+        assertThat(jobs.apply("pom.xml").fails()).contains("not a readable file of PEM certificates");
+    }
+
+    @Test
     void overTlsTheCookieIsSecure() throws Exception {
         HttpResponse<String> reply = send(overTls("/login")
                 .header("Content-Type", "application/x-www-form-urlencoded")
@@ -346,10 +371,8 @@ class AccessIT {
     }
 
     private static KeyStore selfSigned(Path file) throws Exception {
-        String keytool =
-                Path.of(System.getProperty("java.home"), "bin", "keytool").toString();
         Tool.run(
-                keytool,
+                KEYTOOL,
                 "-genkeypair",
                 "-keyalg",
                 "EC",
