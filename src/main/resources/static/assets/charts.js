@@ -41,6 +41,7 @@ function style(series, index) {
   const shape = {
     BARS: { paths: uPlot.paths.bars({ size: [0.8, 48] }), fill: stroke, points: { show: false } },
     DOTS: { paths: () => null, points: { show: true, size: 7, fill: stroke } },
+    STEPS: { width: 2, spanGaps: true, paths: uPlot.paths.stepped({ align: -1 }) },
     LINE: { width: 2, spanGaps: true },
   }[series.style];
   return { label: series.label, stroke, value: (_, value) => (value === null ? "--" : digits(value)), ...shape };

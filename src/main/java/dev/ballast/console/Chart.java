@@ -17,6 +17,8 @@ public record Chart(
     /** How a series is drawn. */
     public enum Style {
         LINE,
+        /** Each value holds since the one before, as a window's balance does. */
+        STEPS,
         DOTS,
         BARS
     }

@@ -51,6 +51,10 @@ final class ExpertCharts {
             change.transitions().stream()
                     .filter(step -> step.state() == RearrangementState.SWITCHING)
                     .forEach(commit -> {
+                        // The old placement serves until the commit, so the line must not step before it.
+                        if (change.replica() == null) {
+                            readings.add(new Reading(seconds(commit.at()), Kind.COUNTED, change.balanceBefore()));
+                        }
                         readings.add(new Reading(seconds(commit.at()) + 0.001, Kind.PREDICTED, change.balanceAfter()));
                         marks.add(new Chart.Mark(seconds(commit.at()), "#" + change.id()));
                     });
@@ -69,7 +73,7 @@ final class ExpertCharts {
                 .filter(kind -> readings.stream().anyMatch(reading -> reading.kind() == kind))
                 .map(kind -> Chart.series(
                         kind.label,
-                        kind == Kind.COUNTED && !fleet ? Chart.Style.LINE : Chart.Style.DOTS,
+                        kind == Kind.COUNTED && !fleet ? Chart.Style.STEPS : Chart.Style.DOTS,
                         readings,
                         reading -> reading.kind() == kind ? reading.balance() : null))
                 .toList();

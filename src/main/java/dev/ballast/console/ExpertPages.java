@@ -1,5 +1,6 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.delivery.engine.ReplicaView;
 import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.delivery.ranks.Acknowledgements;
 import dev.ballast.experts.formats.PlacementFormat;
@@ -62,22 +63,17 @@ class ExpertPages {
             @RequestParam(required = false) @Nullable String cursor,
             Model model) {
         ExpertStatus status = experts.status(job);
+        List<ReplicaView> fleet = replicas.list(job);
         List<RearrangementView> recent =
                 rearrangements.list(job, Paging.first(CHARTED)).items();
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("status", status)
                 .addAttribute(
-                        "live",
-                        HeatMap.of(
-                                status.balance() == null
-                                        ? "Incomplete loads on the live placement"
-                                        : "Newest loads on the live placement",
-                                experts.rankLoads(job),
-                                status.deadRanks()))
+                        "live", HeatMap.of(titleOfLive(status, fleet), experts.rankLoads(job), status.deadRanks()))
                 .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
                 .addAttribute("history", rearrangements.list(job, new Paging(cursor, LISTED)))
                 .addAttribute("routing", experts.routing(job))
-                .addAttribute("replicas", replicas.list(job))
+                .addAttribute("replicas", fleet)
                 .addAttribute("formats", PlacementFormat.values())
                 .addAttribute("pinned", change != null);
         RearrangementView shown = change == null ? status.rearrangement() : rearrangements.show(job, change);
@@ -122,6 +118,13 @@ class ExpertPages {
             rearrangements.pause(job, true);
         }
         return goTo(job, rearrangements.rollback(job, id, null));
+    }
+
+    private static String titleOfLive(ExpertStatus status, List<ReplicaView> fleet) {
+        if (fleet.size() > 1) {
+            return "Newest loads, if all replicas held placement version " + status.placementVersion();
+        }
+        return (status.balance() == null ? "Incomplete" : "Newest") + " loads on the live placement";
     }
 
     private static ResponseEntity<Void> goTo(String job, RearrangementView change) {

@@ -78,6 +78,12 @@ public interface Delivery {
                 : Assignments.wholePlacement(job, rank, other -> false);
     }
 
+    /** The balance that the job has now, once that is known. */
+    default Optional<Double> balance(ExpertJob job) {
+        return Windows.newestComplete(job)
+                .map(window -> job.live().balance(window.sums(), job.settings().dispatch()));
+    }
+
     default List<Metric> metrics(ExpertJob job) {
         return List.of();
     }

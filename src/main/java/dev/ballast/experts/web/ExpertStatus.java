@@ -20,7 +20,10 @@ public record ExpertStatus(
         SortedSet<Integer> deadRanks,
         long placementVersion,
 
-        @Schema(description = "Of the live placement on the newest complete window; null before there is one") @Nullable
+        @Schema(
+                description =
+                        "Of the live placement on the newest complete window, or the mean of several replicas; null before there is one")
+        @Nullable
         Double balance,
 
         @Schema(description = "Whether automatic triggers are paused")
@@ -40,10 +43,7 @@ public record ExpertStatus(
                 job.rankSet().shape().ranks(),
                 job.rankSet().deadRanks(),
                 job.liveVersion(),
-                Windows.newestComplete(job)
-                        .map(window ->
-                                job.live().balance(window.sums(), job.settings().dispatch()))
-                        .orElse(null),
+                job.delivery().balance(job).orElse(null),
                 job.paused(),
                 job.dueAt(TriggerSchedule.NEXT_LOOK).orElse(null),
                 Windows.open(job).status(job),

@@ -96,7 +96,7 @@ class ExpertsFeature implements Feature {
         if (status.balance() != null) {
             gauges.set(
                     "ballast.experts.balance",
-                    "Mean over peak rank load, of the live placement on the newest complete window",
+                    "Mean over peak rank load, of the live placement on the newest complete window; with several replicas, their mean",
                     job,
                     status.balance());
         }

@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -126,6 +127,23 @@ final class EngineDelivery implements Delivery {
                 .find(Long.parseLong(timer.holder()))
                 .ifPresent(replica -> Fleet.forget(
                         job, replica, "it sent no cycle for " + Durations.format(Fleet.timeout(job.settings()))));
+    }
+
+    /** Several replicas hold placements of their own, and none of them need be the live one. */
+    @Override
+    public Optional<Double> balance(ExpertJob job) {
+        List<Replica> all = Fleet.all(job);
+        if (all.size() < 2) {
+            return Delivery.super.balance(job);
+        }
+        return all.stream()
+                .map(replica -> replica.balances().counted())
+                .filter(Objects::nonNull)
+                .mapToDouble(Double::doubleValue)
+                .average()
+                .stream()
+                .boxed()
+                .findAny();
     }
 
     @Override

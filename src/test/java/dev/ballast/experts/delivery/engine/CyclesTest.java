@@ -1,6 +1,7 @@
 package dev.ballast.experts.delivery.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.experts.planner.Placements;
@@ -199,6 +200,19 @@ class CyclesTest extends ExpertServerTest {
                 .isGreaterThan(shadow.get("engineBalance").asDouble());
         assertThat(states()).containsOnly("PROPOSED");
         assertThat(api.get("//console/jobs/" + job + "/experts").text()).contains("Replicas", "Ballast would have had");
+    }
+
+    @Test
+    void theBalanceOfSeveralReplicasIsThatOfWhatTheyHold() {
+        declareEngine("shadow", true);
+        int[][] enginesOwn = {{3, 1, 2, 0, 4, 5, 6, 7, 0, 1, 2, 3}, START_ROW};
+        cycle("a", 1, START, SKEWED).ok();
+        cycle("b", 1, enginesOwn, SKEWED).ok();
+
+        double first = replicas().at("/0/balance").asDouble();
+        double second = replicas().at("/1/balance").asDouble();
+        assertThat(first).isNotEqualTo(second);
+        assertThat(api.get(path).ok().get("balance").asDouble()).isCloseTo((first + second) / 2, within(1e-9));
     }
 
     @Test
