@@ -76,7 +76,7 @@ class PlansRouteTest extends ServerTest {
                 """.formatted(ids)).ok()).isEqualTo(uploaded);
         assertThat(api.post("//console/plan" + query + "&spareSlotCurve=true", ids)
                         .text())
-                .contains("under nearest dispatch", "expected on others", "--ep-num-redundant-experts 4");
+                .contains("under nearest dispatch", "expected on other steps", "--ep-num-redundant-experts 4");
         api.post("/plans", "{\"ranks\": 4, \"slots\": 16, \"loads\": " + ids + "}")
                 .refused(422);
     }

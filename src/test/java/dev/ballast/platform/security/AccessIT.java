@@ -237,7 +237,7 @@ class AccessIT {
     void aBrowserIsSentToSignIn() {
         assertThat(server.api().get("//").headers().firstValue("Location")).hasValue("/login");
         assertThat(server.api().get("//console/jobs/x").headers().firstValue("Location"))
-                .hasValue("/login");
+                .hasValue("/login?next=%2Fconsole%2Fjobs%2Fx");
         assertThat(server.api()
                         .with("HX-Request", "true")
                         .get("//console/x")
