@@ -22,7 +22,7 @@ public final class FleetProof {
     private static final Shape SHAPE = new Shape(58, 256, 32, 288, 4, 0);
     private static final int CYCLES = 10;
 
-    /** How long the plug-ins wait for an answer. */
+    /** A third of the time that the plug-ins wait for an answer. */
     private static final Duration DEADLINE = Duration.ofSeconds(10);
 
     private FleetProof() {}
