@@ -146,6 +146,12 @@
     </dependency>
     <dependency>
       <groupId>org.webjars</groupId>
+      <artifactId>jszip</artifactId>
+      <version>3.10.1</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.webjars</groupId>
       <artifactId>webjars-locator-lite</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -24,34 +24,14 @@ export function namesOf(files) {
 export async function bodyOf(files) {
   const twin = files.find((file, at) => files.findIndex(({ name }) => name === file.name) < at);
   if (twin) throw new Error(`Two files are named ${twin.name}. Rename one of them.`);
-  const entries = [];
-  for (const file of files) {
-    const content = await file.arrayBuffer().catch(() => {
-      throw new Error(`${file.name} cannot be read, or has changed since it was chosen. Choose it again.`);
-    });
-    entries.push({ name: new TextEncoder().encode(file.name), content });
-  }
-  return new Blob(entries.length === 1 ? [entries[0].content] : zip(entries));
+  if (files.length === 1) return new Blob([await bytesOf(files[0])]);
+  const zip = new JSZip();
+  for (const file of files) zip.file(file.name, await bytesOf(file));
+  return zip.generateAsync({ type: "blob" });
 }
 
-// Entries are stored as they are, with a checksum of 0, which Ballast reads as "none".
-function zip(entries) {
-  const short = (value) => [value & 255, (value >>> 8) & 255];
-  const long = (value) => [...short(value), ...short(value >>> 16)];
-  const zeros = (count) => Array(count).fill(0);
-  const bytes = (...fields) => Uint8Array.from(fields.flat());
-  const [version, utf8Names] = [short(20), short(1 << 11)];
-  const [files, directory] = [[], []];
-  let offset = 0;
-  for (const { name, content } of entries) {
-    const size = long(content.byteLength);
-    const shared = [version, utf8Names, zeros(10), size, size, short(name.length), zeros(2)].flat();
-    const header = bytes(long(0x04034b50), shared, [...name]);
-    files.push(header, content);
-    directory.push(bytes(long(0x02014b50), version, shared, zeros(10), long(offset), [...name]));
-    offset += header.length + content.byteLength;
-  }
-  const count = short(entries.length);
-  const end = bytes(long(0x06054b50), zeros(4), count, count, long(new Blob(directory).size), long(offset), zeros(2));
-  return [...files, ...directory, end];
+function bytesOf(file) {
+  return file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} cannot be read, or has changed since it was chosen. Choose it again.`);
+  });
 }
