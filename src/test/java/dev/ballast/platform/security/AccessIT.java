@@ -243,7 +243,7 @@ class AccessIT {
                         .get("//console/x")
                         .headers()
                         .firstValue("HX-Redirect"))
-                .hasValue("/login");
+                .hasValue("/login?expired");
         for (String wrong : List.of("", "wrong", issue("console").get("token").asString())) {
             assertThat(signIn(wrong).headers().map())
                     .containsEntry("location", List.of("/login?failed"))
