@@ -284,6 +284,11 @@ def test_sglang_goes_on_with_a_rank_less(start, experts, change, reachable):
         assert "FAILED" not in [each["state"] for each in experts("/rearrangements")["items"]]
 
 
+def test_elastic_ranks_hear_each_long_verdict_once(start):
+    engine = start("sglang", elastic=True)
+    assert engine.call("share_numbers", 10, 2_000_000) == [list(range(10))] * SHAPE.ranks
+
+
 def test_sglang_with_dynamic_dispatch_and_one_layer_at_a_time(start, experts):
     engine = start("sglang", dispatch="dynamic", layers_per_chunk=1)
     engine.cycle(loads())

@@ -156,8 +156,9 @@ class _ElasticRanks(Ranks):
             message = bytes(store.get(_inbox(self.rank)))
             store.delete_key(_inbox(self.rank))
             return message
-        others = self.live[1:]
-        store.multi_set([_inbox(rank) for rank in others], [message] * len(others))
+        # Not `multi_set`: when it arrives in pieces, torch's store sets the first keys again, even after they were read.
+        for rank in self.live[1:]:
+            store.set(_inbox(rank), message)
         return message
 
     def empty_own_inbox(self) -> None:

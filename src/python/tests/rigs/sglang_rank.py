@@ -183,6 +183,12 @@ class Rank:
         received, self.received = self.received, 0
         return received
 
+    def share_numbers(self, steps, length):
+        """In each step the leader shares the step's number in `length` bytes. Returns the numbers that this rank heard."""
+        from ballast_client.sglang._balancer import _live_ranks
+
+        return [_live_ranks().share(bytes([step]) * length)[0] for step in forward_passes(steps)]
+
     def lose_last_rank(self):
         from sglang.srt.elastic_ep.elastic_ep import maybe_rebalance_after_rank_fault
 
