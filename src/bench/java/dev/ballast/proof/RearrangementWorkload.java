@@ -54,10 +54,11 @@ final class RearrangementWorkload implements Workload {
         }
         triggers++;
         client.withKey("loads " + triggers).post(JOB + "/loads", Map.of("counts", Traffic.skewedLoads(2, 12)));
-        inFlight = client.withKey("trigger " + triggers)
-                .post(JOB + "/rearrangements", "{}")
-                .get("id")
-                .asLong();
+        JsonNode change = client.withKey("trigger " + triggers).post(JOB + "/rearrangements", Map.of("mode", "REPLAN"));
+        if (Traffic.isSkipped(change)) {
+            return;
+        }
+        inFlight = change.get("id").asLong();
         history.write(ledger(), inFlight, true);
         if (triggers % 4 == 0) {
             Api.Reply cancelled = client.send("POST", JOB + "/rearrangements/" + inFlight + "/cancel", null);
@@ -140,8 +141,10 @@ final class RearrangementWorkload implements Workload {
     public void audit() {
         watch();
         for (JsonNode change : client.list(JOB + "/rearrangements")) {
-            history.tally(ledger(), change.get("id").asLong(), 1);
-            noteVerdict(change);
+            if (!Traffic.isSkipped(change)) {
+                history.tally(ledger(), change.get("id").asLong(), 1);
+                noteVerdict(change);
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** Runs the clients of all features until it is stopped. */
 final class Traffic implements AutoCloseable {
@@ -79,7 +80,12 @@ final class Traffic implements AutoCloseable {
                 TimeUnit.MILLISECONDS.toNanos(ThreadLocalRandom.current().nextInt(2 * millis)));
     }
 
-    /** Loads that call for another placement each time. */
+    /** A job keeps only its newest skipped rearrangements, so an audit cannot count on finding one. */
+    static boolean isSkipped(JsonNode rearrangement) {
+        return rearrangement.get("state").asString().equals("SKIPPED");
+    }
+
+    /** Loads that mostly call for another placement. */
     static long[][] skewedLoads(int layers, int experts) {
         return Stream.generate(() -> ThreadLocalRandom.current()
                         .longs(experts, 1, 32)

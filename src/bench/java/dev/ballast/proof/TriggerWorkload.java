@@ -1,9 +1,12 @@
 package dev.ballast.proof;
 
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
+import tools.jackson.databind.JsonNode;
 
 /** Each report fills a window, for which a timer on some replica must trigger exactly once. */
 final class TriggerWorkload implements Workload {
@@ -11,6 +14,7 @@ final class TriggerWorkload implements Workload {
 
     private final Client client;
     private final History history;
+    private final Set<Long> skipped = new HashSet<>();
     private int reports;
     private long filled = -1;
 
@@ -31,6 +35,7 @@ final class TriggerWorkload implements Workload {
     public List<Runnable> clients() {
         return List.of(() -> {
             if (isTriggered()) {
+                client.get(JOB + "/rearrangements?limit=5").get("items").forEach(this::noteIfSkipped);
                 Map<String, Object> report = Map.of("counts", Traffic.skewedLoads(2, 12));
                 String path = JOB + "/loads";
                 long open = openWindow();
@@ -40,6 +45,12 @@ final class TriggerWorkload implements Workload {
             }
             Traffic.pause(100);
         });
+    }
+
+    private void noteIfSkipped(JsonNode rearrangement) {
+        if (Traffic.isSkipped(rearrangement)) {
+            skipped.add(rearrangement.get("id").asLong());
+        }
     }
 
     private boolean isTriggered() {
@@ -59,7 +70,10 @@ final class TriggerWorkload implements Workload {
         org.awaitility.Awaitility.await("the last trigger")
                 .atMost(Duration.ofMinutes(2))
                 .until(this::isTriggered);
-        int triggered = client.list(JOB + "/rearrangements").size();
+        List<JsonNode> kept = client.list(JOB + "/rearrangements");
+        kept.forEach(this::noteIfSkipped);
+        int triggered = skipped.size()
+                + (int) kept.stream().filter(each -> !Traffic.isSkipped(each)).count();
         IntStream.rangeClosed(1, triggered).forEach(number -> history.tally(ledger(), number, 1));
     }
 }
