@@ -24,7 +24,7 @@
     <!-- Recorded loads and device outputs. The tests that read them are skipped when the folder is absent. -->
     <ballast.test.data>${project.basedir}/../shared/data</ballast.test.data>
     <ballast.test.database>h2</ballast.test.database>
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -Xmx2g</argLine>
   </properties>
 
   <dependencies>
@@ -218,6 +218,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <configuration>
             <forkCount>2</forkCount>
+            <runOrder>alphabetical</runOrder>
             <systemPropertyVariables>
               <ballast.test.data>${ballast.test.data}</ballast.test.data>
               <ballast.test.database>${ballast.test.database}</ballast.test.database>
@@ -405,6 +406,8 @@
             <configuration>
               <!-- Each of these tests spends much of its time waiting for one process to start. -->
               <forkCount>2</forkCount>
+              <!-- The longest come first in this order, so the forks end together. -->
+              <runOrder>reversealphabetical</runOrder>
               <systemPropertyVariables>
                 <ballast.test.data>${ballast.test.data}</ballast.test.data>
               </systemPropertyVariables>
@@ -418,6 +421,21 @@
             <artifactId>exec-maven-plugin</artifactId>
             <version>3.5.0</version>
             <executions>
+              <execution>
+                <!-- For src/test/jvm.options. The server ends as soon as it has its beans. -->
+                <id>class-archive</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${project.basedir}/ballast</executable>
+                  <commandlineArgs>serve --server.port=0 --ballast.paddle.port=0 --ballast.data-dir=target/archive-store</commandlineArgs>
+                  <environmentVariables>
+                    <JAVA_OPTS>-XX:ArchiveClassesAtExit=target/server.jsa -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspring.context.exit=onRefresh</JAVA_OPTS>
+                  </environmentVariables>
+                </configuration>
+              </execution>
               <execution>
                 <id>python</id>
                 <phase>integration-test</phase>

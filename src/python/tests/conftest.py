@@ -40,10 +40,10 @@ class Server:
             f"--ballast.data-dir={self.folder}/data",
         ]
         log = self.folder / "server.log"
-        quick_start = {**os.environ, "JAVA_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+        quick_start = {**os.environ, "JAVA_OPTS": "@src/test/jvm.options"}
         with log.open("a") as out:
             self.process = subprocess.Popen(
-                [ROOT / "ballast", "serve", *flags], stdout=out, stderr=out, env=quick_start
+                [ROOT / "ballast", "serve", *flags], stdout=out, stderr=out, env=quick_start, cwd=ROOT
             )
         deadline = time.monotonic() + 500
         while self.process.poll() is None and time.monotonic() < deadline:

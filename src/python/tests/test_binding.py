@@ -97,7 +97,7 @@ def test_two_containers_on_one_host_are_both_seen_until_they_end(node, client, j
             assert json.loads(started.stdout.readline()) == [cpu]
 
         assert bindings() == {pod: (1, [bus], str(cpu), False) for pod, (bus, cpu) in cards.items()}
-        page = urllib3.request("GET", f"{client.url}/console/hosts").data.decode().split(f">{job}<")[1]
+        page = urllib3.request("GET", f"{client.url}/console/hosts", timeout=60).data.decode().split(f">{job}<")[1]
         page = page.split("</section>")[0]
         assert re.findall(r'title="CPU (\d+): device 0, bound"', page) == [str(CPUS[0]), str(CPUS[-1])]
         assert re.findall(r"rank.py, pid 1 in container (\w+)", page) == ["south", "north"]

@@ -113,7 +113,8 @@ def test_the_example_moves_real_weights_and_keeps_its_outputs(server, installed)
     result = json.loads(done.stdout[done.stdout.index("{") :])
     assert result["expertsMoved"] > 0
     assert result["outputChange"] < 1e-5
-    assert result["balanceAfter"] > max(0.85, result["balanceBefore"] + 0.1)
+    # The router learns on while the plan is made, for as many steps as the machine's speed allows.
+    assert result["balanceAfter"] > result["balanceBefore"] + 0.25
     assert result["lastLoss"] < result["firstLoss"] / 2
 
 

@@ -299,7 +299,7 @@ def test_recorded_loads_are_placed_no_worse_than_by_eplb_greedy(
             uploads.put(message(layer, traffic[rank], held[rank]))
     relay.said("is declared")
     all_planned = f'ballast_experts_layer_plans_total{{ballast_job="{job}"}} {layers}.0'
-    until(lambda: all_planned in urllib3.request("GET", f"{client.url}/actuator/prometheus").data.decode())
+    until(lambda: all_planned in urllib3.request("GET", f"{client.url}/actuator/prometheus", timeout=60).data.decode())
     planned = {offer["layer"]: offer["experts"] for offer in client.call("GET", f"{relay.path}/offers")["offers"]}
 
     ours = np.array([measures(traffic, planned.get(layer, held)) for layer, traffic in enumerate(by_layer)])

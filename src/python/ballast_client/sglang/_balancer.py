@@ -156,7 +156,7 @@ class _ElasticRanks(Ranks):
             message = bytes(store.get(_inbox(self.rank)))
             store.delete_key(_inbox(self.rank))
             return message
-        # Not `multi_set`: when it arrives in pieces, torch's store sets the first keys again, even after they were read.
+        # Not `multi_set`: if it arrives in pieces, the store sets its first keys again, even after they were read.
         for rank in self.live[1:]:
             store.set(_inbox(rank), message)
         return message

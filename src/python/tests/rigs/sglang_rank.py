@@ -184,7 +184,7 @@ class Rank:
         return received
 
     def share_numbers(self, steps, length):
-        """In each step the leader shares the step's number in `length` bytes. Returns the numbers that this rank heard."""
+        """In each step the leader shares the step's number in `length` bytes. Returns what this rank heard."""
         from ballast_client.sglang._balancer import _live_ranks
 
         return [_live_ranks().share(bytes([step]) * length)[0] for step in forward_passes(steps)]

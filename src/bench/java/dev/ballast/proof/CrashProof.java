@@ -42,7 +42,9 @@ public final class CrashProof {
             cluster.start();
             try (Traffic traffic = new Traffic(cluster.replicas(), history)) {
                 if (database == Database.H2) {
+                    traffic.takeItEasy(true);
                     Thread.sleep(H2_AGE.toMillis());
+                    traffic.takeItEasy(false);
                 }
                 for (int kill = 0; awaitWrites(traffic, history) && kill < kills && System.nanoTime() < end; kill++) {
                     Traffic.pause(750);

@@ -70,7 +70,10 @@ final class Traffic implements AutoCloseable {
                 System.err.println(failure);
                 pause(1000);
             }
-            pause(easy ? 400 : 20);
+            pause(20);
+            for (int rests = 0; easy && going && rests < 20; rests++) {
+                pause(100);
+            }
         }
     }
 

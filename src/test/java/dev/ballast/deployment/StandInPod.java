@@ -43,7 +43,8 @@ final class StandInPod implements AutoCloseable {
                 }
             }
         }
-        environment.put("JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+        // The chart chooses the collector.
+        environment.put("JAVA_OPTS", BallastProcess.QUICK_START + " -XX:-UseSerialGC");
         process = Tool.start(
                 environment,
                 Stream.concat(

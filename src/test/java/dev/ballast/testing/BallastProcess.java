@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -18,7 +19,7 @@ import java.util.stream.Stream;
 
 /** The packaged server in a process of its own, for integration tests and benchmarks. */
 public final class BallastProcess implements AutoCloseable {
-    public static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m";
+    public static final String QUICK_START = "@src/test/jvm.options";
     public static final String SERVER_FLAGS = "@src/main/jvm.options";
 
     private static final int FIRST_PORT = 20_000;
@@ -43,6 +44,13 @@ public final class BallastProcess implements AutoCloseable {
         environment("BALLAST_DATADIR", folder.resolve("data").toString());
         environment("BALLAST_PADDLE_PORT", "0");
         environment("JAVA_OPTS", QUICK_START);
+    }
+
+    /** The output of a server that must fail to start with these settings. */
+    public static String refusedStart(String... settings) {
+        List<String> command = new ArrayList<>(List.of("./ballast", "serve"));
+        command.addAll(List.of(settings));
+        return Tool.start(Map.of("JAVA_OPTS", QUICK_START), command).fails();
     }
 
     /** JAVA_OPTS favours a quick start, so a benchmark sets its own. */

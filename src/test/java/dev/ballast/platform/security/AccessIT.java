@@ -106,7 +106,7 @@ class AccessIT {
                 "BALLAST_PADDLE_PORT",
                 "0",
                 "JAVA_OPTS",
-                "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+                BallastProcess.QUICK_START);
         server = new BallastProcess(folder);
         shared.forEach(server::environment);
         server.start();
@@ -318,8 +318,7 @@ class AccessIT {
 
     @Test
     void beyondLoopbackItRefusesToStartWithoutAToken() {
-        assertThat(Tool.start("./ballast", "serve", "--server.address=0.0.0.0", "--ballast.data-dir=" + folder)
-                        .fails())
+        assertThat(BallastProcess.refusedStart("--server.address=0.0.0.0", "--ballast.data-dir=" + folder))
                 .contains("server.address is 0.0.0.0", "allow-anonymous")
                 .doesNotContain("\tat ");
     }

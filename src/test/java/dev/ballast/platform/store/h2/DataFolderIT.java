@@ -31,13 +31,8 @@ class DataFolderIT {
             api.put(EXPERTS, Map.of("layers", 1, "experts", 2, "ranks", 1, "slots", 2, "trigger", "MANUAL"))
                     .ok();
 
-            assertThat(Tool.start(
-                                    "./ballast",
-                                    "serve",
-                                    "--server.port=0",
-                                    "--ballast.paddle.port=0",
-                                    "--ballast.data-dir=" + data)
-                            .fails())
+            assertThat(BallastProcess.refusedStart(
+                            "--server.port=0", "--ballast.paddle.port=0", "--ballast.data-dir=" + data))
                     .contains("another Ballast is using the data folder " + data)
                     .doesNotContain("\tat ");
 

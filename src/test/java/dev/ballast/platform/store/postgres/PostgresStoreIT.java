@@ -6,8 +6,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.ballast.platform.store.ConnectionPool;
 import dev.ballast.platform.store.StoreFaults;
+import dev.ballast.testing.BallastProcess;
 import dev.ballast.testing.PostgresProcess;
-import dev.ballast.testing.Tool;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -102,13 +102,10 @@ class PostgresStoreIT {
         String url = postgres.url().replace("/postgres?", "/other?");
         new JdbcTemplate(new DriverManagerDataSource(url)).execute("revoke create on schema public from public");
 
-        assertThat(Tool.start(
-                                "./ballast",
-                                "serve",
-                                "--server.port=0",
-                                "--ballast.paddle.port=-1",
-                                "--spring.datasource.url=" + url.replace("user=postgres", "user=guest"))
-                        .fails())
+        assertThat(BallastProcess.refusedStart(
+                        "--server.port=0",
+                        "--ballast.paddle.port=-1",
+                        "--spring.datasource.url=" + url.replace("user=postgres", "user=guest")))
                 .contains("GRANT CREATE ON SCHEMA public")
                 .doesNotContain("\tat ");
     }
