@@ -399,6 +399,7 @@
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
               <groups>server</groups>
+              <forkCount>1</forkCount>
             </configuration>
           </plugin>
           <plugin>
