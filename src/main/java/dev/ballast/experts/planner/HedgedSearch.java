@@ -57,6 +57,12 @@ final class HedgedSearch extends Search {
         return relieveHighest(true);
     }
 
+    /** Against an uncertain load, a missed reassignment costs more moves later. */
+    @Override
+    int mostSkipped() {
+        return 0;
+    }
+
     @Override
     double score() {
         double top = level[highestFirst[0]];

@@ -57,6 +57,12 @@ final class PeakSearch extends Search {
         return state.peak();
     }
 
+    /** Against a known load, reassignments pay mostly at the start. */
+    @Override
+    int mostSkipped() {
+        return 4;
+    }
+
     @Override
     double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo) {
         return level[rank] + state.weight[expert] * (to - from) + state.weight[other] * (otherTo - otherFrom);

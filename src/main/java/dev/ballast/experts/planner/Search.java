@@ -26,9 +26,6 @@ abstract class Search {
     /** A step is feeble if it takes less than this part of the focus's strain for each move. */
     private static final double FEEBLE = 0.06;
 
-    /** Reassignments pay mostly at the start. While they lose to swaps, up to so many steps go by without a look. */
-    private static final int MOST_SKIPPED = 4;
-
     private static final double ROUNDING = 1e-7;
 
     final SearchState state;
@@ -90,6 +87,9 @@ abstract class Search {
 
     /** The peak load that the search is lowering, in units of the mean. */
     abstract double score();
+
+    /** While reassignments lose to swaps, up to so many steps go by without a look at them. */
+    abstract int mostSkipped();
 
     /** The rank's level if the fractions of two experts' tokens that it serves changed as given. */
     abstract double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo);
@@ -195,7 +195,7 @@ abstract class Search {
             offerSplits(focus, gap, stride);
             offerEvictions(focus, gap, stride == 1 ? 1 : EVICTION_THINNING * stride);
             lossesToSwaps = bestRate > swapRate ? 0 : lossesToSwaps + 1;
-            stepsToSkip = Math.min(MOST_SKIPPED, lossesToSwaps);
+            stepsToSkip = Math.min(mostSkipped(), lossesToSwaps);
         }
     }
 
