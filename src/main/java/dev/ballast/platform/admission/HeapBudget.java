@@ -9,6 +9,7 @@ public final class HeapBudget {
 
     private static final long BYTES_PER_TLS_REQUEST = 160_000;
     private static final long BYTES_FOR_THE_REST = 128 << 20;
+    private static final long LARGE_BODY_BYTES = 1 << 20;
 
     private final long capacity;
     private final long perRequest;
@@ -48,8 +49,9 @@ public final class HeapBudget {
         return capacity / 8 * 5;
     }
 
+    /** A large body can take minutes to arrive, so it does not count against the share of its lane's small ones. */
     Quota.Claim claimForBody(String lane, long bytes) {
-        return bodies.claim(lane, clamp(bytes, capacity / 4));
+        return bodies.claim(bytes > LARGE_BODY_BYTES ? "large " + lane : lane, clamp(bytes, capacity / 4));
     }
 
     Quota.Claim claimForObjects(String lane, long bytes) {

@@ -54,6 +54,21 @@ class QuotaTest {
     }
 
     @Test
+    void aSlowLargeBodyDoesNotHoldUpItsJobsReportsWhileAnotherJobIsStuck() {
+        HeapBudget heap = new HeapBudget(GIGABYTE, false);
+        assertThat(heap.claimForBody("healthy", 64 << 20).isGranted()).isTrue();
+        List<Quota.Claim> stuck = Stream.generate(() -> heap.claimForBody("locked", 1 << 20))
+                .limit(200)
+                .toList();
+        List<Quota.Claim> reports = Stream.generate(() -> heap.claimForBody("healthy", 70_000))
+                .limit(400)
+                .toList();
+
+        assertThat(granted(stuck)).isEqualTo(80);
+        assertThat(reports).allMatch(Quota.Claim::isGranted);
+    }
+
+    @Test
     void pollsAndBodiesShareTheHeap() {
         HeapBudget heap = new HeapBudget(GIGABYTE, false);
         long polls = fillWithPolls(heap);
