@@ -38,11 +38,11 @@ final class Annealing {
 
     /** Hot enough for the row to forget where it started: in scale with what one change does to hops and to the peak. */
     static double melting(StepObjective objective) {
-        return 0.06 * objective.hopPrice * objective.picks / objective.aim.weight.length + 20 * freezing(objective);
+        return 0.06 * objective.hopPrice * objective.picks / objective.aim.weight.length + 5 * freezing(objective);
     }
 
     private static double freezing(StepObjective objective) {
-        return 0.01 * objective.peak.margin / objective.aim.domains.ranks;
+        return 0.005 * objective.peak.margin / objective.aim.domains.ranks;
     }
 
     /** Cools from this temperature, slowly at first, until no change that loses is taken. */
@@ -92,7 +92,6 @@ final class Annealing {
 
     /** Returns whether the change that it drew is allowed. */
     private boolean propose() {
-        int kind = below(16);
         boolean refilled = state.moves() > 0 && below(3) == 0;
         int slot = refilled ? state.refilledSlots[below(state.moves())] : anySlot();
         int rank = domains.rankOfSlot[slot];
@@ -101,7 +100,7 @@ final class Annealing {
             // Chance alone would seldom take a move back.
             int former = state.formerExpertOn(rank, below(domains.size));
             other = former == Placements.EMPTY ? slot : state.firstSlot[former];
-        } else if (kind < 6) {
+        } else if (below(4) == 0) {
             other = slotIn(domains.nodeStart[rank], domains.nodeEnd[rank]);
         } else {
             int domain = domains.domainOf[rank];
@@ -110,10 +109,11 @@ final class Annealing {
         if (domains.domainOf[domains.rankOfSlot[other]] != domains.domainOf[rank]) {
             return false;
         }
-        if (kind % 3 == 0 && state.copies[state.expertAt[slot]] > 1) {
+        boolean reassigns = below(8) < 3;
+        if (reassigns && state.copies[state.expertAt[slot]] > 1) {
             return reassign(slot, state.expertAt[other]);
         }
-        if (kind % 3 == 0 && state.copies[state.expertAt[other]] > 1) {
+        if (reassigns && state.copies[state.expertAt[other]] > 1) {
             return reassign(other, state.expertAt[slot]);
         }
         if (!state.canSwap(slot, other)) {

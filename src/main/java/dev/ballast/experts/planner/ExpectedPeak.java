@@ -149,8 +149,7 @@ final class ExpectedPeak {
         partAt[slot] = 0;
         lanesAt[slot] = 0;
         mean[rank] += part * weight[expert] - old.part * weight[old.expert];
-        variance[rank] +=
-                varianceAdded(rank, expert, part, mask) - varianceAdded(rank, old.expert, old.part, old.lanes);
+        variance[rank] += varianceAdded(rank, old, expert, part, mask);
         expertAt[slot] = expert;
         partAt[slot] = part;
         lanesAt[slot] = mask;
@@ -166,19 +165,27 @@ final class ExpectedPeak {
         return eighth * eighth;
     }
 
-    /** What a copy adds to the variance of a rank that has an empty slot for it. */
-    private double varianceAdded(int rank, int expert, double part, long mask) {
+    /** What the copy adds to the variance of a rank that has an empty slot for it, less what the old one would. */
+    private double varianceAdded(int rank, Saved old, int expert, double part, long mask) {
         float[] row = covariance.paired[expert];
+        float[] oldRow = covariance.paired[old.expert];
+        float newPart = (float) part;
+        float oldPart = (float) old.part;
+        long oldMask = old.lanes;
         double local = 0;
         double common = 0;
         int end = row.length == 0 ? 0 : (rank + 1) * domains.size;
         for (int slot = rank * domains.size; slot < end; slot++) {
             int at = 2 * expertAt[slot];
-            local += row[at] * Long.bitCount(mask & lanesAt[slot]);
-            common += row[at + 1] * partAt[slot];
+            long served = lanesAt[slot];
+            local += row[at] * Long.bitCount(mask & served) - oldRow[at] * Long.bitCount(oldMask & served);
+            common += (row[at + 1] * newPart - oldRow[at + 1] * oldPart) * partAt[slot];
         }
-        return part * (covariance.alone[2 * expert] + part * covariance.alone[2 * expert + 1] + 2 * common)
-                + local * (2.0 / Long.SIZE);
+        return alone(expert, part) - alone(old.expert, old.part) + 2 * common + local * (2.0 / Long.SIZE);
+    }
+
+    private double alone(int expert, double part) {
+        return part * (covariance.alone[2 * expert] + part * covariance.alone[2 * expert + 1]);
     }
 
     private void sumStrain() {

@@ -8,9 +8,9 @@ import java.util.SplittableRandom;
  * sends a block of the words, and a token's place in its word is its {@link Lanes lane}.
  */
 final class Hops {
-    private static final int MOST_TOKENS = 32_768;
+    private static final int MOST_TOKENS = 16_384;
     /** A change is first judged on so many words, and then on twice as many, until it is clearly bad or all are read. */
-    private static final int FIRST_WORDS = 16;
+    private static final int FIRST_WORDS = 32;
     /** "Clearly" is by so many standard deviations. */
     private static final double DOUBT = 1.5;
 
@@ -22,13 +22,8 @@ final class Hops {
     private final long[][] tokensOf;
     /** The part of the tokens that they are. */
     private final double[] pickedBy;
-    /** For each node, in binary, how many of a token's picks go there: {@code [node][word * digits + digit]}. */
-    private final long[][] picksOn;
 
-    private final int digits;
-    /** For each node and word, the tokens with at least 1, 2 and 3 picks there. */
-    private final long[][] atLeast;
-
+    private final PickCounts[] picksOn;
     private final Lanes[] lanesOf;
     /** What one token of each node's block adds to the hops of the average token. */
     private final double[] weightOf;
@@ -47,6 +42,9 @@ final class Hops {
     private long[] masks = new long[64];
     private int linkCount;
     private int flips;
+    /** What the change that was weighed last adds to the total. */
+    private double added;
+
     private double total;
 
     Hops(RankDomains domains, int experts, short[] picked, int picks) {
@@ -68,9 +66,9 @@ final class Hops {
                 tokensOf[picked[pick]][bit / Long.SIZE] |= 1L << bit;
             }
         }
-        digits = Math.max(2, Integer.SIZE - Integer.numberOfLeadingZeros(picks));
-        picksOn = new long[nodes][words * digits];
-        atLeast = new long[nodes][words * 3];
+        long[] scratch = new long[words];
+        picksOn = new PickCounts[nodes];
+        Arrays.setAll(picksOn, node -> new PickCounts(picks, scratch));
         lanesOf = new Lanes[nodes];
         weightOf = new double[nodes];
         for (int node = 0, first = 0; node < nodes; first += senders.onNode[node++]) {
@@ -85,16 +83,20 @@ final class Hops {
 
     /** Counts from scratch, and follows this state from now on. */
     void start(SearchState state) {
-        for (int node = 0; node < nodes; node++) {
-            Arrays.fill(picksOn[node], 0);
-            Arrays.fill(atLeast[node], 0);
+        for (PickCounts counts : picksOn) {
+            counts.clear();
         }
-        total = 0;
         Arrays.setAll(sides, side -> new Copies(state));
         for (int expert = 0; expert < tokensOf.length; expert++) {
             sides[1].read(expert);
             findLinks();
             commit();
+        }
+        total = 0;
+        for (int source = 0; source < nodes; source++) {
+            for (PickCounts counts : picksOn) {
+                total += weightOf[source] * counts.reached(source * blockWords, (source + 1) * blockWords);
+            }
         }
     }
 
@@ -116,7 +118,7 @@ final class Hops {
         sides[3] = change.arriving;
         findLinks();
         flips = 0;
-        double added = 0;
+        added = 0;
         int end = Math.max(1, FIRST_WORDS / nodes);
         for (int first = 0; first < blockWords && linkCount > 0; first = end, end *= 2) {
             end = end + end / 2 > blockWords ? blockWords : end;
@@ -134,15 +136,28 @@ final class Hops {
 
     /** Makes the change that was weighed last. */
     void commit() {
+        total += added;
+        long[] one = tokensOf[sides[1].expert];
+        long[] two = tokensOf[sides[3].expert];
         for (int link = 0; link < linkCount; link++) {
-            int source = links[2 * link];
-            int node = links[2 * link + 1];
-            total += weightOf[source] * recount(link, source * blockWords, picksOn[node], atLeast[node]);
+            int first = links[2 * link] * blockWords;
+            PickCounts counts = picksOn[links[2 * link + 1]];
+            int at = 4 * link;
+            if ((masks[at + 1] | masks[at + 2]) != 0) {
+                counts.move(one, masks[at + 1], two, masks[at + 2], first, first + blockWords);
+            }
+            if ((masks[at + 3] | masks[at]) != 0) {
+                counts.move(two, masks[at + 3], one, masks[at], first, first + blockWords);
+            }
         }
     }
 
     private void findLinks() {
         linkCount = 0;
+        if (sides[0].count == 1 && sides[1].count == 1 && sides[2].count == 1 && sides[3].count == 1) {
+            findLinksOfOnlyCopies();
+            return;
+        }
         reachedCount = 0;
         round++;
         for (Copies side : sides) {
@@ -161,6 +176,16 @@ final class Hops {
         }
     }
 
+    /** Most changes swap two experts that have one copy each, and then the dispatch has no say. */
+    private void findLinksOfOnlyCopies() {
+        int from = senders.nodeOf[sides[0].holders[0]];
+        int to = senders.nodeOf[sides[1].holders[0]];
+        for (int source = 0; source < nodes && from != to; source++) {
+            addLink(source, from, Lanes.ALL, 0, 0, Lanes.ALL);
+            addLink(source, to, 0, Lanes.ALL, Lanes.ALL, 0);
+        }
+    }
+
     private void findLinksFrom(int source) {
         for (int side = 0; side < 4; side++) {
             Copies copies = sides[side];
@@ -174,30 +199,46 @@ final class Hops {
         for (int index = 0; index < reachedCount; index++) {
             int node = reached[index];
             int at = 4 * node;
-            if (node != source && (toNode[at] != toNode[at + 1] || toNode[at + 2] != toNode[at + 3])) {
-                if (2 * linkCount == links.length) {
-                    links = Arrays.copyOf(links, 2 * links.length);
-                    masks = Arrays.copyOf(masks, 2 * masks.length);
-                }
-                links[2 * linkCount] = source;
-                links[2 * linkCount + 1] = node;
-                // Only the lanes that the change takes off the node, or brings to it.
-                for (int side = 0; side < 4; side++) {
-                    masks[4 * linkCount + side] = toNode[at + side] & ~toNode[at + (side ^ 1)];
-                }
-                linkCount++;
-            }
-            for (int side = 0; side < 4; side++) {
-                toNode[at + side] = 0;
-            }
+            long oneBefore = toNode[at];
+            long oneAfter = toNode[at + 1];
+            long twoBefore = toNode[at + 2];
+            long twoAfter = toNode[at + 3];
+            addLink(
+                    source,
+                    node,
+                    oneBefore & ~oneAfter,
+                    oneAfter & ~oneBefore,
+                    twoBefore & ~twoAfter,
+                    twoAfter & ~twoBefore);
+            toNode[at] = toNode[at + 1] = toNode[at + 2] = toNode[at + 3] = 0;
         }
+    }
+
+    /** The masks are the lanes of each expert that the change takes off the node, and those that it brings there. */
+    private void addLink(int source, int node, long oneOff, long oneOn, long twoOff, long twoOn) {
+        if (node == source || senders.onNode[source] == 0 || (oneOff | oneOn | twoOff | twoOn) == 0) {
+            return;
+        }
+        if (2 * linkCount == links.length) {
+            links = Arrays.copyOf(links, 2 * links.length);
+            masks = Arrays.copyOf(masks, 2 * masks.length);
+        }
+        links[2 * linkCount] = source;
+        links[2 * linkCount + 1] = node;
+        masks[4 * linkCount] = oneOff;
+        masks[4 * linkCount + 1] = oneOn;
+        masks[4 * linkCount + 2] = twoOff;
+        masks[4 * linkCount + 3] = twoOn;
+        linkCount++;
     }
 
     /** The tokens that would newly reach the link's node, less those that no longer would. */
     private int count(int link, int first, int end) {
         long[] one = tokensOf[sides[1].expert];
         long[] two = tokensOf[sides[3].expert];
-        long[] least = atLeast[links[2 * link + 1]];
+        PickCounts counts = picksOn[links[2 * link + 1]];
+        long[] odd = counts.odd;
+        long[] several = counts.several;
         long oneOff = masks[4 * link];
         long oneOn = masks[4 * link + 1];
         long twoOff = masks[4 * link + 2];
@@ -205,48 +246,18 @@ final class Hops {
         int start = links[2 * link] * blockWords;
         int gained = 0;
         int lost = 0;
+        // A token with several picks on the node keeps one there, unless it has just two and both leave.
         for (int word = start + first; word < start + end; word++) {
             long on = (one[word] & oneOn) | (two[word] & twoOn);
-            long off = one[word] & oneOff;
-            long otherOff = two[word] & twoOff;
-            long emptied = ((off | otherOff) & ~least[3 * word + 1]) | (off & otherOff & ~least[3 * word + 2]);
-            gained += Long.bitCount(on & ~least[3 * word]);
-            lost += Long.bitCount(emptied & ~on);
+            long off = (one[word] & oneOff) | (two[word] & twoOff);
+            gained += Long.bitCount(on & ~(several[word] | odd[word]));
+            lost += Long.bitCount(off & ~(several[word] | on));
+        }
+        for (int word = start + first; (oneOff & twoOff) != 0 && word < start + end; word++) {
+            lost += Long.bitCount(one[word] & two[word] & oneOff & twoOff & counts.exactlyTwo(word));
         }
         flips += gained + lost;
         return gained - lost;
-    }
-
-    private int recount(int link, int start, long[] counts, long[] least) {
-        long[] one = tokensOf[sides[1].expert];
-        long[] two = tokensOf[sides[3].expert];
-        long oneOff = masks[4 * link];
-        long oneMoved = oneOff | masks[4 * link + 1];
-        long twoOff = masks[4 * link + 2];
-        long twoMoved = twoOff | masks[4 * link + 3];
-        int added = 0;
-        for (int word = start; word < start + blockWords; word++) {
-            // A carry in the lanes that gain a pick, and a borrow in those that lose one.
-            long carry = one[word] & oneMoved;
-            long otherCarry = two[word] & twoMoved;
-            int at = word * digits;
-            long high = 0;
-            for (int digit = 0; digit < digits; digit++) {
-                long before = counts[at + digit];
-                long between = before ^ carry;
-                long after = between ^ otherCarry;
-                carry &= before ^ oneOff;
-                otherCarry &= between ^ twoOff;
-                counts[at + digit] = after;
-                high |= digit < 2 ? 0 : after;
-            }
-            long any = high | counts[at + 1] | counts[at];
-            added += Long.bitCount(any) - Long.bitCount(least[3 * word]);
-            least[3 * word] = any;
-            least[3 * word + 1] = high | counts[at + 1];
-            least[3 * word + 2] = high | (counts[at + 1] & counts[at]);
-        }
-        return added;
     }
 
     private static int[] shuffled(int count) {

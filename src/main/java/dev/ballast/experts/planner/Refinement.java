@@ -13,8 +13,8 @@ final class Refinement {
     private static final long PRICED_TRIES = 250;
     /** Small layers are the harder ones, so they get as many tries as a layer of this size. */
     private static final int LEAST_SLOTS = 160;
-    /** Larger models get fewer tries a slot, so that no plan takes longer than some 50 million tries on small ranks. */
-    private static final long MOST_WORK = 1_600_000_000L;
+    /** Larger models get fewer tries a slot, so that no plan takes longer than some 5 million tries on small ranks. */
+    private static final long MOST_WORK = 170_000_000L;
 
     /** Prices are for all slots of a layer. No move buys more than the first, and a fresh row is worth the second. */
     private static final double HIGHEST_PRICE = 8;
