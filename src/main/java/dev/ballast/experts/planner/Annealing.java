@@ -93,7 +93,7 @@ final class Annealing {
     /** Returns whether the change that it drew is allowed. */
     private boolean propose() {
         boolean refilled = state.moves() > 0 && below(3) == 0;
-        int slot = refilled ? state.refilledSlots[below(state.moves())] : anySlot();
+        int slot = refilled ? state.refilled.get(below(state.moves())) : anySlot();
         int rank = domains.rankOfSlot[slot];
         int other;
         if (refilled && below(4) == 0) {

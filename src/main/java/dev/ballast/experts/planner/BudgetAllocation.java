@@ -11,6 +11,7 @@ final class BudgetAllocation {
 
     private final Frontier[] frontiers;
     private final int[] chosen;
+    private final int[][] successors;
     private final int[] next;
     private final double[] rate;
     private final List<Purchase> purchases = new ArrayList<>();
@@ -26,6 +27,8 @@ final class BudgetAllocation {
         chosen = new int[frontiers.length];
         offers = new Candidate[frontiers.length];
         Arrays.setAll(offers, layer -> frontiers[layer].candidates.get(0));
+        successors = new int[frontiers.length][];
+        Arrays.setAll(successors, layer -> frontiers[layer].candidates.bestSuccessors());
         next = new int[frontiers.length];
         rate = new double[frontiers.length];
         left = budget - SearchDepth.forcedMoves(frontiers);
@@ -99,7 +102,9 @@ final class BudgetAllocation {
         Candidates candidates = frontiers[layer].candidates;
         Candidate held = offer(layer);
         rate[layer] = price;
-        for (int index = chosen[layer] + 1; index < candidates.size(); index++) {
+        int steepest = successors[layer][chosen[layer]];
+        boolean affordable = candidates.get(steepest).moves() - held.moves() <= left;
+        for (int index = affordable ? steepest : chosen[layer] + 1; index <= steepest; index++) {
             int cost = candidates.get(index).moves() - held.moves();
             if (cost > left) {
                 break;

@@ -44,6 +44,27 @@ final class Candidates {
         return best;
     }
 
+    /** For each candidate but the last, the later one that lowers its score most for each further move. */
+    int[] bestSuccessors() {
+        int[] successors = new int[candidates.size()];
+        int last = candidates.size() - 1;
+        successors[last] = last;
+        for (int index = last - 1; index >= 0; index--) {
+            Candidate from = candidates.get(index);
+            int best = index + 1;
+            while (best < last && isSteeper(from, candidates.get(successors[best]), candidates.get(best))) {
+                best = successors[best];
+            }
+            successors[index] = best;
+        }
+        return successors;
+    }
+
+    private static boolean isSteeper(Candidate from, Candidate one, Candidate other) {
+        return (from.score() - one.score()) * (other.moves() - from.moves())
+                > (from.score() - other.score()) * (one.moves() - from.moves());
+    }
+
     /** Keeps the state's present row, unless another has no more moves and no higher score. */
     void add(SearchState state, double score) {
         int at = candidates.size();
@@ -53,12 +74,14 @@ final class Candidates {
         if (at > 0 && candidates.get(at - 1).score() <= score) {
             return;
         }
-        if (at > 0 && candidates.get(at - 1).moves() == state.moves()) {
-            candidates.remove(--at);
-        }
         while (at < candidates.size() && candidates.get(at).score() >= score) {
             candidates.remove(at);
         }
-        candidates.add(at, new Candidate(state.moves(), score, state, state.mark()));
+        Candidate added = new Candidate(state.moves(), score, state, state.mark());
+        if (at > 0 && candidates.get(at - 1).moves() == state.moves()) {
+            candidates.set(at - 1, added);
+        } else {
+            candidates.add(at, added);
+        }
     }
 }

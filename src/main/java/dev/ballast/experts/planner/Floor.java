@@ -15,7 +15,11 @@ record Floor(double peak, Limit limit, int culprit) {
      * companions, but not both, so the floor is the best division of the spare slots between the two. Where copies
      * share unequally, a companion can be next to idle, so none is counted.
      */
-    static Floor ofCopies(double[] weight, Replication replication, RankDomains domains) {
+    static Floor ofCopies(double[] weight, RankDomains domains) {
+        if (isMild(weight, domains)) {
+            return MEAN;
+        }
+        Replication replication = new Replication(weight, domains.ranks, domains.slots);
         int spares = replication.heaviestAfter.length - 1;
         double[] lightest = lightest(replication.share, domains.equalShares ? domains.size - 1 : 0);
         double companions = 0;
@@ -66,6 +70,23 @@ record Floor(double peak, Limit limit, int culprit) {
 
     Floor orHigher(Floor other) {
         return other.peak > peak ? other : this;
+    }
+
+    /** A quick test that most layers pass: half a rank holds the heaviest copy, and the other half its companions. */
+    private static boolean isMild(double[] weight, RankDomains domains) {
+        double light = 0.5 / domains.size;
+        int sparesNeeded = 0;
+        int companions = 0;
+        int mostSpares = 0;
+        for (double each : weight) {
+            int spares = (int) (2 * each);
+            sparesNeeded += spares;
+            mostSpares = Math.max(mostSpares, spares);
+            companions += each <= light ? 1 : 0;
+        }
+        return sparesNeeded <= domains.slots - weight.length
+                && mostSpares < domains.ranks
+                && companions >= domains.size;
     }
 
     private static double[] lightest(double[] values, int count) {

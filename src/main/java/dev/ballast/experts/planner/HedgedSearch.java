@@ -59,8 +59,8 @@ final class HedgedSearch extends Search {
 
     /** Against an uncertain load, a missed reassignment costs more moves later. */
     @Override
-    int mostSkipped() {
-        return 0;
+    boolean skipsReassignments() {
+        return false;
     }
 
     @Override

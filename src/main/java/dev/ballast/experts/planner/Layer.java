@@ -14,15 +14,13 @@ final class Layer {
     final Floor floor;
 
     private final int groups;
-    private final Replication replication;
 
     /** With one domain the groups do not matter. */
     Layer(RankDomains domains, double[] weight, int groups) {
         this.domains = domains;
         this.weight = weight;
         this.groups = groups;
-        replication = new Replication(weight, domains.ranks, domains.slots);
-        Floor ofCopies = Floor.ofCopies(weight, replication, domains);
+        Floor ofCopies = Floor.ofCopies(weight, domains);
         floor = isTied()
                 ? ofCopies.orHigher(Floor.ofGroups(groupLoads(), bestGrouping(quotas()), quotas(), domains))
                 : ofCopies;
@@ -79,7 +77,7 @@ final class Layer {
     /** The best row that it can find, whatever is live. */
     int[] freshRow() {
         if (!isTied()) {
-            return polished(domains, weight, replication, floor.peak());
+            return packed(domains, weight, floor.peak());
         }
         Grouping even = bestGrouping(quotas().even(domains));
         int[] row = freshRow(even);
@@ -137,9 +135,7 @@ final class Layer {
             Arrays.setAll(part, index -> weight[experts[index]]);
             double mean = Arrays.stream(part).sum() / alone.ranks;
             Arrays.setAll(part, index -> mean > 0 ? part[index] / mean : (double) alone.ranks / part.length);
-            Replication copies = new Replication(part, alone.ranks, alone.slots);
-            int[] packed = polished(
-                    alone, part, copies, Floor.ofCopies(part, copies, alone).peak());
+            int[] packed = packed(alone, part, Floor.ofCopies(part, alone).peak());
             for (int slot = 0; slot < packed.length; slot++) {
                 row[domains.domainStart[domain] * domains.size + slot] = experts[packed[slot]];
             }
@@ -147,7 +143,8 @@ final class Layer {
         return row;
     }
 
-    private static int[] polished(RankDomains domains, double[] weight, Replication replication, double floor) {
+    private static int[] packed(RankDomains domains, double[] weight, double floor) {
+        Replication replication = new Replication(weight, domains.ranks, domains.slots);
         return polished(new SearchState(domains, weight, Packing.pack(domains, replication), null), floor);
     }
 

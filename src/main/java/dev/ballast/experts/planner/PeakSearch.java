@@ -57,10 +57,10 @@ final class PeakSearch extends Search {
         return state.peak();
     }
 
-    /** Against a known load, reassignments pay mostly at the start. */
+    /** Against a known load, reassignments pay mostly at the start. An erratic search is there to be thorough. */
     @Override
-    int mostSkipped() {
-        return 4;
+    boolean skipsReassignments() {
+        return temper.jitter() == 0;
     }
 
     @Override

@@ -138,13 +138,18 @@ public final class Placements {
 
     static double[] rankLoads(long[] loads, int[] row, int ranks) {
         int[] copies = copies(row, loads.length);
+        double[] share = new double[loads.length];
+        Arrays.setAll(share, expert -> (double) loads[expert]);
+        for (int expert = 0; expert < share.length; expert++) {
+            share[expert] /= copies[expert];
+        }
         int size = row.length / ranks;
         double[] rankLoads = new double[ranks];
         for (int rank = 0; rank < ranks; rank++) {
             double sum = 0;
             for (int slot = rank * size; slot < (rank + 1) * size; slot++) {
                 if (row[slot] != EMPTY) {
-                    sum += (double) loads[row[slot]] / copies[row[slot]];
+                    sum += share[row[slot]];
                 }
             }
             rankLoads[rank] = sum;

@@ -18,13 +18,17 @@ abstract class Search {
     /** A larger domain is sampled first, and more densely only if that finds nothing. Time stays near linear. */
     private static final int SLOTS_PER_STEP = 320;
 
-    /** A step that has weighed so many copies exactly takes the best reassignment so far. */
-    private static final int COPIES_PER_STEP = 1000;
-
-    /** Each spare copy of the focus is weighed against every candidate, so evictions are sampled more thinly. */
-    private static final int EVICTION_THINNING = 6;
     /** A step is feeble if it takes less than this part of the focus's strain for each move. */
     private static final double FEEBLE = 0.06;
+
+    /** The part of a rank's share from which a copy is split when a sample of steps has none for its rank. */
+    private static final double NEARLY_OVERSIZED = 0.9;
+    /** Evictions seldom win, so after each loss so many more looks at reassignments leave them out. */
+    private static final int EVICTIONS_SKIPPED = 4;
+    /** The same for reassignments of any kind, in steps. */
+    private static final int REASSIGNMENTS_SKIPPED = 2;
+    /** A swap that takes this part of the focus's strain for each move is not worth a look at reassignments. */
+    private static final double AMPLE = 0.7;
 
     private static final double ROUNDING = 1e-7;
 
@@ -42,19 +46,11 @@ abstract class Search {
     double bestRate;
 
     private final double[] domainMean;
-    private final double[] relief;
     private final Resharing resharing;
-    /** For each expert, what a copy more or less would do, and the step for which that was worked out. */
-    private final double[] reliefOf;
+    private final ReassignmentFinder reassignments;
+    private final Backoff splits = new Backoff();
+    private final Backoff evictions = new Backoff();
 
-    private final double[] burdenOf;
-    private final int[] reliefKnownAt;
-    private final int[] burdenKnownAt;
-
-    private int steps;
-    private int lossesToSwaps;
-    private int stepsToSkip;
-    private int copiesWeighed;
     private double threshold;
     private boolean freeOnly;
     private int bestSlot;
@@ -67,12 +63,8 @@ abstract class Search {
         random = new SplittableRandom(temper.seed());
         this.domains = state.domains;
         this.level = level;
-        relief = new double[domains.size];
         resharing = new Resharing(this);
-        reliefOf = new double[state.weight.length];
-        burdenOf = new double[reliefOf.length];
-        reliefKnownAt = new int[reliefOf.length];
-        burdenKnownAt = new int[reliefOf.length];
+        reassignments = new ReassignmentFinder(this, resharing);
         domainMean = new double[domains.domains()];
         for (int domain = 0; domain < domainMean.length; domain++) {
             domainMean[domain] = state.domainMean(domain);
@@ -88,8 +80,8 @@ abstract class Search {
     /** The peak load that the search is lowering, in units of the mean. */
     abstract double score();
 
-    /** While reassignments lose to swaps, up to so many steps go by without a look at them. */
-    abstract int mostSkipped();
+    /** Whether steps may go by without a look at reassignments, while those lose to swaps. */
+    abstract boolean skipsReassignments();
 
     /** The rank's level if the fractions of two experts' tokens that it serves changed as given. */
     abstract double levelIf(int rank, int expert, double from, double to, int other, double otherFrom, double otherTo);
@@ -145,17 +137,44 @@ abstract class Search {
         }
     }
 
+    final void offerReassignment(int slot, int expert, double rate) {
+        if (rate > bestRate) {
+            bestRate = rate;
+            bestSlot = slot;
+            bestOtherSlot = NONE;
+            bestExpert = expert;
+        }
+    }
+
+    final boolean hasStep() {
+        return bestSlot != NONE;
+    }
+
+    /** What a reassignment of this slot must gain to be the best step so far. */
+    final double toBeat(int slot) {
+        return bestRate * cost(state.refillCost[slot], false);
+    }
+
+    /** A step in this domain first looks at one in so many candidates. */
+    final int firstStride(int domain) {
+        return 1 + (domains.ranksIn(domain) * domains.size - 1) / SLOTS_PER_STEP;
+    }
+
     /** Takes the best step that involves this rank, if any gains. */
     final boolean relieve(int focus, boolean withoutMoves) {
         freeOnly = withoutMoves;
-        steps++;
-        copiesWeighed = 0;
+        reassignments.startStep();
         bestRate = ROUNDING * strain(level[focus]) + Double.MIN_NORMAL;
         bestSlot = NONE;
-        int stride = 1 + (domains.ranksIn(domains.domainOf[focus]) * domains.size - 1) / SLOTS_PER_STEP;
+        int stride = firstStride(domains.domainOf[focus]);
         offerSteps(focus, stride);
-        if (!withoutMoves && state.countsMoves() && bestRate < FEEBLE * strain(level[focus]) && splitOversized(focus)) {
-            return true;
+        if (!withoutMoves && state.countsMoves() && isFeeble(focus)) {
+            int copy = reassignments.splitOversized(focus, bestSlot == NONE && stride > 1 ? NEARLY_OVERSIZED : 1);
+            if (copy != NONE) {
+                // Or the next step would take it back.
+                frozen = copy;
+                return true;
+            }
         }
         while (bestSlot == NONE && stride > 1) {
             stride = (stride + 3) / 4;
@@ -189,213 +208,40 @@ abstract class Search {
         double gap = level[focus] - lowest;
         offerSwaps(focus, gap, stride);
         // Where moves are free a swap will do, and it is much cheaper to find.
-        boolean due = state.countsMoves() && stepsToSkip-- <= 0;
-        if (domains.slots > state.weight.length && (due || bestSlot == NONE)) {
-            double swapRate = bestRate;
-            offerSplits(focus, gap, stride);
-            offerEvictions(focus, gap, stride == 1 ? 1 : EVICTION_THINNING * stride);
-            lossesToSwaps = bestRate > swapRate ? 0 : lossesToSwaps + 1;
-            stepsToSkip = Math.min(mostSkipped(), lossesToSwaps);
+        boolean ample = skipsReassignments() && bestRate > AMPLE * strain(level[focus]);
+        boolean due = state.countsMoves() && splits.isDue() && !ample;
+        if (state.spares.size() > 0 && (due || bestSlot == NONE)) {
+            offerReassignments(focus, gap, stride);
         }
     }
 
-    /**
-     * One of the focus's experts gets another copy, in the slot of a spare one. A copy that would spill more than the
-     * gap onto its siblings cannot go: they would end above the focus.
-     */
-    private void offerSplits(int focus, double gap, int stride) {
-        int first = focus * domains.size;
-        int start = domains.firstSlotOf(domains.domainOf[focus]);
-        int end = domains.firstSlotOf(domains.domainOf[focus] + 1);
-        double[] spill = state.spill;
-        double mostRelief = NONE;
-        for (int slot = start + offset(stride); slot < end && !hasLookedEnough(); slot += stride) {
-            if (spill[slot] >= gap) {
-                continue;
-            }
-            if (mostRelief == NONE) {
-                mostRelief = measureRelief(focus);
-            }
-            int rank = domains.rankOfSlot[slot];
-            double spare = strain(level[rank]) - bestRate * cost(state.refillCost[slot], false);
-            double burden = burdenOfDropping(slot);
-            for (int own = 0; own < domains.size && mostRelief + spare > burden; own++) {
-                if (relief[own] + spare > burden) {
-                    offerReassignment(slot, state.expertAt[first + own], relief[own] - burden);
-                }
-            }
+    private void offerReassignments(int focus, double gap, int stride) {
+        double swapRate = bestRate;
+        reassignments.offerSplits(focus, gap, stride);
+        if (evictions.isDue() || isFeeble(focus)) {
+            double splitRate = bestRate;
+            reassignments.offerEvictions(focus, gap, stride);
+            evictions.note(bestRate > splitRate, skipsReassignments() ? EVICTIONS_SKIPPED : 0);
         }
-        work += (end - start) / stride / 2;
+        splits.note(bestRate > swapRate, skipsReassignments() ? REASSIGNMENTS_SKIPPED : 0);
     }
 
-    /**
-     * A copy that alone is more than a rank's share must be split, although the rank that takes the new copy is at first
-     * higher still. The new copy is frozen, or the next step would take it back.
-     */
-    private boolean splitOversized(int focus) {
-        int largest = focus * domains.size;
-        for (int slot = largest; slot < (focus + 1) * domains.size; slot++) {
-            largest = state.share[slot] > state.share[largest] ? slot : largest;
-        }
-        double mean = meanAround(focus);
-        if (state.share[largest] <= mean) {
-            return false;
-        }
-        int expert = state.expertAt[largest];
-        int end = domains.firstSlotOf(domains.domainOf[focus] + 1);
-        int chosen = NONE;
-        double lowest = Double.POSITIVE_INFINITY;
-        for (int slot = domains.firstSlotOf(domains.domainOf[focus]); slot < end; slot++) {
-            int rank = domains.rankOfSlot[slot];
-            double left = level[rank] - state.share[slot] + state.spill[slot];
-            if (left < lowest && state.share[slot] + state.spill[slot] < mean / 2 && !state.holds(rank, expert)) {
-                lowest = left;
-                chosen = slot;
-            }
-        }
-        work += domains.slots / 4;
-        if (chosen != NONE) {
-            state.reassign(chosen, expert);
-            frozen = chosen;
-        }
-        return chosen != NONE;
+    private boolean isFeeble(int focus) {
+        return bestRate < FEEBLE * strain(level[focus]);
     }
 
-    private boolean hasLookedEnough() {
-        return copiesWeighed > COPIES_PER_STEP && bestSlot != NONE;
-    }
+    /** Puts off the looks at a kind of step that keeps losing to others. */
+    private static final class Backoff {
+        private int losses;
+        private int toSkip;
 
-    private double measureRelief(int focus) {
-        double most = 0;
-        for (int index = 0; index < domains.size; index++) {
-            relief[index] = reliefOfCopying(state.expertAt[focus * domains.size + index]);
-            most = relief[index] > most ? relief[index] : most;
+        boolean isDue() {
+            return toSkip-- <= 0;
         }
-        return most;
-    }
 
-    /** The focus gives up a spare copy, for a copy of a lighter expert. */
-    private void offerEvictions(int focus, double gap, int stride) {
-        int size = domains.size;
-        int domain = domains.domainOf[focus];
-        double own = strain(level[focus]);
-        for (int slot = focus * size; slot < (focus + 1) * size; slot++) {
-            if (state.spill[slot] >= gap) {
-                continue;
-            }
-            double burden = burdenOfDropping(slot);
-            double cost = cost(state.refillCost[slot], false);
-            int end = domains.domainStart[domain + 1];
-            for (int partner = domains.domainStart[domain] + offset(stride);
-                    partner < end && !hasLookedEnough();
-                    partner += stride) {
-                if (own + strain(level[partner]) - burden > bestRate * cost) {
-                    for (int other = partner * size; other < (partner + 1) * size; other++) {
-                        int expert = state.expertAt[other];
-                        offerReassignment(slot, expert, reliefOfCopying(expert) - burden);
-                    }
-                }
-            }
+        void note(boolean won, int skippedPerLoss) {
+            losses = won ? 0 : losses + 1;
+            toSkip = losses * skippedPerLoss;
         }
-    }
-
-    /** The strain taken off an expert's holders by one more copy. */
-    private double reliefOfCopying(int expert) {
-        if (reliefKnownAt[expert] != steps) {
-            reliefKnownAt[expert] = steps;
-            reliefOf[expert] = -strainAdded(expert, state.copies[expert] + 1);
-        }
-        return reliefOf[expert];
-    }
-
-    /** The strain put on an expert's other holders by dropping this copy. */
-    private double burdenOfDropping(int dropped) {
-        int expert = state.expertAt[dropped];
-        int fewer = state.copies[expert] - 1;
-        if (burdenKnownAt[expert] != steps) {
-            burdenKnownAt[expert] = steps;
-            burdenOf[expert] = strainAdded(expert, fewer);
-        }
-        work += 4;
-        return burdenOf[expert] - strainAddedAt(dropped, expert, fewer);
-    }
-
-    private double strainAdded(int expert, int copies) {
-        double sum = 0;
-        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
-            sum += strainAddedAt(slot, expert, copies);
-        }
-        work += 3L * state.copies[expert];
-        return sum;
-    }
-
-    private double strainAddedAt(int slot, int expert, int copies) {
-        int rank = domains.rankOfSlot[slot];
-        double from = domains.fraction[state.copies[expert]];
-        return strain(levelIf(rank, expert, from, domains.fraction[copies], expert, 0, 0)) - strain(level[rank]);
-    }
-
-    /** The gain elsewhere is an estimate: it is wrong for a rank that holds both experts. */
-    private void offerReassignment(int slot, int expert, double gainElsewhere) {
-        int rank = domains.rankOfSlot[slot];
-        int evicted = state.expertAt[slot];
-        double lost = state.part[slot];
-        double gained = domains.fraction[state.copies[expert] + 1];
-        work += 4;
-        double gainHere = strain(level[rank]) - strain(levelIf(rank, evicted, lost, 0, expert, 0, gained));
-        if (gainHere + gainElsewhere <= bestRate * cost(state.refillCost[slot], false)
-                || slot == frozen
-                || state.holds(rank, expert)) {
-            return;
-        }
-        copiesWeighed += domains.equalShares
-                ? Math.min(state.copies[evicted], state.copies[expert])
-                : state.copies[evicted] + state.copies[expert];
-        double gain = domains.equalShares
-                ? gainHere + gainElsewhere + gainOnSharedRanks(slot, expert)
-                : resharing.gainOfReassigning(slot, expert);
-        double rate = gain / cost(state.refillCost[slot], onlyOnOtherNodes(expert, rank));
-        if (rate > bestRate) {
-            bestRate = rate;
-            bestSlot = slot;
-            bestOtherSlot = NONE;
-            bestExpert = expert;
-        }
-    }
-
-    /** What the estimate misses on the other ranks that hold both experts, whose two changes partly cancel. */
-    private double gainOnSharedRanks(int reassigned, int expert) {
-        int evicted = state.expertAt[reassigned];
-        int fewer = state.copies[evicted] - 1;
-        int more = state.copies[expert] + 1;
-        int rarer = fewer < more ? evicted : expert;
-        double[] fraction = domains.fraction;
-        double gain = 0;
-        for (int slot = state.firstSlot[rarer]; slot != SearchState.END; slot = state.nextSlot[slot]) {
-            int rank = domains.rankOfSlot[slot];
-            if (state.holds(rank, rarer == evicted ? expert : evicted)) {
-                double both = levelIf(
-                        rank,
-                        evicted,
-                        fraction[fewer + 1],
-                        fraction[fewer],
-                        expert,
-                        fraction[more - 1],
-                        fraction[more]);
-                double apart = strainAddedAt(slot, evicted, fewer) + strainAddedAt(slot, expert, more);
-                gain += apart - (strain(both) - strain(level[rank]));
-            }
-        }
-        work += (long) domains.size * state.copies[rarer];
-        return gain;
-    }
-
-    private boolean onlyOnOtherNodes(int expert, int rank) {
-        for (int slot = state.firstSlot[expert]; slot != SearchState.END; slot = state.nextSlot[slot]) {
-            if (!acrossNodes(rank, domains.rankOfSlot[slot])) {
-                return false;
-            }
-        }
-        return true;
     }
 }

@@ -3,7 +3,7 @@ package dev.ballast.experts.planner;
 /** Decides how far each layer is searched. To search all to their ends would mostly find what the budget cannot buy. */
 final class SearchDepth {
     /** How far the price falls from one round to the next, at most. */
-    private static final double DISCOUNT = 0.6;
+    private static final double DISCOUNT = 0.5;
     /** The slots times moves that further tries may cost in all. A few moves or a small model leave room for many. */
     private static final long RETRY_WORK = 350_000;
 
@@ -21,14 +21,16 @@ final class SearchDepth {
         }
         int part = (spare + frontiers.length - 1) / frontiers.length;
         workers.forEachLayerWithProgress(layer -> frontiers[layer].explore((part + 1) / 2));
-        if (spare > 0) {
-            double guess = new BudgetAllocation(frontiers, forced + 1 + spare / 3, leastPrice).marginalPrice();
-            double price = lowerPriceUntilSpent(frontiers, budget, guess, leastPrice, workers);
-            int retries = (int) Math.min(MOST_RETRIES, RETRY_WORK / frontiers.length / (part + 3) / slots);
-            if (retries > 0) {
-                workers.forEachLayer(layer -> frontiers[layer].retryAt(price, retries));
-            }
+        if (spare <= 0) {
+            return new BudgetAllocation(frontiers, budget, leastPrice);
         }
+        double guess = new BudgetAllocation(frontiers, forced + 1 + spare / 3, leastPrice).marginalPrice();
+        BudgetAllocation spent = lowerPriceUntilSpent(frontiers, budget, guess, leastPrice, workers);
+        int retries = (int) Math.min(MOST_RETRIES, RETRY_WORK / frontiers.length / (part + 3) / slots);
+        if (retries == 0) {
+            return spent;
+        }
+        workers.forEachLayer(layer -> frontiers[layer].retryAt(spent.marginalPrice(), retries));
         return new BudgetAllocation(frontiers, budget, leastPrice);
     }
 
@@ -40,17 +42,17 @@ final class SearchDepth {
         return moves;
     }
 
-    private static double lowerPriceUntilSpent(
+    private static BudgetAllocation lowerPriceUntilSpent(
             Frontier[] frontiers, int budget, double guess, double leastPrice, Workers workers) {
         double price = guess;
         while (true) {
             double asked = price;
             workers.forEachLayer(layer -> frontiers[layer].exploreAt(asked));
-            double worth = new BudgetAllocation(frontiers, budget, leastPrice).marginalPrice();
-            if (worth >= asked) {
-                return worth;
+            BudgetAllocation spent = new BudgetAllocation(frontiers, budget, leastPrice);
+            if (spent.marginalPrice() >= asked) {
+                return spent;
             }
-            price = Math.max(worth, asked * DISCOUNT);
+            price = Math.max(spent.marginalPrice(), asked * DISCOUNT);
         }
     }
 }

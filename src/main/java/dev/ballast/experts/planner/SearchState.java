@@ -28,15 +28,15 @@ final class SearchState {
     final double[] spill;
     /** The moves that refilling a slot would add: 1, or 0 if it has been refilled already. */
     final int[] refillCost;
-    /** The slots that have been refilled come first, one for each move. */
-    final int[] refilledSlots;
+    /** The slots that have been refilled, one for each move. */
+    final SlotSet refilled;
+    /** The slots whose experts have other copies. */
+    final SlotSet spares;
 
     private final int @Nullable [] live;
-    private final int[] refilledIndex;
     private final Copies reshared;
     private final int[] changedSlots;
     private int heaviest = END;
-    private int moves;
     /** Pairs of a slot and the expert that it lost, oldest first. */
     private int[] journal = new int[256];
 
@@ -55,9 +55,8 @@ final class SearchState {
         part = new double[row.length];
         share = new double[row.length];
         refillCost = new int[row.length];
-        Arrays.fill(refillCost, 1);
-        refilledSlots = new int[row.length];
-        refilledIndex = new int[row.length];
+        refilled = new SlotSet(row.length);
+        spares = new SlotSet(row.length);
         spill = new double[row.length];
         load = new double[domains.ranks];
         for (int slot = row.length - 1; slot >= 0; slot--) {
@@ -77,6 +76,7 @@ final class SearchState {
             for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
                 share[slot] = weight[row[slot]] * part[slot];
                 spill[slot] = spillOf(row[slot]);
+                spares.set(slot, copies[row[slot]] > 1);
                 sum += share[slot];
             }
             load[rank] = sum;
@@ -89,7 +89,7 @@ final class SearchState {
     }
 
     int moves() {
-        return moves;
+        return refilled.size();
     }
 
     int heaviest() {
@@ -245,24 +245,13 @@ final class SearchState {
         } else {
             nextSlot[previous] = slot;
         }
-        countMove(slot, isMove(slot, expert));
+        boolean isMove = isMove(slot, expert);
+        refillCost[slot] = isMove ? 0 : 1;
+        refilled.set(slot, isMove);
     }
 
     private boolean isMove(int slot, int expert) {
         return live != null && live[slot] != expert && !domains.holds(live, domains.rankOfSlot[slot], expert);
-    }
-
-    private void countMove(int slot, boolean isMove) {
-        if (isMove && refillCost[slot] == 1) {
-            refillCost[slot] = 0;
-            refilledIndex[slot] = moves;
-            refilledSlots[moves++] = slot;
-        } else if (!isMove && refillCost[slot] == 0) {
-            refillCost[slot] = 1;
-            int last = refilledSlots[--moves];
-            refilledSlots[refilledIndex[slot]] = last;
-            refilledIndex[last] = refilledIndex[slot];
-        }
     }
 
     private void unlink(int slot) {
@@ -305,6 +294,7 @@ final class SearchState {
         load[domains.rankOfSlot[slot]] += newShare - share[slot];
         share[slot] = newShare;
         spill[slot] = spillOf(expertAt[slot]);
+        spares.set(slot, copies[expertAt[slot]] > 1);
         heaviest = END;
     }
 

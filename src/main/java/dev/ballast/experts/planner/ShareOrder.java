@@ -7,6 +7,9 @@ import java.util.Arrays;
  * do, so a slot's candidates are its near neighbours here.
  */
 final class ShareOrder {
+    /** A far place is first looked for in leaps of so many positions. */
+    static final int LEAP = 16;
+
     final int[] slotAt;
     final double[] shareAt;
     final int[] positionOf;
@@ -59,14 +62,34 @@ final class ShareOrder {
         int domain = domains.domainOf[domains.rankOfSlot[slot]];
         int first = domains.firstSlotOf(domain);
         int last = domains.firstSlotOf(domain + 1) - 1;
-        int at = positionOf[slot];
-        for (; at < last && shareAt[at + 1] < share; at++) {
-            seat(slotAt[at + 1], shareAt[at + 1], at);
+        int from = positionOf[slot];
+        int at = from;
+        while (at + LEAP <= last && shareAt[at + LEAP] < share) {
+            at += LEAP;
         }
-        for (; at > first && shareAt[at - 1] > share; at--) {
-            seat(slotAt[at - 1], shareAt[at - 1], at);
+        while (at < last && shareAt[at + 1] < share) {
+            at++;
+        }
+        while (at - LEAP >= first && at <= from && shareAt[at - LEAP] > share) {
+            at -= LEAP;
+        }
+        while (at > first && at <= from && shareAt[at - 1] > share) {
+            at--;
+        }
+        if (at > from) {
+            shift(from + 1, from, at - from);
+        } else {
+            shift(at, at + 1, from - at);
         }
         seat(slot, share, at);
+    }
+
+    private void shift(int from, int to, int count) {
+        System.arraycopy(slotAt, from, slotAt, to, count);
+        System.arraycopy(shareAt, from, shareAt, to, count);
+        for (int position = to; position < to + count; position++) {
+            positionOf[slotAt[position]] = position;
+        }
     }
 
     private void seat(int slot, double share, int position) {

@@ -8,6 +8,14 @@ package dev.ballast.experts.planner;
  * before it is looked at. Swaps that add fewer moves are tried first, as they usually rule out most of the others.
  */
 final class SwapFinder {
+    /** A swap is only looked at if it beats the best so far by this factor. That spares most looks, and costs little. */
+    private static final double MARGIN = 1.1;
+    /** A first pass takes only swaps that are at least so nearly as good as the last, for the gap that each had. */
+    private static final double HOPE = 0.7;
+    /** Less than any real gain, but clear of subnormal numbers, which some processors are slow with. */
+    private static final double NO_GAIN = 1e-100;
+    /** These low bits of an int hold any slot's number. */
+    private static final int SLOT_BITS = Integer.highestOneBit(2 * Shape.MAX_SLOTS - 1) - 1;
 
     private final Search search;
     private final SearchState state;
@@ -19,6 +27,13 @@ final class SwapFinder {
     private double high;
     private double gap;
     private double width;
+    /** The fewest moves that the swaps being tried add, and how far from half the gap the load that they pass may be. */
+    private int leastMoves;
+
+    private double radius;
+    /** The last step's gain for each move, as a part of what its gap allowed. */
+    private double lastYield;
+
     private double bestRate;
     private int bestSlot;
     private int bestOther;
@@ -35,22 +50,16 @@ final class SwapFinder {
         gap = widestGap;
         width = 2 * Math.max(gap, search.temper.reach() * (high - search.meanAround(focus)));
         bestSlot = Search.NONE;
-        raiseBar(Double.MIN_NORMAL);
-        int first = focus * domains.size;
         int offset = search.offset(stride);
-        if (state.moves() > 0) {
-            for (int slot = first; slot < first + domains.size; slot++) {
-                if (state.refillCost[slot] == 0) {
-                    tryNeighbours(slot, 0, offset, stride);
-                }
-            }
-            tryRefilledPartners(offset, stride);
+        double most = gain(gap / 2, gap);
+        double hoped = HOPE * Math.min(0.5, lastYield) * most;
+        if (hoped > NO_GAIN) {
+            tryAll(hoped, offset, stride);
         }
-        for (int slot = first; slot < first + domains.size; slot++) {
-            if (state.refillCost[slot] == 1) {
-                tryNeighbours(slot, 2, offset, stride);
-            }
+        if (bestSlot == Search.NONE) {
+            tryAll(NO_GAIN, offset, stride);
         }
+        lastYield = bestSlot == Search.NONE ? 0 : bestRate / most;
         if (bestSlot != Search.NONE) {
             int partner = domains.rankOfSlot[bestOther];
             double low = state.load[partner];
@@ -63,29 +72,44 @@ final class SwapFinder {
         }
     }
 
-    /** Tries the slots that are just enough lighter than this one, for swaps of at least so many moves. */
-    private void tryNeighbours(int slot, int leastMoves, int offset, int stride) {
-        double room = gap * gap / 4 - toBeat[leastMoves] / (width - gap);
-        if (!(room > 0)) {
-            return;
+    private void tryAll(double bar, int offset, int stride) {
+        leastMoves = state.moves() > 0 ? 0 : 2;
+        raiseBar(bar);
+        if (state.moves() > 0) {
+            tryOwnSlots(0, offset, stride);
+            if (gain(gap / 2, gap) > toBeat[1]) {
+                tryRefilledPartners(offset, stride);
+            }
+            leastMoves = 2;
+            raiseBar(bestRate);
         }
+        tryOwnSlots(1, offset, stride);
+    }
+
+    private void tryOwnSlots(int refillCost, int offset, int stride) {
+        for (int slot = focus * domains.size; slot < (focus + 1) * domains.size && radius > 0; slot++) {
+            if (state.refillCost[slot] == refillCost) {
+                tryNeighbours(slot, offset, stride);
+            }
+        }
+    }
+
+    /** Tries the slots that are just enough lighter than this one. */
+    private void tryNeighbours(int slot, int offset, int stride) {
         double own = state.share[slot];
-        double heaviest = own - gap / 2 + Math.sqrt(room);
-        double lightest = own - gap / 2 - Math.sqrt(room);
         int[] slotAt = state.byShare.slotAt;
         double[] shareAt = state.byShare.shareAt;
         int first = domains.firstSlotOf(domains.domainOf[focus]);
         int start = state.byShare.positionOf[slot] - 1 - offset;
+        int leap = ShareOrder.LEAP / 2 * stride;
         int at = start;
-        while (at >= first && shareAt[at] > heaviest) {
-            at -= stride;
+        while (at - leap >= first && shareAt[at - leap] > own - gap / 2 + radius) {
+            at -= leap;
         }
         int ownCost = state.refillCost[slot];
-        for (; at >= first && shareAt[at] > lightest; at -= stride) {
+        for (; at >= first && shareAt[at] > own - gap / 2 - radius; at -= stride) {
             int other = slotAt[at];
-            double apart = high - state.load[domains.rankOfSlot[other]];
-            double passed = own - shareAt[at];
-            double gain = passed * (apart - passed) * (width - apart);
+            double gain = gain(own - shareAt[at], high - state.load[domains.rankOfSlot[other]]);
             if (gain > toBeat[ownCost + state.refillCost[other]]) {
                 consider(slot, other, gain);
             }
@@ -96,22 +120,33 @@ final class SwapFinder {
     private void tryRefilledPartners(int offset, int stride) {
         int first = focus * domains.size;
         for (int index = offset; index < state.moves(); index += stride) {
-            int other = state.refilledSlots[index];
+            int other = state.refilled.get(index);
             int partner = domains.rankOfSlot[other];
             double apart = high - state.load[partner];
-            if (apart * apart / 4 * (width - apart) > toBeat[1]
-                    && domains.domainOf[partner] == domains.domainOf[focus]) {
-                for (int slot = first; slot < first + domains.size; slot++) {
-                    double passed = state.share[slot] - state.share[other];
-                    double gain = passed * (apart - passed) * (width - apart);
-                    if (gain > toBeat[1]) {
-                        consider(slot, other, gain);
-                    }
+            if (gain(apart / 2, apart) > toBeat[1] && domains.domainOf[partner] == domains.domainOf[focus]) {
+                int slot = nearest(first, state.share[other] + apart / 2);
+                double gain = gain(state.share[slot] - state.share[other], apart);
+                if (gain > toBeat[1]) {
+                    consider(slot, other, gain);
                 }
                 search.work += domains.size;
             }
         }
         search.work += state.moves() / stride;
+    }
+
+    /** The focus's slot with nearly this share. A float's bits rank as it does, and a minimum of ints needs no branch. */
+    private int nearest(int first, double wanted) {
+        int best = Integer.MAX_VALUE;
+        for (int slot = first; slot < first + domains.size; slot++) {
+            int distance = Float.floatToRawIntBits((float) Math.abs(state.share[slot] - wanted));
+            best = Math.min(best, (distance & ~SLOT_BITS) | slot);
+        }
+        return best & SLOT_BITS;
+    }
+
+    private double gain(double passed, double apart) {
+        return passed * (apart - passed) * (width - apart);
     }
 
     private void consider(int slot, int other, double gain) {
@@ -128,8 +163,10 @@ final class SwapFinder {
     private void raiseBar(double rate) {
         bestRate = rate;
         for (int moves = 0; moves < toBeat.length; moves++) {
-            toBeat[moves] = rate * search.cost(moves, false);
+            toBeat[moves] = MARGIN * rate * search.cost(moves, false);
         }
+        double room = gap * gap / 4 - toBeat[leastMoves] / (width - gap);
+        radius = room > 0 ? Math.sqrt(room) : 0;
     }
 
     private double cost(int slot, int other) {
