@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
 
 /** How a plan's time grows with the model and with what is known of its load, in CPU time of one thread. */
 public final class GrowthBenchmark {
-    private static final int WARM_UP_PLANS = 60;
+    private static final int WARM_UP_PLANS = 250;
 
     private GrowthBenchmark() {}
 

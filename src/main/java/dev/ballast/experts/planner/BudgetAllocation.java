@@ -102,6 +102,7 @@ final class BudgetAllocation {
         Candidates candidates = frontiers[layer].candidates;
         Candidate held = offer(layer);
         rate[layer] = price;
+        // Only when the best is beyond the budget must the nearer ones be compared.
         int steepest = successors[layer][chosen[layer]];
         boolean affordable = candidates.get(steepest).moves() - held.moves() <= left;
         for (int index = affordable ? steepest : chosen[layer] + 1; index <= steepest; index++) {

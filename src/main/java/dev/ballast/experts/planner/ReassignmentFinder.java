@@ -47,27 +47,30 @@ final class ReassignmentFinder {
      * gap onto its siblings cannot go: they would end above the focus.
      */
     void offerSplits(int focus, double gap, int stride) {
-        SlotSet spares = state.spares;
         int domain = domains.domainOf[focus];
-        int every = stride * (1 + Math.min(search.firstStride(domain) / 4, THINNING * spares.size() / domains.slots));
+        int slots = domains.ranksIn(domain) * domains.size;
+        SlotSet spares = state.spares[domain];
+        // The larger the domain, and the more of it is spare, the thinner a sample will do.
+        int every = stride * (1 + Math.min(search.firstStride(domain) / 4, THINNING * spares.size() / slots));
         double mostRelief = measureRelief(focus);
         for (int index = search.offset(every); index < spares.size() && !hasLookedEnough(); index += every) {
             int slot = spares.get(index);
-            int rank = domains.rankOfSlot[slot];
-            if (state.spill[slot] >= gap || domains.domainOf[rank] != domain) {
+            if (state.spill[slot] >= gap) {
                 continue;
             }
+            int rank = domains.rankOfSlot[slot];
             int evicted = state.expertAt[slot];
             double emptied = search.levelIf(rank, evicted, state.part[slot], 0, evicted, 0, 0);
-            double lead = search.strain(level[rank]) - search.strain(emptied) - search.toBeat(slot);
-            double needed = burdenOfDropping(slot) - lead;
+            double mostGainHere = search.strain(level[rank]) - search.strain(emptied);
+            double burden = burdenOfDropping(slot);
+            double needed = search.toBeat(slot) + burden - mostGainHere;
             for (int own = 0; own < domains.size && mostRelief > needed; own++) {
                 if (relief[own] > needed) {
-                    offer(slot, state.expertAt[focus * domains.size + own], relief[own] - needed - lead);
+                    offer(slot, state.expertAt[focus * domains.size + own], relief[own] - burden);
                 }
             }
         }
-        search.work += domains.ranksIn(domain) * domains.size / stride / 2;
+        search.work += slots / stride / 2;
     }
 
     /** The focus gives up a spare copy, for a copy of a lighter expert. */

@@ -210,7 +210,7 @@ abstract class Search {
         // Where moves are free a swap will do, and it is much cheaper to find.
         boolean ample = skipsReassignments() && bestRate > AMPLE * strain(level[focus]);
         boolean due = state.countsMoves() && splits.isDue() && !ample;
-        if (state.spares.size() > 0 && (due || bestSlot == NONE)) {
+        if (state.spares[domain].size() > 0 && (due || bestSlot == NONE)) {
             offerReassignments(focus, gap, stride);
         }
     }

@@ -30,8 +30,8 @@ final class SearchState {
     final int[] refillCost;
     /** The slots that have been refilled, one for each move. */
     final SlotSet refilled;
-    /** The slots whose experts have other copies. */
-    final SlotSet spares;
+    /** For each domain, the slots whose experts have other copies. */
+    final SlotSet[] spares;
 
     private final int @Nullable [] live;
     private final Copies reshared;
@@ -55,8 +55,9 @@ final class SearchState {
         part = new double[row.length];
         share = new double[row.length];
         refillCost = new int[row.length];
-        refilled = new SlotSet(row.length);
-        spares = new SlotSet(row.length);
+        refilled = new SlotSet(0, row.length);
+        spares = new SlotSet[domains.domains()];
+        Arrays.setAll(spares, domain -> new SlotSet(domains.firstSlotOf(domain), domains.firstSlotOf(domain + 1)));
         spill = new double[row.length];
         load = new double[domains.ranks];
         for (int slot = row.length - 1; slot >= 0; slot--) {
@@ -76,7 +77,7 @@ final class SearchState {
             for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
                 share[slot] = weight[row[slot]] * part[slot];
                 spill[slot] = spillOf(row[slot]);
-                spares.set(slot, copies[row[slot]] > 1);
+                spares[domains.domainOf[rank]].set(slot, copies[row[slot]] > 1);
                 sum += share[slot];
             }
             load[rank] = sum;
@@ -291,10 +292,11 @@ final class SearchState {
     }
 
     private void reweigh(int slot, double newShare) {
-        load[domains.rankOfSlot[slot]] += newShare - share[slot];
+        int rank = domains.rankOfSlot[slot];
+        load[rank] += newShare - share[slot];
         share[slot] = newShare;
         spill[slot] = spillOf(expertAt[slot]);
-        spares.set(slot, copies[expertAt[slot]] > 1);
+        spares[domains.domainOf[rank]].set(slot, copies[expertAt[slot]] > 1);
         heaviest = END;
     }
 

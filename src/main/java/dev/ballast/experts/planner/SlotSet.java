@@ -2,15 +2,18 @@ package dev.ballast.experts.planner;
 
 /** Some of a layer's slots, in no order. A search can walk them or draw one without a look at the others. */
 final class SlotSet {
+    private final int first;
     private final int[] slots;
-    /** One more than a slot's index, or 0 if it is not in the set. */
+    /** For each slot from the first, one more than its index, or 0 if it is not in the set. */
     private final int[] placeOf;
 
     private int size;
 
-    SlotSet(int allSlots) {
-        slots = new int[allSlots];
-        placeOf = new int[allSlots];
+    /** An empty set, for slots from {@code first} to before {@code end}. */
+    SlotSet(int first, int end) {
+        this.first = first;
+        slots = new int[end - first];
+        placeOf = new int[end - first];
     }
 
     int size() {
@@ -22,14 +25,15 @@ final class SlotSet {
     }
 
     void set(int slot, boolean member) {
-        if (member && placeOf[slot] == 0) {
+        int place = placeOf[slot - first];
+        if (member && place == 0) {
             slots[size++] = slot;
-            placeOf[slot] = size;
-        } else if (!member && placeOf[slot] != 0) {
+            placeOf[slot - first] = size;
+        } else if (!member && place != 0) {
             int last = slots[--size];
-            slots[placeOf[slot] - 1] = last;
-            placeOf[last] = placeOf[slot];
-            placeOf[slot] = 0;
+            slots[place - 1] = last;
+            placeOf[last - first] = place;
+            placeOf[slot - first] = 0;
         }
     }
 }

@@ -10,8 +10,8 @@ package dev.ballast.experts.planner;
 final class SwapFinder {
     /** A swap is only looked at if it beats the best so far by this factor. That spares most looks, and costs little. */
     private static final double MARGIN = 1.1;
-    /** A first pass takes only swaps that are at least so nearly as good as the last, for the gap that each had. */
-    private static final double HOPE = 0.7;
+    /** A first pass looks only for swaps with this part of the last step's yield, and seldom needs a second. */
+    private static final double EXPECTED_YIELD = 0.7;
     /** Less than any real gain, but clear of subnormal numbers, which some processors are slow with. */
     private static final double NO_GAIN = 1e-100;
     /** These low bits of an int hold any slot's number. */
@@ -27,9 +27,9 @@ final class SwapFinder {
     private double high;
     private double gap;
     private double width;
-    /** The fewest moves that the swaps being tried add, and how far from half the gap the load that they pass may be. */
+    /** The fewest moves that the swaps now being tried can add. */
     private int leastMoves;
-
+    /** To beat the best, they must pass a load that is within this of half the gap. */
     private double radius;
     /** The last step's gain for each move, as a part of what its gap allowed. */
     private double lastYield;
@@ -52,9 +52,10 @@ final class SwapFinder {
         bestSlot = Search.NONE;
         int offset = search.offset(stride);
         double most = gain(gap / 2, gap);
-        double hoped = HOPE * Math.min(0.5, lastYield) * most;
-        if (hoped > NO_GAIN) {
-            tryAll(hoped, offset, stride);
+        // A swap of two moves yields a half at most, and cheaper ones are not always to be had.
+        double expected = EXPECTED_YIELD * Math.min(0.5, lastYield) * most;
+        if (expected > NO_GAIN) {
+            tryAll(expected, offset, stride);
         }
         if (bestSlot == Search.NONE) {
             tryAll(NO_GAIN, offset, stride);

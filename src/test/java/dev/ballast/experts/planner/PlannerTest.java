@@ -102,6 +102,20 @@ class PlannerTest {
                 .hasSize(leaving.moves());
     }
 
+    /** Their hot experts have many copies that each nearly fill a rank. A search that stalls on those starts afresh. */
+    @Test
+    void theLargestLayersAreBalancedAgainWithFewMoves() {
+        Shape largest = new Shape(8, Shape.MAX_EXPERTS, Shape.MAX_RANKS, Shape.MAX_SLOTS, 1, 0);
+        Random seeded = new Random(1);
+        Plan before = planner.plan(PlanRequest.of(largest, Workloads.skewed(seeded, 8, largest.experts(), 0.8)));
+
+        Plan plan = planner.plan(PlanRequest.of(largest, Workloads.skewed(seeded, 8, largest.experts(), 0.8))
+                .withLive(before.placement()));
+
+        assertThat(plan.balance()).isGreaterThan(0.999);
+        assertThat(plan.moves()).isLessThan(8 * largest.slots() * 3 / 10);
+    }
+
     @Test
     void tooFewSurvivorsAreRefused() {
         assertThatThrownBy(() -> request.withDeadRanks(Set.of(0, 1)))
