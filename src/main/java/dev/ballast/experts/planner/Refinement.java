@@ -13,8 +13,8 @@ final class Refinement {
     private static final long PRICED_TRIES = 250;
     /** Small layers are the harder ones, so they get as many tries as a layer of this size. */
     private static final int LEAST_SLOTS = 160;
-    /** Larger models get fewer tries a slot, so that no plan takes longer than some 5 million tries on small ranks. */
-    private static final long MOST_WORK = 170_000_000L;
+    /** Larger models get fewer tries a slot, so that a plan takes seconds. With 256 experts this is 5 million tries. */
+    private static final long MOST_WORK = 270_000_000L;
 
     /** Prices are for all slots of a layer. No move buys more than the first, and a fresh row is worth the second. */
     private static final double HIGHEST_PRICE = 8;
@@ -112,7 +112,9 @@ final class Refinement {
 
     private long tries(StepObjective objective, long perSlot) {
         RankDomains domains = objective.aim.domains;
-        long most = MOST_WORK / request.shape().layers() / (24 + domains.size);
+        // A try takes longer on larger ranks, and with more experts until their tables have outgrown the cache.
+        int workOfTry = 12 + domains.size + Math.min(request.shape().experts(), 256) / 8;
+        long most = MOST_WORK / request.shape().layers() / workOfTry;
         return domains.ranks == 1
                 ? 0
                 : Math.min(most, perSlot * Math.max(domains.slots, Math.min(LEAST_SLOTS, 4 * domains.slots)));
