@@ -23,7 +23,7 @@ public final class Counts {
 
     private final JsonParser in;
     private final String name;
-    private final boolean signed;
+    private final Kind kind;
     private final Allowance allowance;
     private final boolean savedFile;
     private long[] buffer = new long[256];
@@ -31,11 +31,25 @@ public final class Counts {
     private int row = -1;
     private int column;
 
-    private Counts(JsonParser in, String name, boolean signed, boolean savedFile, Allowance allowance) {
+    /** What an array's numbers are. The caller checks the range of those that may be negative. */
+    enum Kind {
+        COUNT,
+        SIGNED_COUNT,
+        EXPERT_ID;
+
+        Refusal refuse(String place, String value) {
+            return this == EXPERT_ID
+                    ? Refusal.invalid("%s is %s; an expert's id is a whole number, from 0", place, brief(value))
+                    : Refusal.invalid(
+                            "%s is %s; a count is a whole number from 0 to %d", place, brief(value), Long.MAX_VALUE);
+        }
+    }
+
+    private Counts(JsonParser in, String name, Kind kind, boolean savedFile, Allowance allowance) {
         this.savedFile = savedFile;
         this.in = in;
         this.name = name;
-        this.signed = signed;
+        this.kind = kind;
         this.allowance = allowance;
     }
 
@@ -49,16 +63,16 @@ public final class Counts {
 
     /** As {@link #read(JsonParser, String)}; {@code signed} lets negative values through. */
     public static long[][] read(JsonParser in, String place, boolean signed) {
-        return new Counts(in, place, signed, false, new Allowance()).array().get(0);
+        return read(in, place, signed ? Kind.SIGNED_COUNT : Kind.COUNT);
     }
 
-    /** As {@link #read(JsonParser, String, boolean)}, for a file: it may have a leading axis of steps, and quoted numbers. */
-    static List<long[][]> readSteps(JsonParser in, String place, boolean signed, Allowance allowance) {
-        return new Counts(in, place, signed, true, allowance).array();
+    static long[][] read(JsonParser in, String place, Kind kind) {
+        return new Counts(in, place, kind, false, new Allowance()).array().get(0);
     }
 
-    static Refusal notACount(String place, String value) {
-        return Refusal.invalid("%s is %s; a count is a whole number from 0 to %d", place, brief(value), Long.MAX_VALUE);
+    /** As {@link #read(JsonParser, String)}, for a file: it may have a leading axis of steps, and quoted numbers. */
+    static List<long[][]> readSteps(JsonParser in, String place, Kind kind, Allowance allowance) {
+        return new Counts(in, place, kind, true, allowance).array();
     }
 
     /** Text from an input, cut to what a message can quote. */
@@ -81,7 +95,7 @@ public final class Counts {
         } catch (StreamReadException broken) {
             Matcher token = NON_FINITE.matcher(broken.getOriginalMessage());
             if (token.find()) {
-                throw notACount(cell(), token.group(1));
+                throw kind.refuse(cell(), token.group(1));
             }
             throw broken;
         }
@@ -135,8 +149,8 @@ public final class Counts {
             long value = token == JsonToken.VALUE_NUMBER_INT && in.getNumberType() != JsonParser.NumberType.BIG_INTEGER
                     ? in.getLongValue()
                     : otherwiseWritten();
-            if (value < 0 && !signed) {
-                throw notACount(cell(), found());
+            if (value < 0 && kind == Kind.COUNT) {
+                throw kind.refuse(cell(), found());
             }
             buffer[column++] = value;
         }
@@ -155,7 +169,7 @@ public final class Counts {
         }
         double value = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) ? in.getDoubleValue() : Double.NaN;
         if (value != Math.rint(value) || Math.abs(value) >= 0x1p63) {
-            throw notACount(cell(), found());
+            throw kind.refuse(cell(), found());
         }
         return Math.abs(value) < EXACT_DOUBLES ? (long) value : new BigDecimal(in.getString()).longValue();
     }

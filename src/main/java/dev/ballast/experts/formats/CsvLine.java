@@ -16,7 +16,9 @@ record CsvLine(long number, List<String> cells, char separator) {
     private static final Pattern DECIMAL = Pattern.compile("\\+?\\d{1,30}([.,]\\d{0,30})?([eE][-+]?\\d{1,2})?");
     private static final Pattern THOUSANDS =
             Pattern.compile("([1-9]\\d{0,2}([.,'_\\h])\\d{3}(?:\\2\\d{3}){0,5})(?:(?!\\2)[.,]0+)?");
-    private static final Pattern LABEL = Pattern.compile("(?!-)[\\p{L}_#. -]{0,40}(\\d{1,9})(?:[.,]0+(?:[eE]\\+00)?)?");
+    private static final Pattern LABEL = Pattern.compile("(?!-)[\\p{L}_#. -]{0,40}(\\d{1,9})(?:[.,]0+)?");
+    /** As NumPy saves any number, up to nine digits. */
+    private static final Pattern SCIENTIFIC = Pattern.compile("\\d[.,]\\d{1,30}[eE]\\+0[0-8]");
 
     static CsvLine of(long number, List<String> fields, char separator) {
         List<String> cells = new ArrayList<>(fields.size());
@@ -80,8 +82,12 @@ record CsvLine(long number, List<String> cells, char separator) {
         return isNumber(column) ? "" : heading(column).replaceAll("\\d", "");
     }
 
-    /** The 3 of "3", "3.0", "layer_3" or "Expert 3", or -1. */
+    /** The 3 of "3", "3.0", "3.0e+00", "layer_3" or "Expert 3", or -1. */
     int label(int column) {
+        if (SCIENTIFIC.matcher(cell(column)).matches()) {
+            BigDecimal value = new BigDecimal(cell(column).replace(',', '.')).stripTrailingZeros();
+            return value.scale() <= 0 ? value.intValue() : -1;
+        }
         Matcher label = LABEL.matcher(cell(column));
         return label.matches() ? Integer.parseInt(label.group(1)) : -1;
     }

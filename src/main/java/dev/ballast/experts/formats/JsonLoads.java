@@ -78,7 +78,7 @@ final class JsonLoads {
     }
 
     private List<long[][]> counts(String place, boolean signed) {
-        return Counts.readSteps(in, place, signed, allowance);
+        return Counts.readSteps(in, place, signed ? Counts.Kind.SIGNED_COUNT : Counts.Kind.COUNT, allowance);
     }
 
     private List<long[][]> namedSteps() {
@@ -141,7 +141,7 @@ final class JsonLoads {
 
     private static long unwrapped(long count, String place) {
         if (count < Integer.MIN_VALUE) {
-            throw Counts.notACount("a value in " + place, Long.toString(count));
+            throw Counts.Kind.COUNT.refuse("a value in " + place, Long.toString(count));
         }
         return count < 0 ? Integer.toUnsignedLong((int) count) : count;
     }

@@ -135,7 +135,7 @@ final class JsonPlacements {
     }
 
     private int[][] matrix(String place) {
-        List<long[][]> values = Counts.readSteps(in, place, true, allowance);
+        List<long[][]> values = Counts.readSteps(in, place, Counts.Kind.EXPERT_ID, allowance);
         if (values.size() > 1) {
             throw Refusal.invalid("%s has three axes; a placement is [layer][slot]", place);
         }

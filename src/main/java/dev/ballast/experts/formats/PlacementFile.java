@@ -232,6 +232,10 @@ public final class PlacementFile {
 
     private static PlacementFile of(Tensor tensor, String name, Convention convention) {
         return new PlacementFile(
-                expertNumbers(tensor.matrix(name, -1, new Allowance()), name), List.of(), convention, 0, Extras.NONE);
+                expertNumbers(tensor.matrix(name, Counts.Kind.EXPERT_ID, -1, new Allowance()), name),
+                List.of(),
+                convention,
+                0,
+                Extras.NONE);
     }
 }

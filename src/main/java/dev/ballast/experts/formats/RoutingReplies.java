@@ -95,7 +95,7 @@ final class RoutingReplies {
     /** Ids written out as [token][layer][pick]. The parser stands on the first token's opening bracket. */
     private void nestedArrays() {
         for (; !in.hasToken(JsonToken.END_ARRAY); in.nextToken()) {
-            long[][] rows = Counts.read(in, "a token of [token][layer][pick]", true);
+            long[][] rows = Counts.read(in, "a token of [token][layer][pick]", Counts.Kind.EXPERT_ID);
             ByteBuffer data = ByteBuffer.allocate(rows.length * rows[0].length * Long.BYTES);
             Arrays.stream(rows).flatMapToLong(Arrays::stream).forEach(data::putLong);
             tokens.add(Tensor.packed(Element.I64, data, new long[] {1, rows.length, rows[0].length}, false));

@@ -24,18 +24,18 @@ record Tensor(Element element, ByteBuffer data, long offset, long[] shape, long[
 
     /** The counts as [step][layer][expert], with axes of one put ahead of a matrix or a vector. */
     List<long[][]> steps(String name, Allowance allowance) {
-        return read(name, 0, allowance);
+        return read(name, Counts.Kind.COUNT, 0, allowance);
     }
 
     /** The values of a tensor of two axes, from {@code least} up. */
-    long[][] matrix(String name, long least, Allowance allowance) {
+    long[][] matrix(String name, Counts.Kind kind, long least, Allowance allowance) {
         if (shape.length != 2) {
             throw Refusal.invalid("%s has the shape %s; it must have two axes", name, shapeInWords());
         }
-        return read(name, least, allowance).get(0);
+        return read(name, kind, least, allowance).get(0);
     }
 
-    private List<long[][]> read(String name, long least, Allowance allowance) {
+    private List<long[][]> read(String name, Counts.Kind kind, long least, Allowance allowance) {
         if (shape.length == 0 || shape.length > AXES || Arrays.stream(shape).anyMatch(size -> size < 1)) {
             throw Refusal.invalid(
                     "%s has the shape %s; loads are [layer][expert] or [step][layer][expert]", name, shapeInWords());
@@ -54,7 +54,7 @@ record Tensor(Element element, ByteBuffer data, long offset, long[] shape, long[
                     int index = (int) (start + column * stride[2]);
                     rows[row][column] = element.whole(data, index);
                     if (rows[row][column] < least) {
-                        throw Counts.notACount(name + place(step, row, column), element.text(data, index));
+                        throw kind.refuse(name + place(step, row, column), element.text(data, index));
                     }
                 }
             }

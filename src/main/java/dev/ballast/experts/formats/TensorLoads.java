@@ -39,14 +39,15 @@ final class TensorLoads {
     private static void addPasses(TorchFile file, List<?> records, TraceBuilder tally) {
         Allowance scratch = new Allowance();
         int[][] placement = PlacementFile.expertNumbers(
-                file.tensor(file.fields().get(LAST_PLACEMENT), LAST_PLACEMENT).matrix(LAST_PLACEMENT, 0, scratch),
+                file.tensor(file.fields().get(LAST_PLACEMENT), LAST_PLACEMENT)
+                        .matrix(LAST_PLACEMENT, Counts.Kind.EXPERT_ID, 0, scratch),
                 LAST_PLACEMENT);
         int experts =
                 Arrays.stream(placement).flatMapToInt(Arrays::stream).max().orElseThrow() + 1;
         for (int index = 0; index < records.size(); index++) {
             String place = "records[" + index + "]." + SLOT_COUNT;
             Map<?, ?> record = records.get(index) instanceof Map<?, ?> map ? map : Map.of();
-            long[][] bySlot = file.tensor(record.get(SLOT_COUNT), place).matrix(place, 0, scratch);
+            long[][] bySlot = file.tensor(record.get(SLOT_COUNT), place).matrix(place, Counts.Kind.COUNT, 0, scratch);
             if (bySlot.length != placement.length || bySlot[0].length != placement[0].length) {
                 throw Refusal.invalid("%s and %s differ in shape", place, LAST_PLACEMENT);
             }

@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -45,6 +48,17 @@ class CsvLoadsTest {
         assertThat(read("layer,e0,e1\n3,1,2\n4,3,4").layers()).isEqualTo(new ModelLayers(5, Set.of(0, 1, 2)));
         assertThat(read("step,layer,expert,count\n10,0,1,2\n9,0,0,1").steps())
                 .containsExactly(new long[][] {{1, 0}}, new long[][] {{0, 2}});
+    }
+
+    @Test
+    void expertNumbersThatNumPySavedWithExponentsAreAHeaderToo() {
+        String header = IntStream.range(0, 12)
+                .mapToObj(expert -> String.format(Locale.ROOT, "%.18e", (double) expert))
+                .collect(Collectors.joining(" "));
+
+        assertThat(read(header + "\n" + "5.0e+02 ".repeat(12)).total()[0])
+                .hasSize(12)
+                .containsOnly(500);
     }
 
     @Test

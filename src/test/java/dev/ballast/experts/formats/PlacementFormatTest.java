@@ -131,6 +131,7 @@ class PlacementFormatTest {
     @CsvSource(delimiter = '|', textBlock = """
             [[0, 1], [1, 0], [0, 1], [1, 0]]                      | a placement for 4 layers, but the model has 3
             [[0, -2]]                                             | placement[0][1] is -2
+            [[0, 1.5]]                                            | placement[0][1] is 1.5; an expert
             {"logical_count": [[1]]}                              | has no placement
             {"layer_list": [{"device_list": [{}]}]}               | device_list[0] must have one list
             {"ranks": 2, "placement": [[0, 1, 2]]}                | do not divide among its 2 ranks
