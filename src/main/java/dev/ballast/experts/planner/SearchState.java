@@ -126,10 +126,16 @@ final class SearchState {
         return sum / domains.ranksIn(domain);
     }
 
+    /** It looks through the expert's copies or the rank's slots, whichever are fewer. */
     boolean holds(int rank, int expert) {
-        return copies[expert] == 1
-                ? domains.rankOfSlot[firstSlot[expert]] == rank
-                : domains.holds(expertAt, rank, expert);
+        if (copies[expert] > domains.size) {
+            return domains.holds(expertAt, rank, expert);
+        }
+        int slot = firstSlot[expert];
+        while (slot != END && domains.rankOfSlot[slot] != rank) {
+            slot = nextSlot[slot];
+        }
+        return slot != END;
     }
 
     boolean canSwap(int slot, int other) {
