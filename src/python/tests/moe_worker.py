@@ -17,15 +17,19 @@ import moe_training as example
 JOB, CHECKPOINT_STEP, DEATH_STEP, LAST_STEP = os.environ["BALLAST_JOB"], 20, 40, 60
 
 
-def rearrange(hot):
+def rearrange():
+    """The experts that only rank 0 holds turn hot, so some must move whatever the last plan was."""
     while any(each["state"] != "DONE" for each in Client().call("GET", f"/jobs/{JOB}/experts/rearrangements")["items"]):
         time.sleep(0.05)
-    counts = [[100_000_000 if expert in hot else 1000 for expert in range(example.EXPERTS)]] * example.LAYERS
+    live = Client().call("GET", f"/jobs/{JOB}/experts/placement")["placement"]
+    counts = [
+        [1000 if expert in row[len(row) // 2 :] else 100_000_000 for expert in range(example.EXPERTS)] for row in live
+    ]
     Client().call("POST", f"/jobs/{JOB}/experts/loads", {"counts": counts})
     Client().call("POST", f"/jobs/{JOB}/experts/rearrangements", {"mode": "REPLAN"})
 
 
-def train(trainer, steps, rearrangements=(), hot=()):
+def train(trainer, steps, rearrangements=()):
     """Each rearrangement is awaited, so that the steps at which they happen do not depend on timing."""
     losses = []
     for step in steps:
@@ -34,7 +38,7 @@ def train(trainer, steps, rearrangements=(), hot=()):
             trainer.experts.flush()
             dist.barrier()
             if dist.get_rank() == 0:
-                rearrange(hot[rearrangements.index(step)])
+                rearrange()
             while not trainer.experts.step(next(ticks)):
                 dist.barrier()
         if step == CHECKPOINT_STEP > steps.start and rearrangements:
@@ -66,7 +70,7 @@ if os.environ["BALLAST_GENERATION"] == "1":
     result["plain"] = train(plain, range(LAST_STEP))
     balanced = example.Trainer(JOB, lead_steps=2)
     balanced.start()
-    result["before"] = train(balanced, range(DEATH_STEP), (10, 30), ({5, 6}, {9, 12, 15}))
+    result["before"] = train(balanced, range(DEATH_STEP), (10, 30))
     result["moved"] = balanced.experts.experts_received
 else:
     try:
@@ -76,7 +80,7 @@ else:
     balanced = example.Trainer(JOB, lead_steps=2)
     balanced.start(checkpoint)
     result["resharded"] = balanced.experts.state_dict() != torch.load(checkpoint)["experts"]
-    result["after"] = train(balanced, range(CHECKPOINT_STEP, LAST_STEP), (45,), ({1, 7},))
+    result["after"] = train(balanced, range(CHECKPOINT_STEP, LAST_STEP), (45,))
     result["equal"] = copies_are_equal(balanced)
 if dist.get_rank() == 0:
     Path(f"result-{os.environ['BALLAST_GENERATION']}").write_text(json.dumps(result))
