@@ -12,8 +12,6 @@ import java.util.stream.IntStream;
 
 /** How a plan's time grows with the model and with what is known of its load, in CPU time of one thread. */
 public final class GrowthBenchmark {
-    private static final int WARM_UP_PLANS = 250;
-
     private GrowthBenchmark() {}
 
     public static void main(String[] args) throws IOException, InterruptedException {
@@ -25,8 +23,8 @@ public final class GrowthBenchmark {
         System.out.println("| Plan | CPU ms | Compared with | Its CPU ms | Ratio |\n|---|---|---|---|---|");
         PlanRequest fresh = PlanRequest.of(shape, windows.get(0));
         PlanRequest replan = replan(windows, 1);
-        millis(fresh, WARM_UP_PLANS);
-        millis(replan, WARM_UP_PLANS);
+        millis(fresh, PlannerBenchmark.WARM_UP_PLANS);
+        millis(replan, PlannerBenchmark.WARM_UP_PLANS);
         double freshTime = millis(fresh, 25);
         double replanTime = millis(replan, 25);
         print("Re-plan", replanTime, "SGLang", peers.get("SGLang").cpuMillis().get(1));

@@ -37,7 +37,7 @@ public class PlannerBenchmark {
     /** Enough for the re-plan to pass vLLM's balance. */
     static final int BUDGET = 1968;
 
-    private static final int WARM_UP_PLANS = 250;
+    static final int WARM_UP_PLANS = 250;
 
     /** 0 is a fresh plan, and 1 the re-plan for the next window. */
     @Param("0")

@@ -15,11 +15,7 @@ record Floor(double peak, Limit limit, int culprit) {
      * companions, but not both, so the floor is the best division of the spare slots between the two. Where copies
      * share unequally, a companion can be next to idle, so none is counted.
      */
-    static Floor ofCopies(double[] weight, RankDomains domains) {
-        if (isMild(weight, domains)) {
-            return MEAN;
-        }
-        Replication replication = new Replication(weight, domains.ranks, domains.slots);
+    static Floor ofCopies(double[] weight, Replication replication, RankDomains domains) {
         int spares = replication.heaviestAfter.length - 1;
         double[] lightest = lightest(replication.share, domains.equalShares ? domains.size - 1 : 0);
         double companions = 0;
@@ -72,8 +68,8 @@ record Floor(double peak, Limit limit, int culprit) {
         return other.peak > peak ? other : this;
     }
 
-    /** A quick test that most layers pass: half a rank holds the heaviest copy, and the other half its companions. */
-    private static boolean isMild(double[] weight, RankDomains domains) {
+    /** A quick proof that {@link #ofCopies} is the mean: half a rank holds the heaviest copy, and half its companions. */
+    static boolean isMild(double[] weight, RankDomains domains) {
         double light = 0.5 / domains.size;
         int sparesNeeded = 0;
         int companions = 0;

@@ -14,13 +14,14 @@ final class Layer {
     final Floor floor;
 
     private final int groups;
+    private @Nullable Replication replication;
 
     /** With one domain the groups do not matter. */
     Layer(RankDomains domains, double[] weight, int groups) {
         this.domains = domains;
         this.weight = weight;
         this.groups = groups;
-        Floor ofCopies = Floor.ofCopies(weight, domains);
+        Floor ofCopies = Floor.isMild(weight, domains) ? Floor.MEAN : Floor.ofCopies(weight, replication(), domains);
         floor = isTied()
                 ? ofCopies.orHigher(Floor.ofGroups(groupLoads(), bestGrouping(quotas()), quotas(), domains))
                 : ofCopies;
@@ -77,7 +78,7 @@ final class Layer {
     /** The best row that it can find, whatever is live. */
     int[] freshRow() {
         if (!isTied()) {
-            return packed(domains, weight, floor.peak());
+            return polished(new SearchState(domains, weight, Packing.pack(domains, replication()), null), floor.peak());
         }
         Grouping even = bestGrouping(quotas().even(domains));
         int[] row = freshRow(even);
@@ -135,7 +136,7 @@ final class Layer {
             Arrays.setAll(part, index -> weight[experts[index]]);
             double mean = Arrays.stream(part).sum() / alone.ranks;
             Arrays.setAll(part, index -> mean > 0 ? part[index] / mean : (double) alone.ranks / part.length);
-            int[] packed = packed(alone, part, Floor.ofCopies(part, alone).peak());
+            int[] packed = new Layer(alone, part, 0).freshRow();
             for (int slot = 0; slot < packed.length; slot++) {
                 row[domains.domainStart[domain] * domains.size + slot] = experts[packed[slot]];
             }
@@ -143,9 +144,12 @@ final class Layer {
         return row;
     }
 
-    private static int[] packed(RankDomains domains, double[] weight, double floor) {
-        Replication replication = new Replication(weight, domains.ranks, domains.slots);
-        return polished(new SearchState(domains, weight, Packing.pack(domains, replication), null), floor);
+    /** Worked out on first use, as most re-plans need none. */
+    private Replication replication() {
+        if (replication == null) {
+            replication = new Replication(weight, domains.ranks, domains.slots);
+        }
+        return replication;
     }
 
     private static int[] polished(SearchState state, double floor) {

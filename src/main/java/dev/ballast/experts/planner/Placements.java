@@ -139,6 +139,7 @@ public final class Placements {
     static double[] rankLoads(long[] loads, int[] row, int ranks) {
         int[] copies = copies(row, loads.length);
         double[] share = new double[loads.length];
+        // In one loop, each conversion would wait for the division before it.
         Arrays.setAll(share, expert -> (double) loads[expert]);
         for (int expert = 0; expert < share.length; expert++) {
             share[expert] /= copies[expert];

@@ -207,8 +207,8 @@ abstract class Search {
         }
         double gap = level[focus] - lowest;
         offerSwaps(focus, gap, stride);
-        // Where moves are free a swap will do, and it is much cheaper to find.
         boolean ample = skipsReassignments() && bestRate > AMPLE * strain(level[focus]);
+        // Where moves are free a swap will do, and it is much cheaper to find.
         boolean due = state.countsMoves() && splits.isDue() && !ample;
         if (state.spares[domain].size() > 0 && (due || bestSlot == NONE)) {
             offerReassignments(focus, gap, stride);

@@ -60,9 +60,18 @@ final class ShareOrder {
 
     private void reseat(int slot, double share) {
         int domain = domains.domainOf[domains.rankOfSlot[slot]];
-        int first = domains.firstSlotOf(domain);
-        int last = domains.firstSlotOf(domain + 1) - 1;
         int from = positionOf[slot];
+        int at = placeAbove(from, domains.firstSlotOf(domain + 1) - 1, share);
+        if (at > from) {
+            shift(from + 1, from, at - from);
+        } else {
+            at = placeBelow(from, domains.firstSlotOf(domain), share);
+            shift(at, at + 1, from - at);
+        }
+        seat(slot, share, at);
+    }
+
+    private int placeAbove(int from, int last, double share) {
         int at = from;
         while (at + LEAP <= last && shareAt[at + LEAP] < share) {
             at += LEAP;
@@ -70,18 +79,18 @@ final class ShareOrder {
         while (at < last && shareAt[at + 1] < share) {
             at++;
         }
-        while (at - LEAP >= first && at <= from && shareAt[at - LEAP] > share) {
+        return at;
+    }
+
+    private int placeBelow(int from, int first, double share) {
+        int at = from;
+        while (at - LEAP >= first && shareAt[at - LEAP] > share) {
             at -= LEAP;
         }
-        while (at > first && at <= from && shareAt[at - 1] > share) {
+        while (at > first && shareAt[at - 1] > share) {
             at--;
         }
-        if (at > from) {
-            shift(from + 1, from, at - from);
-        } else {
-            shift(at, at + 1, from - at);
-        }
-        seat(slot, share, at);
+        return at;
     }
 
     private void shift(int from, int to, int count) {
