@@ -16,7 +16,7 @@ record CsvLine(long number, List<String> cells, char separator) {
     private static final Pattern DECIMAL = Pattern.compile("\\+?\\d{1,30}([.,]\\d{0,30})?([eE][-+]?\\d{1,2})?");
     private static final Pattern THOUSANDS =
             Pattern.compile("([1-9]\\d{0,2}([.,'_\\h])\\d{3}(?:\\2\\d{3}){0,5})(?:(?!\\2)[.,]0+)?");
-    private static final Pattern LABEL = Pattern.compile("(?!-)[\\p{L}_#. -]{0,40}(\\d{1,9})(?:[.,]0+)?");
+    private static final Pattern LABEL = Pattern.compile("(?!-)[\\p{L}_#. -]{0,40}(\\d{1,9})(?:[.,]0+(?:[eE]\\+00)?)?");
     /** As NumPy saves any number, up to nine digits. */
     private static final Pattern SCIENTIFIC = Pattern.compile("\\d[.,]\\d{1,30}[eE]\\+0[0-8]");
 
@@ -84,12 +84,11 @@ record CsvLine(long number, List<String> cells, char separator) {
 
     /** The 3 of "3", "3.0", "3.0e+00", "layer_3" or "Expert 3", or -1. */
     int label(int column) {
-        if (SCIENTIFIC.matcher(cell(column)).matches()) {
-            BigDecimal value = new BigDecimal(cell(column).replace(',', '.')).stripTrailingZeros();
-            return value.scale() <= 0 ? value.intValue() : -1;
-        }
         Matcher label = LABEL.matcher(cell(column));
-        return label.matches() ? Integer.parseInt(label.group(1)) : -1;
+        if (label.matches()) {
+            return Integer.parseInt(label.group(1));
+        }
+        return SCIENTIFIC.matcher(cell(column)).matches() ? (int) wholeNumber(cell(column)) : -1;
     }
 
     /** The number of a layer, an expert or a step. */
@@ -108,13 +107,17 @@ record CsvLine(long number, List<String> cells, char separator) {
         }
         Matcher grouped = THOUSANDS.matcher(cell);
         String plain = grouped.matches() ? withoutThousands(grouped, column) : cell;
-        if (DECIMAL.matcher(plain).matches()) {
-            BigDecimal value = new BigDecimal(plain.replace(',', '.')).stripTrailingZeros();
-            if (value.scale() <= 0 && value.toBigInteger().bitLength() < Long.SIZE) {
-                return value.longValue();
-            }
+        long count = DECIMAL.matcher(plain).matches() ? wholeNumber(plain) : -1;
+        if (count < 0) {
+            throw Refusal.invalid("%s; a count is a whole number from 0 to %d", quote(column), Long.MAX_VALUE);
         }
-        throw Refusal.invalid("%s; a count is a whole number from 0 to %d", quote(column), Long.MAX_VALUE);
+        return count;
+    }
+
+    /** The value of a decimal with no minus sign, or -1 if it has a fraction or is too large. */
+    private static long wholeNumber(String decimal) {
+        BigDecimal value = new BigDecimal(decimal.replace(',', '.')).stripTrailingZeros();
+        return value.scale() <= 0 && value.toBigInteger().bitLength() < Long.SIZE ? value.longValue() : -1;
     }
 
     private String withoutThousands(Matcher grouped, int column) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -59,6 +60,11 @@ class CsvLoadsTest {
         assertThat(read(header + "\n" + "5.0e+02 ".repeat(12)).total()[0])
                 .hasSize(12)
                 .containsOnly(500);
+    }
+
+    @Test
+    void aLabelMayHaveSeveralDigitsAheadOfAnExponentOfZero() {
+        assertThat(CsvLine.of(1, List.of("12.0e+00"), ',').label(0)).isEqualTo(12);
     }
 
     @Test
