@@ -1,5 +1,6 @@
 package dev.ballast.experts.formats;
 
+import dev.ballast.experts.formats.Counts.Kind;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
@@ -30,7 +31,7 @@ final class JsonLoads {
 
     private LoadTrace trace() {
         if (in.isExpectedStartArrayToken()) {
-            return LoadTrace.of(counts("loads", false));
+            return LoadTrace.of(counts("loads", Kind.COUNT));
         }
         Json.eachField(in, "loads that are not an array", this::field);
         if (source.isEmpty() && !engineMessage.isEmpty()) {
@@ -49,8 +50,8 @@ final class JsonLoads {
 
     private void field(String name) {
         switch (name) {
-            case "counts", "load", "loads" -> take(name, counts(name, false));
-            case "logical_count" -> take(name, withoutUnusedSteps(counts(name, false)));
+            case "counts", "load", "loads" -> take(name, counts(name, Kind.COUNT));
+            case "logical_count" -> take(name, withoutUnusedSteps(counts(name, Kind.COUNT)));
             case "tokens_per_expert_stats_list" -> take(name, fastDeployTotal(name));
             case "steps" -> take(name, namedSteps());
             case "layer_ids", "layerIds" -> layerNumbers = Json.layerNumbers(in, name);
@@ -77,8 +78,8 @@ final class JsonLoads {
         steps.addAll(found);
     }
 
-    private List<long[][]> counts(String place, boolean signed) {
-        return Counts.readSteps(in, place, signed ? Counts.Kind.SIGNED_COUNT : Counts.Kind.COUNT, allowance);
+    private List<long[][]> counts(String place, Kind kind) {
+        return Counts.readSteps(in, place, kind, allowance);
     }
 
     private List<long[][]> namedSteps() {
@@ -89,11 +90,11 @@ final class JsonLoads {
         Json.eachElement(in, "steps", index -> {
             String place = "steps[" + index + "]";
             if (in.isExpectedStartArrayToken()) {
-                found.addAll(counts(place, false));
+                found.addAll(counts(place, Kind.COUNT));
             } else {
                 Json.eachField(in, place, name -> {
                     if (name.equals("load")) {
-                        found.addAll(counts(place + ".load", false));
+                        found.addAll(counts(place + ".load", Kind.COUNT));
                     }
                 });
             }
@@ -116,7 +117,7 @@ final class JsonLoads {
 
     /** FastDeploy's leading axis is its tensor-parallel ranks, and its int32 counters start at 1 and wrap. */
     private List<long[][]> fastDeployTotal(String place) {
-        List<long[][]> ranks = counts(place, true);
+        List<long[][]> ranks = counts(place, Kind.SIGNED_COUNT);
         for (long[][] rank : ranks) {
             for (long[] row : rank) {
                 Arrays.setAll(row, expert -> unwrapped(row[expert], place));
@@ -141,7 +142,7 @@ final class JsonLoads {
 
     private static long unwrapped(long count, String place) {
         if (count < Integer.MIN_VALUE) {
-            throw Counts.Kind.COUNT.refuse("a value in " + place, Long.toString(count));
+            throw Kind.COUNT.refuse("a value in " + place, Long.toString(count));
         }
         return count < 0 ? Integer.toUnsignedLong((int) count) : count;
     }

@@ -169,18 +169,18 @@ abstract class Search {
         int stride = firstStride(domains.domainOf[focus]);
         offerSteps(focus, stride);
         if (!withoutMoves && state.countsMoves() && isFeeble(focus)) {
-            int copy = reassignments.splitOversized(focus, bestSlot == NONE && stride > 1 ? NEARLY_OVERSIZED : 1);
+            int copy = reassignments.splitOversized(focus, !hasStep() && stride > 1 ? NEARLY_OVERSIZED : 1);
             if (copy != NONE) {
                 // Or the next step would take it back.
                 frozen = copy;
                 return true;
             }
         }
-        while (bestSlot == NONE && stride > 1) {
+        while (!hasStep() && stride > 1) {
             stride = (stride + 3) / 4;
             offerSteps(focus, stride);
         }
-        if (bestSlot == NONE) {
+        if (!hasStep()) {
             return false;
         }
         if (bestOtherSlot == NONE) {
@@ -210,7 +210,7 @@ abstract class Search {
         boolean ample = skipsReassignments() && bestRate > AMPLE * strain(level[focus]);
         // Where moves are free a swap will do, and it is much cheaper to find.
         boolean due = state.countsMoves() && splits.isDue() && !ample;
-        if (state.spares[domain].size() > 0 && (due || bestSlot == NONE)) {
+        if (state.spares[domain].size() > 0 && (due || !hasStep())) {
             offerReassignments(focus, gap, stride);
         }
     }
