@@ -13,7 +13,7 @@ from conftest import PACKAGE, free_port
 from ballast_client import BallastError, Client
 from ballast_client.client import job_path
 from ballast_client.experts import ExpertRank
-from ballast_client.loads import LoadReporter
+from ballast_client.experts.loads import LoadReporter
 
 SKEWED = [[900, 700, 10, 5]]
 

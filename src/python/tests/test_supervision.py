@@ -5,9 +5,9 @@ import sys
 import pytest
 from processes import start_fixture  # noqa: F401
 
-from ballast_client._environment import environments
-from ballast_client._monitor import Monitor, last_lines
 from ballast_client.roster import Assignment, Member
+from ballast_client.roster._monitor import Monitor, last_lines
+from ballast_client.run._environment import environments
 
 STEPPER = """
 import os, time

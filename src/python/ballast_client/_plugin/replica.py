@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ballast_client._background import in_background
-from ballast_client._identity import member_name
 from ballast_client._plugin.cycle import KEEP, OWN_BALANCER, Cycle, Verdict, WrongAnswer
 from ballast_client._plugin.settings import Settings
 from ballast_client.client import Client, Refused, Unreachable, job_path
+from ballast_client.roster._identity import member_name
 
 # The longest that serving stands still for Ballast, which it does only when the ranks have changed.
 _LONGEST_STALL_SECONDS = 5.0

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ballast_client import binding
-from ballast_client._program import Interrupted
-from ballast_client._supervisor import Supervisor
 from ballast_client.client import BallastError, Client, Refused
+from ballast_client.run._program import Interrupted
+from ballast_client.run._supervisor import Supervisor
 
 log = logging.getLogger("ballast_client")
 
@@ -126,7 +126,3 @@ def _bind_and_exec(client: Client, args: argparse.Namespace) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execvp(args.command[0], args.command)
-
-
-if __name__ == "__main__":
-    main()

@@ -13,9 +13,9 @@ from flwr.serverapp import Grid
 from flwr.serverapp.strategy import FedAvg
 from flwr.serverapp.strategy import Result as FlowerResult
 
-from ballast_client._flower_nodes import Nodes, Task
 from ballast_client.client import BallastError, Refused, log
 from ballast_client.federation import ClientInfo, Federation, FederationFailed, Result, to_seconds, update_weights
+from ballast_client.flower._nodes import Nodes, Task
 
 _PULL_SECONDS = 0.2
 

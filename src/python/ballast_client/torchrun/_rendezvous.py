@@ -13,11 +13,10 @@ from typing import Any, NoReturn
 from torch.distributed import PrefixStore, TCPStore
 from torch.distributed.elastic import rendezvous
 
-from ballast_client import _identity
-from ballast_client._monitor import HUNG_STATUS, Monitor, innermost_frames, recorded_error
 from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
 from ballast_client.collectives import CollectiveTimeout, GenerationEnded
-from ballast_client.roster import Assignment, Dismissed, Member, WaitTimeout
+from ballast_client.roster import Assignment, Dismissed, Member, WaitTimeout, _identity
+from ballast_client.roster._monitor import HUNG_STATUS, Monitor, innermost_frames, recorded_error
 
 log = logging.getLogger("ballast_client")
 

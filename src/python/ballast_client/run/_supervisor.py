@@ -10,12 +10,12 @@ import re
 import signal
 import time
 
-from ballast_client import _identity, binding
-from ballast_client._environment import environments, error_file, is_collective
-from ballast_client._monitor import HUNG_STATUS, Monitor, innermost_frames, last_lines, recorded_error
-from ballast_client._program import Exit, Program
+from ballast_client import binding
 from ballast_client.client import BallastError, Client, Refused
-from ballast_client.roster import Assignment, Dismissed, Member
+from ballast_client.roster import Assignment, Dismissed, Member, _identity
+from ballast_client.roster._monitor import HUNG_STATUS, Monitor, innermost_frames, last_lines, recorded_error
+from ballast_client.run._environment import environments, error_file, is_collective
+from ballast_client.run._program import Exit, Program
 
 log = logging.getLogger("ballast_client")
 

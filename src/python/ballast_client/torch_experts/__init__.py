@@ -8,7 +8,7 @@ import torch.distributed as dist
 
 from ballast_client.client import BallastError, Client, job_path
 from ballast_client.experts import Assignment, ExpertRank, Fetch, Layer, Send
-from ballast_client.loads import Counts
+from ballast_client.experts.loads import Counts
 
 
 class TorchExperts:

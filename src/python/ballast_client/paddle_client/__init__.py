@@ -10,10 +10,10 @@ from paddle.base.reader import DataLoader
 from paddle.distributed.ps.coordinator import FLClient
 from paddle.static import Executor
 
-from ballast_client._paddle_dump import Dump
 from ballast_client.client import BallastError, Client, log
 from ballast_client.federated_client import Assignment, FederatedClient
 from ballast_client.federation import ClientInfo, Federation, FederationFailed, Result
+from ballast_client.paddle_client._dump import Dump
 
 
 class BallastFLClient(FLClient):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path, log
-from ballast_client.loads import Counts, LoadReporter
+from ballast_client.experts.loads import Counts, LoadReporter
 
 _POLL_SECONDS = 20.0
 _REMINDER_SECONDS = 30.0

@@ -1,0 +1,3 @@
+from ballast_client.run import main
+
+main()
