@@ -1,8 +1,8 @@
 package dev.ballast.proof;
 
 import dev.ballast.BallastServer;
-import dev.ballast.experts.rules.LoadReceipt;
-import dev.ballast.experts.rules.LoadReport;
+import dev.ballast.experts.rules.loads.LoadReceipt;
+import dev.ballast.experts.rules.loads.LoadReport;
 import io.swagger.v3.oas.annotations.Hidden;
 import jakarta.validation.Valid;
 import java.io.IOException;

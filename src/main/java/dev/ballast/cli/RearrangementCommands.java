@@ -1,7 +1,7 @@
 package dev.ballast.cli;
 
 import dev.ballast.experts.planner.Mode;
-import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.io.IOException;

@@ -90,8 +90,8 @@ class ReleasedStoreTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             settings from expert_job                               | experts.rules.ExpertSettings
-            figures from rearrangement                             | experts.rules.Figures
-            transitions from rearrangement                         | experts.rules.Transition
+            figures from rearrangement                             | experts.rules.rearrangement.Figures
+            transitions from rearrangement                         | experts.rules.rearrangement.Transition
             curve from rearrangement_plan                          | experts.planner.CurvePoint
             settings from fastdeploy_link                          | experts.delivery.fastdeploy.DeploymentSettings
             credentials from fastdeploy_link                       | experts.delivery.fastdeploy.Credentials

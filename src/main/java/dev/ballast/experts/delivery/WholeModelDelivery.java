@@ -1,16 +1,16 @@
 package dev.ballast.experts.delivery;
 
-import dev.ballast.experts.rules.CountedReport;
 import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.LoadWindow;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TimerName;
-import dev.ballast.experts.rules.TriggerSchedule;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.CountedReport;
+import dev.ballast.experts.rules.loads.LoadWindow;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.TriggerSchedule;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.time.Duration;

@@ -1,6 +1,8 @@
 package dev.ballast.experts.rules;
 
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;

@@ -1,6 +1,17 @@
 package dev.ballast.experts.rules;
 
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.rules.loads.CountedReport;
+import dev.ballast.experts.rules.loads.LoadReport;
+import dev.ballast.experts.rules.loads.LoadWindow;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.planning.Proposals;
+import dev.ballast.experts.rules.planning.TriggerRequest;
+import dev.ballast.experts.rules.ranks.Assignments;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.platform.Refusal;
 import java.time.Instant;
 import java.util.Collection;

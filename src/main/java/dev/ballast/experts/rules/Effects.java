@@ -1,5 +1,6 @@
 package dev.ballast.experts.rules;
 
+import dev.ballast.experts.rules.planning.PlanTask;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

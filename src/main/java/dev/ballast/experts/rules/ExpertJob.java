@@ -1,5 +1,8 @@
 package dev.ballast.experts.rules;
 
+import dev.ballast.experts.rules.ranks.Holdings;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import java.time.Duration;
@@ -186,20 +189,20 @@ public final class ExpertJob {
         holdings = changed;
     }
 
-    long openWindow() {
+    public long openWindow() {
         return openWindow;
     }
 
-    void nextWindow() {
+    public void nextWindow() {
         openWindow++;
         windowUnspent = false;
     }
 
-    boolean windowUnspent() {
+    public boolean windowUnspent() {
         return windowUnspent;
     }
 
-    void leaveWindowUnspent(boolean unspent) {
+    public void leaveWindowUnspent(boolean unspent) {
         windowUnspent = unspent;
     }
 
@@ -242,7 +245,7 @@ public final class ExpertJob {
         return rearrangement;
     }
 
-    long newRearrangementId() {
+    public long newRearrangementId() {
         // Read first, as the storage may hold a blank row under the new id.
         idsInFlight();
         return storage.newRearrangementId();

@@ -37,7 +37,6 @@ public record ExpertSettings(
         @Nullable MindieSettings mindie,
         Dispatch dispatch,
         @Nullable Double movePrice,
-        @Nullable Double hopCost,
         boolean shadow,
         @Nullable Integer replicasAtOnce,
         @Nullable Duration replicaTimeout,
@@ -53,8 +52,7 @@ public record ExpertSettings(
     public PlanRequest applyTo(PlanRequest plain) {
         PlanRequest request = plain.withDispatch(dispatch);
         request = maxMoves == null ? request : request.withMaxMoves(maxMoves);
-        request = movePrice == null ? request : request.withMovePrice(movePrice);
-        return hopCost == null ? request : request.withHopCost(hopCost);
+        return movePrice == null ? request : request.withMovePrice(movePrice);
     }
 
     public void requireNoMindie() {

@@ -1,11 +1,11 @@
 package dev.ballast.experts.store;
 
-import dev.ballast.experts.rules.AutoTrigger;
 import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.TimerName;
-import dev.ballast.experts.rules.TriggerSchedule;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.AutoTrigger;
+import dev.ballast.experts.rules.planning.TriggerSchedule;
 import dev.ballast.platform.timers.TimerHandler;
 import java.util.List;
 import org.springframework.context.annotation.Bean;

@@ -6,7 +6,7 @@ import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.PlanTask;
+import dev.ballast.experts.rules.planning.PlanTask;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.transactions.GroupCommit;

@@ -140,14 +140,6 @@ record ExpertRequest(
 
         @Schema(
                 description =
-                        "The time that a token takes to reach another node, in picks. It counts once the job has a routing sample. 4 by default")
-        @PositiveOrZero
-        @Max(1000)
-        @Nullable
-        Double hopCost,
-
-        @Schema(
-                description =
                         "For `ENGINE`: leave the engine's own balancer in charge, and show what Ballast would have done")
         @Nullable
         Boolean shadow,
@@ -194,7 +186,6 @@ record ExpertRequest(
                 mindie,
                 requireNonNullElse(dispatch, Dispatch.EVEN),
                 movePrice,
-                hopCost,
                 Boolean.TRUE.equals(shadow),
                 replicasAtOnce,
                 replicaTimeout,

@@ -2,9 +2,9 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.TriggerSchedule;
-import dev.ballast.experts.rules.WindowStatus;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.WindowStatus;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.TriggerSchedule;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.SortedSet;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.store.ExpertStore;
 import org.springframework.stereotype.Service;
 

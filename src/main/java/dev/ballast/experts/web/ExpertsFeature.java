@@ -1,8 +1,8 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TriggerMode;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.job.Feature;
 import dev.ballast.job.FeatureStatus;

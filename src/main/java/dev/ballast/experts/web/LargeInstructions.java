@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.Instruction;
+import dev.ballast.experts.rules.ranks.Instruction;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.MethodParameter;
 import org.springframework.http.MediaType;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.LoadReport;
+import dev.ballast.experts.rules.loads.LoadReport;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;

@@ -1,7 +1,7 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.LoadReceipt;
-import dev.ballast.experts.rules.LoadReport;
+import dev.ballast.experts.rules.loads.LoadReceipt;
+import dev.ballast.experts.rules.loads.LoadReport;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;

@@ -1,7 +1,7 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.Instruction;
-import dev.ballast.experts.rules.LoadReport;
+import dev.ballast.experts.rules.loads.LoadReport;
+import dev.ballast.experts.rules.ranks.Instruction;
 import dev.ballast.platform.web.SharedJson;
 import org.springframework.boot.jackson.JacksonMixin;
 import tools.jackson.databind.annotation.JsonDeserialize;

@@ -2,7 +2,7 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.CurvePoint;
 import dev.ballast.experts.planner.Dispatch;
-import dev.ballast.experts.rules.RearrangementPlan;
+import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import java.util.SortedSet;

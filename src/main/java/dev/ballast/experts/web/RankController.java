@@ -2,8 +2,8 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.Effects;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Instruction;
-import dev.ballast.experts.rules.RankCalls;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.ranks.RankCalls;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.platform.waiting.LongPolls;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ballast.experts.formats.PlacementExport;
 import dev.ballast.experts.formats.PlacementFormat;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.waiting.LongPolls;
 import dev.ballast.platform.waiting.Topic;

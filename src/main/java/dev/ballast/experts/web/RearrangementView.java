@@ -1,13 +1,13 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.Bound;
-import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Figures;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
-import dev.ballast.experts.rules.Transition;
+import dev.ballast.experts.rules.rearrangement.Cause;
+import dev.ballast.experts.rules.rearrangement.Figures;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
+import dev.ballast.experts.rules.rearrangement.Transition;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;

@@ -4,7 +4,7 @@ import dev.ballast.experts.formats.RoutingFiles;
 import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.RoutingSamples;
+import dev.ballast.experts.rules.loads.RoutingSamples;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.platform.transactions.IdempotencyKeys;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.WindowStatus;
+import dev.ballast.experts.rules.loads.WindowStatus;
 import io.swagger.v3.oas.annotations.media.Schema;
 
 /** The open window, with its sums. */

@@ -1,5 +1,11 @@
 package dev.ballast.experts.rules;
 
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.AutoTrigger;
+import dev.ballast.experts.rules.planning.PlanTask;
+import dev.ballast.experts.rules.planning.TriggerSchedule;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.platform.store.Documents;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -27,6 +33,29 @@ public final class MemoryJob implements Storage {
         this.delivery = delivery;
         this.head = ExpertJob.Head.undeclared(settings, null);
         run(job -> Declarations.declare(job, settings, null, null));
+    }
+
+    /** An automatic job of ranks whose times are all a minute, with these settings besides. */
+    public static ExpertSettings settings(Map<String, Object> given) {
+        Map<String, Object> all = new HashMap<>(Map.of(
+                "denseLayers",
+                List.of(),
+                "nodes",
+                1,
+                "trigger",
+                "AUTO",
+                "delivery",
+                "RANKS",
+                "minTokens",
+                1,
+                "minGain",
+                0.02,
+                "history",
+                200));
+        List.of("coolDown", "reportDeadline", "stageDeadline", "switchDeadline")
+                .forEach(time -> all.put(time, Duration.ofMinutes(1)));
+        all.putAll(given);
+        return Documents.read(Documents.write(all), ExpertSettings.class);
     }
 
     /** A copy, whose changes are dropped. */

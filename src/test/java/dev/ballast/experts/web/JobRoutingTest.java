@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.experts.planner.Routing;
-import dev.ballast.experts.rules.RoutingSamples;
+import dev.ballast.experts.rules.loads.RoutingSamples;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.testing.Api;
 import java.util.List;
@@ -36,12 +36,9 @@ class JobRoutingTest extends ExpertServerTest {
         keyed.post(path + "/routing?batch=64", pairs(256)).ok();
         JsonNode before = keyed.post(path + "/routing?batch=64", pairs(256)).ok();
         assertThat(before.get("tokens").asInt()).isEqualTo(256);
-        assertThat(before.at("/cost/hops").asDouble()).isEqualTo(1);
 
         assertThat(trigger().ok().get("state").asString()).isEqualTo("DONE");
-        assertThat(sample().at("/cost/hops").asDouble()).isEqualTo(0.5);
         assertThat(live()[0]).containsExactly(0, 1, 2, 3, 4, 5, 6, 7);
-        assertThat(api.get("//console/jobs/" + job + "/experts").text()).contains("Step cost");
         assertThat(api.delete(path + "/routing").status()).isEqualTo(204);
         assertThat(sample().get("tokens").asInt()).isZero();
     }

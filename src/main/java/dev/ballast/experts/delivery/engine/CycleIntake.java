@@ -2,13 +2,13 @@ package dev.ballast.experts.delivery.engine;
 
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.LoadIngestion;
-import dev.ballast.experts.rules.LoadReport;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.LoadIngestion;
+import dev.ballast.experts.rules.loads.LoadReport;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
 

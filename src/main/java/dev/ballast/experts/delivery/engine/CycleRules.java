@@ -2,18 +2,18 @@ package dev.ballast.experts.delivery.engine;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Figures;
 import dev.ballast.experts.rules.Incarnation;
 import dev.ballast.experts.rules.Incarnations;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.Proposal;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementPlan;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TriggerMode;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.rearrangement.Cause;
+import dev.ballast.experts.rules.rearrangement.Figures;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Refusal;
 import java.time.Instant;
 import java.util.Locale;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Lifecycle;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TimerName;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Refusal;
 import java.time.Duration;
 import java.time.Instant;

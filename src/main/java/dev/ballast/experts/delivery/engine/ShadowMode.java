@@ -3,13 +3,13 @@ package dev.ballast.experts.delivery.engine;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.planner.Placements;
-import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Lifecycle;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.Proposal;
 import dev.ballast.experts.rules.Table;
+import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.rearrangement.Cause;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
 
 /** Leaves the engine's own balancer in charge, and follows beside it the placements that Ballast would have chosen. */
 final class ShadowMode {

@@ -1,7 +1,7 @@
 package dev.ballast.experts.delivery.fastdeploy;
 
-import dev.ballast.experts.rules.CounterKind;
 import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.loads.CounterKind;
 import dev.ballast.experts.store.Matrices;
 import dev.ballast.platform.store.Documents;
 import jakarta.persistence.Embeddable;

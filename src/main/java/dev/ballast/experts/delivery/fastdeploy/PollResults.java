@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.LoadIngestion;
-import dev.ballast.experts.rules.LoadReport;
 import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.loads.LoadIngestion;
+import dev.ballast.experts.rules.loads.LoadReport;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.delivery.WholeModelDelivery;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementPlan;
-import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,9 +3,9 @@ package dev.ballast.experts.delivery.immediate;
 import dev.ballast.experts.delivery.WholeModelDelivery;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import org.springframework.stereotype.Component;
 
 /** Makes a plan live at once: there is nobody to wait for. */

@@ -12,7 +12,7 @@ import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.MindieSettings;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.Proposal;
+import dev.ballast.experts.rules.planning.Proposal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

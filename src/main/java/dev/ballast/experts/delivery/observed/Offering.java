@@ -3,10 +3,10 @@ package dev.ballast.experts.delivery.observed;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
 import dev.ballast.experts.rules.TimerName;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import java.util.List;
 
 /** Offers layers their new experts, and ends the rearrangements that the offers belong to. */

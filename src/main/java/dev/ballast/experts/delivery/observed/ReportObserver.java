@@ -2,17 +2,17 @@ package dev.ballast.experts.delivery.observed;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.experts.rules.Cause;
-import dev.ballast.experts.rules.CountedReport;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Lifecycle;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.PlanTask;
-import dev.ballast.experts.rules.Proposal;
-import dev.ballast.experts.rules.Rearrangement;
 import dev.ballast.experts.rules.TriggerMode;
-import dev.ballast.experts.rules.Windows;
+import dev.ballast.experts.rules.loads.CountedReport;
+import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.PlanTask;
+import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.rearrangement.Cause;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;

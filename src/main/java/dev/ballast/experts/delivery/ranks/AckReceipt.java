@@ -1,6 +1,6 @@
 package dev.ballast.experts.delivery.ranks;
 
-import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import io.swagger.v3.oas.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package dev.ballast.experts.delivery.ranks;
 
-import dev.ballast.experts.rules.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import java.util.HashMap;

@@ -1,8 +1,8 @@
 package dev.ballast.experts.delivery.ranks;
 
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Rearrangement;
 import dev.ballast.experts.rules.Table;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 

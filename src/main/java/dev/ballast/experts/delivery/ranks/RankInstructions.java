@@ -2,12 +2,12 @@ package dev.ballast.experts.delivery.ranks;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.ballast.experts.rules.Assignments;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Holdings;
-import dev.ballast.experts.rules.Instruction;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
+import dev.ballast.experts.rules.ranks.Assignments;
+import dev.ballast.experts.rules.ranks.Holdings;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

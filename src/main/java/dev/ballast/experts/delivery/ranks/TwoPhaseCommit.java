@@ -1,18 +1,18 @@
 package dev.ballast.experts.delivery.ranks;
 
 import dev.ballast.experts.delivery.WholeModelDelivery;
-import dev.ballast.experts.rules.CountedReport;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Holdings;
 import dev.ballast.experts.rules.Incarnation;
-import dev.ballast.experts.rules.Instruction;
-import dev.ballast.experts.rules.Lifecycle;
-import dev.ballast.experts.rules.LoadWindow;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
-import dev.ballast.experts.rules.Sender;
 import dev.ballast.experts.rules.Table;
+import dev.ballast.experts.rules.loads.CountedReport;
+import dev.ballast.experts.rules.loads.LoadWindow;
+import dev.ballast.experts.rules.loads.Sender;
+import dev.ballast.experts.rules.ranks.Holdings;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;

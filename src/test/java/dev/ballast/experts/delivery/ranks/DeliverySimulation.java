@@ -1,25 +1,22 @@
 package dev.ballast.experts.delivery.ranks;
 
-import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
-import dev.ballast.experts.rules.Cause;
 import dev.ballast.experts.rules.Declarations;
-import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Instruction;
-import dev.ballast.experts.rules.LoadIngestion;
-import dev.ballast.experts.rules.LoadReport;
 import dev.ballast.experts.rules.MemoryJob;
-import dev.ballast.experts.rules.OperatorCommands;
-import dev.ballast.experts.rules.PlanTask;
-import dev.ballast.experts.rules.Proposal;
-import dev.ballast.experts.rules.RankCalls;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.RearrangementState;
-import dev.ballast.experts.rules.Trigger;
 import dev.ballast.experts.rules.TriggerMode;
-import dev.ballast.experts.rules.TriggerRequest;
+import dev.ballast.experts.rules.loads.LoadIngestion;
+import dev.ballast.experts.rules.loads.LoadReport;
+import dev.ballast.experts.rules.planning.PlanTask;
+import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.planning.Trigger;
+import dev.ballast.experts.rules.planning.TriggerRequest;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.ranks.RankCalls;
+import dev.ballast.experts.rules.rearrangement.Cause;
+import dev.ballast.experts.rules.rearrangement.OperatorCommands;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.platform.Refusal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,7 +26,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -58,34 +54,25 @@ final class DeliverySimulation {
         this.seen = seen;
         Duration deadline = Duration.ofSeconds(120);
         this.stored = new MemoryJob(
-                new ExpertSettings(
+                MemoryJob.settings(Map.of(
+                        "layers",
                         LAYERS,
-                        new TreeSet<>(Set.of(0)),
+                        "denseLayers",
+                        Set.of(0),
+                        "experts",
                         EXPERTS,
+                        "ranks",
                         4,
+                        "slots",
                         12,
-                        1,
-                        0,
+                        "trigger",
                         random.nextBoolean() ? TriggerMode.AUTO : TriggerMode.MANUAL,
-                        DeliveryMode.RANKS,
-                        null,
-                        null,
-                        1,
-                        0.02,
-                        Duration.ofSeconds(60),
+                        "reportDeadline",
                         deadline,
+                        "stageDeadline",
                         deadline,
-                        Duration.ofSeconds(40),
-                        200,
-                        null,
-                        Dispatch.EVEN,
-                        null,
-                        null,
-                        false,
-                        null,
-                        null,
-                        new TreeSet<>(),
-                        0),
+                        "switchDeadline",
+                        Duration.ofSeconds(40))),
                 new TwoPhaseCommit());
     }
 

@@ -1,13 +1,13 @@
 package dev.ballast.experts.delivery.ranks;
 
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.Fetch;
-import dev.ballast.experts.rules.Instruction;
 import dev.ballast.experts.rules.MemoryJob;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.RankCalls;
-import dev.ballast.experts.rules.Rearrangement;
-import dev.ballast.experts.rules.Sender;
+import dev.ballast.experts.rules.loads.Sender;
+import dev.ballast.experts.rules.ranks.Fetch;
+import dev.ballast.experts.rules.ranks.Instruction;
+import dev.ballast.experts.rules.ranks.RankCalls;
+import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;

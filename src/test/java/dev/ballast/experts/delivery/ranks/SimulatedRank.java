@@ -1,7 +1,7 @@
 package dev.ballast.experts.delivery.ranks;
 
-import dev.ballast.experts.rules.Fetch;
-import dev.ballast.experts.rules.Instruction;
+import dev.ballast.experts.rules.ranks.Fetch;
+import dev.ballast.experts.rules.ranks.Instruction;
 import java.util.stream.IntStream;
 
 /**

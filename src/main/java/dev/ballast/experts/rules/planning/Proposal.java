@@ -1,0 +1,44 @@
+package dev.ballast.experts.rules.planning;
+
+import dev.ballast.experts.planner.Bound;
+import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.ranks.Transfers;
+import dev.ballast.experts.rules.rearrangement.Figures;
+import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A rearrangement that has been worked out, and is not yet stored. */
+public record Proposal(RearrangementPlan plan, Figures figures, Duration planningTime) {
+    /** For a placement that did not come from Ballast's planner. */
+    public static Proposal between(ExpertSettings settings, Placement from, Placement to, long[][] loads) {
+        return of(settings, new RearrangementPlan(loads, from, to, List.of()), null, List.of());
+    }
+
+    public static Proposal of(
+            ExpertSettings settings, RearrangementPlan plan, @Nullable Bound bound, List<String> notes) {
+        Transfers transfers = Transfers.between(plan.from(), plan.to(), settings.moeLayers(), rank -> true);
+        Figures figures = new Figures(
+                plan.from().balance(plan.loads(), settings.dispatch()),
+                plan.to().balance(plan.loads(), settings.dispatch()),
+                transfers.count(),
+                transfers.crossNode(),
+                transfers.fromDisk(),
+                bound,
+                notes);
+        return new Proposal(plan, figures, Duration.ZERO);
+    }
+
+    /** Makes a proposal, and notes in it how long that took. */
+    public static Proposal timed(Supplier<Proposal> planning) {
+        long start = System.nanoTime();
+        return planning.get().planningFor(Duration.ofNanos(System.nanoTime() - start));
+    }
+
+    public Proposal planningFor(Duration time) {
+        return new Proposal(plan, figures, time);
+    }
+}
