@@ -1,7 +1,7 @@
 package dev.ballast.cli;
 
-import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.planner.Mode;

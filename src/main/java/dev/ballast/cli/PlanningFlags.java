@@ -1,11 +1,11 @@
 package dev.ballast.cli;
 
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.RoutingFiles;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.routing.RoutingFiles;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;

@@ -1,6 +1,6 @@
 package dev.ballast.cli;
 
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.Replay;
 import dev.ballast.experts.offline.StepFigures;

@@ -3,7 +3,7 @@ package dev.ballast.console;
 import dev.ballast.experts.delivery.engine.ReplicaView;
 import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.delivery.ranks.Acknowledgements;
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.experts.rules.rearrangement.RearrangementState;

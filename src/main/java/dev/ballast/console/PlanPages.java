@@ -1,7 +1,7 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;

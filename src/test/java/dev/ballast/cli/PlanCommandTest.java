@@ -3,9 +3,9 @@ package dev.ballast.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.RoutedTokens;
-import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner;
 
-import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.planner.Peers.Outcome;
 import dev.ballast.experts.planner.Peers.Task;
 import java.io.IOException;

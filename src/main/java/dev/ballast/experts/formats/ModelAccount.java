@@ -1,6 +1,10 @@
 package dev.ballast.experts.formats;
 
-import dev.ballast.experts.formats.LayerRows.Convention;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.model.LayerRows;
+import dev.ballast.experts.formats.model.LayerRows.Convention;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementFile;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;

@@ -1,11 +1,11 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.ModelLayers;
-import dev.ballast.experts.formats.PlacementExport;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementExport;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.LostExpert;
 import dev.ballast.experts.planner.Mode;

@@ -1,12 +1,12 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.ModelAccount;
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.ModelLayers;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.StepCost;

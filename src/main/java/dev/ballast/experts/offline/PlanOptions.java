@@ -1,10 +1,10 @@
 package dev.ballast.experts.offline;
 
 import dev.ballast.experts.formats.ModelAccount;
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.ModelLayers;
-import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.experts.planner.PlanRequest;

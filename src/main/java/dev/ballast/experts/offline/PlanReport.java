@@ -1,6 +1,6 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.Json;
+import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.planner.Bound;
 import dev.ballast.experts.planner.CurvePoint;
 import dev.ballast.experts.planner.Dispatch;

@@ -1,10 +1,10 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.RoutingFiles;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.routing.RoutingFiles;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Routing;

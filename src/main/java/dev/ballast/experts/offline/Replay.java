@@ -1,10 +1,10 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.Json;
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.PlacementFormat;
-import dev.ballast.experts.formats.RoutingSample;
+import dev.ballast.experts.formats.input.Json;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingSample;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Plan;

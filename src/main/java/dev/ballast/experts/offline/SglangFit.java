@@ -1,7 +1,7 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.PlacementExport;
-import dev.ballast.experts.formats.SglangReader;
+import dev.ballast.experts.formats.placements.PlacementExport;
+import dev.ballast.experts.formats.placements.SglangReader;
 import dev.ballast.experts.planner.Placements;
 import java.util.Arrays;
 import java.util.OptionalDouble;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.Json;
+import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.planner.StepCost;
 import io.swagger.v3.oas.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;

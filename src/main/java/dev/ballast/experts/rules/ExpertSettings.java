@@ -2,7 +2,7 @@ package dev.ballast.experts.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.experts.formats.ModelLayers;
+import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;

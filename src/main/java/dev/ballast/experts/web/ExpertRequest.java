@@ -2,8 +2,8 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.ModelLayers;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.DeliveryMode;

@@ -2,8 +2,8 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.LoadTrace;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.loads.LoadIngestion;

@@ -1,10 +1,10 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.formats.Json;
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.input.Json;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.placements.PlacementFile;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;

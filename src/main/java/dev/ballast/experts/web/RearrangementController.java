@@ -2,8 +2,8 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.experts.formats.PlacementExport;
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.placements.PlacementExport;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.platform.transactions.IdempotencyKeys;

@@ -1,8 +1,8 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.formats.ModelLayers;
-import dev.ballast.experts.formats.PlacementExport;
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementExport;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.formats.RoutingFiles;
+import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;

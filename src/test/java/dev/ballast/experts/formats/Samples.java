@@ -7,21 +7,23 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Map;
+import java.util.Random;
 import java.util.TreeMap;
 import java.util.zip.GZIPOutputStream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 
 /** Small files made to each format's specification. The Python tests read files that the real libraries wrote. */
-final class Samples {
+public final class Samples {
     private Samples() {}
 
-    static byte[] text(String text) {
+    public static byte[] text(String text) {
         return text.getBytes(UTF_8);
     }
 
-    static byte[] npy(String type, String shape, long... values) {
+    public static byte[] npy(String type, String shape, long... values) {
         byte[] header = text("{'descr': '" + type + "', 'fortran_order': False, 'shape': " + shape + ", }\n");
         ByteBuffer out = buffer(10 + header.length + 8 * values.length);
         out.put((byte) 0x93)
@@ -32,7 +34,7 @@ final class Samples {
         return out.put(longs(values)).array();
     }
 
-    static byte[] safetensors(String header, long... values) {
+    public static byte[] safetensors(String header, long... values) {
         return buffer(8 + header.length() + 8 * values.length)
                 .putLong(header.length())
                 .put(text(header))
@@ -41,24 +43,24 @@ final class Samples {
     }
 
     /** One vector of two counts. */
-    static byte[] statistics(String name, long first, long second) {
+    public static byte[] statistics(String name, long first, long second) {
         return safetensors(
                 "{\"" + name + "\":{\"dtype\":\"I64\",\"shape\":[2],\"data_offsets\":[0,16]}}", first, second);
     }
 
     /** The pickle of a tensor of two axes over storage "0". */
-    static byte[] tensorPickle(int rows, int columns, int rowStride, int columnStride) {
+    public static byte[] tensorPickle(int rows, int columns, int rowStride, int columnStride) {
         return ("\u0080\u0002ctorch._utils\n_rebuild_tensor_v2\n((U\u0007storagectorch\nLongStorage\nU\u00010U\u0003cpuK\u0004tQK\u0000"
                         + number(rows) + number(columns) + "\u0086" + number(rowStride) + number(columnStride)
                         + "\u0086\u0089tR.")
                 .getBytes(StandardCharsets.ISO_8859_1);
     }
 
-    static byte[] torch(byte[] pickle, long... storage) throws IOException {
+    public static byte[] torch(byte[] pickle, long... storage) throws IOException {
         return zip(Map.of("dump/data.pkl", pickle, "dump/data/0", longs(storage)));
     }
 
-    static byte[] zip(Map<String, byte[]> files) throws IOException {
+    public static byte[] zip(Map<String, byte[]> files) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (ZipOutputStream zip = new ZipOutputStream(bytes)) {
             for (var file : new TreeMap<>(files).entrySet()) {
@@ -71,12 +73,21 @@ final class Samples {
         return bytes.toByteArray();
     }
 
-    static byte[] gzip(byte[] content) throws IOException {
+    public static byte[] gzip(byte[] content) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (GZIPOutputStream gzip = new GZIPOutputStream(bytes)) {
             gzip.write(content);
         }
         return bytes.toByteArray();
+    }
+
+    public static byte[] damage(byte[] sample, Random random) {
+        byte[] file = Arrays.copyOf(sample, random.nextInt(5) == 0 ? 1 + random.nextInt(sample.length) : sample.length);
+        for (int changes = 1 + random.nextInt(3); changes > 0; changes--) {
+            file[random.nextInt(file.length)] =
+                    random.nextBoolean() ? (byte) random.nextInt(256) : sample[random.nextInt(sample.length)];
+        }
+        return file;
     }
 
     private static String number(int value) {

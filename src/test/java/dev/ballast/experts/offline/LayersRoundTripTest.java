@@ -3,12 +3,12 @@ package dev.ballast.experts.offline;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.ModelConfig;
-import dev.ballast.experts.formats.ModelLayers;
-import dev.ballast.experts.formats.PlacementExport;
-import dev.ballast.experts.formats.PlacementFile;
-import dev.ballast.experts.formats.PlacementFormat;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.formats.placements.PlacementExport;
+import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.platform.Refusal;
 import java.time.Instant;

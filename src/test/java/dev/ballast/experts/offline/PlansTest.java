@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.ballast.experts.formats.LoadTrace;
-import dev.ballast.experts.formats.PlacementFile;
+import dev.ballast.experts.formats.loads.LoadTrace;
+import dev.ballast.experts.formats.placements.PlacementFile;
 import dev.ballast.platform.Refusal;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -2,9 +2,9 @@ package dev.ballast.experts.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ballast.experts.formats.LoadFiles;
-import dev.ballast.experts.formats.LoadTrace;
 import dev.ballast.experts.formats.RoutedTokens;
+import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;

@@ -1,0 +1,51 @@
+package dev.ballast.experts.formats.model;
+
+import dev.ballast.experts.formats.input.Inputs;
+import dev.ballast.experts.formats.input.Json;
+import dev.ballast.platform.Refusal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JsonParser;
+
+/**
+ * What a model's Hugging Face configuration says about its experts.
+ *
+ * @param experts the routed experts of a layer
+ * @param groups the groups that the router picks among first, or 0
+ * @param expertBytes one expert's weights without their scales, or null if the file does not say how wide they are
+ */
+public record ModelConfig(
+        ModelLayers layers,
+        int experts,
+        int groups,
+        int sharedExperts,
+        @Nullable Long expertBytes) {
+    /** Returns {@code sharedExperts} if ranks that hold one each can hold them all. */
+    public static int requirePinnable(int sharedExperts, int ranks) {
+        if (sharedExperts < 1 || sharedExperts > ranks) {
+            throw Refusal.invalid(
+                    "a mixed placement needs from 1 to %d shared experts, but the model has %d", ranks, sharedExperts);
+        }
+        return sharedExperts;
+    }
+
+    public static ModelConfig read(byte[] content) {
+        byte[] text = Inputs.utf8(content);
+        if (!Inputs.isJson(text)) {
+            throw Refusal.invalid("this is not JSON; give the model's config.json");
+        }
+        return Json.read(text, ModelConfig::read);
+    }
+
+    /** Takes config.json or the model's folder. A refusal starts with the path. */
+    public static ModelConfig read(Path fileOrFolder) {
+        Path file = Files.isDirectory(fileOrFolder) ? fileOrFolder.resolve("config.json") : fileOrFolder;
+        return Inputs.named(file.toString(), () -> read(Inputs.bytes(file)));
+    }
+
+    /** Reads a configuration as one value of a larger document. The parser stands on its first token. */
+    public static ModelConfig read(JsonParser in) {
+        return new HuggingFaceConfig(in).model();
+    }
+}

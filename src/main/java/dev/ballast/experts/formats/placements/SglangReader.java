@@ -1,0 +1,90 @@
+package dev.ballast.experts.formats.placements;
+
+import dev.ballast.experts.planner.Placements;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * Where SGLang 1.0 sends tokens after it has read a placement file. A rank with no copy near it draws one. The draws
+ * are meant to share the ranks out evenly, but each rank skips the experts that it has near, so their seeded generators
+ * fall out of step. The result is uneven, and the same at every start.
+ */
+public final class SglangReader {
+    private static final int SEED = 42;
+    /** A few seconds' worth. */
+    private static final double MOST_DRAWS = 5e8;
+
+    private final int ranks;
+    private final int slotsPerRank;
+    private final int slotsPerNode;
+    private final PythonRandom[] generators;
+
+    private SglangReader(PlacementExport export, int nodes) {
+        ranks = export.ranks();
+        slotsPerRank = export.slotsPerRank();
+        slotsPerNode = export.slots() / nodes;
+        generators = new PythonRandom[ranks];
+        Arrays.setAll(generators, rank -> new PythonRandom(SEED));
+    }
+
+    /** The share of its expert's tokens that each slot gets, as [layer][slot]. Empty if the shape is too large. */
+    public static Optional<double[][]> shares(PlacementExport export, int nodes) {
+        int[][] rows = PlacementWriters.everyLayer(export);
+        double copied = Math.min(export.experts(), export.slots() - export.experts());
+        if (rows.length * copied * export.ranks() * export.ranks() > MOST_DRAWS) {
+            return Optional.empty();
+        }
+        SglangReader reader = new SglangReader(export, nodes);
+        double[][] shares = new double[rows.length][export.slots()];
+        for (int layer = 0; layer < rows.length; layer++) {
+            for (int[] copies : Placements.slotsByExpert(rows[layer], export.experts())) {
+                reader.share(copies, shares[layer]);
+            }
+        }
+        return Optional.of(shares);
+    }
+
+    private void share(int[] copies, double[] shares) {
+        if (copies.length == 1) {
+            shares[copies[0]] = 1;
+            return;
+        }
+        int[] nearest =
+                IntStream.range(0, ranks).map(rank -> nearest(copies, rank)).toArray();
+        int drawing = (int) Arrays.stream(nearest).filter(slot -> slot < 0).count();
+        int position = 0;
+        for (int rank = 0; rank < ranks; rank++) {
+            int slot = nearest[rank] >= 0
+                    ? nearest[rank]
+                    : copies[deal(generators[rank], copies.length, drawing)[position++]];
+            shares[slot] += 1.0 / ranks;
+        }
+    }
+
+    /** The rank's own copy, or the first on its node if some but not all are there, or -1. */
+    private int nearest(int[] copies, int rank) {
+        int node = rank * slotsPerRank / slotsPerNode;
+        int first = -1;
+        int onNode = 0;
+        for (int slot : copies) {
+            if (slot / slotsPerRank == rank) {
+                return slot;
+            }
+            if (slot / slotsPerNode == node && onNode++ == 0) {
+                first = slot;
+            }
+        }
+        return onNode < copies.length ? first : -1;
+    }
+
+    /** A copy for each of the ranks that draw, as one of them deals them. */
+    private static int[] deal(PythonRandom random, int copies, int drawing) {
+        int[] dealt = new int[drawing];
+        Arrays.setAll(dealt, at -> at % copies);
+        int[] rest = random.sample(copies, drawing % copies);
+        System.arraycopy(rest, 0, dealt, drawing - rest.length, rest.length);
+        random.shuffle(dealt);
+        return dealt;
+    }
+}
