@@ -52,6 +52,9 @@ final class EventsCommand implements Callable<Integer> {
         while (follow && !server.outputClosed()) {
             try {
                 JsonNode batch = server.get(feed + "?wait=5s&after=" + cursor);
+                if (!batch.has("items") || !batch.has("cursor")) {
+                    throw new IOException(server.unexpectedReply());
+                }
                 batch.get("items")
                         .valueStream()
                         .filter(event -> !shownAtFirst.contains(event.get("id").asLong()))

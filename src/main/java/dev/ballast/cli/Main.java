@@ -10,6 +10,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ScopeType;
+import tools.jackson.databind.exc.JsonNodeException;
 
 /** Dispatches to a command, and turns its failure into one line and an exit status. */
 @Command(
@@ -79,9 +80,20 @@ public final class Main {
         if (failure.getCause() instanceof OutOfMemoryError) {
             return reportMemory(command);
         }
-        command.getErr().println("ballast: " + requireNonNullElse(failure.getMessage(), failure.toString()));
+        command.getErr().println("ballast: " + describe(failure, command));
         boolean badInput = failure instanceof Refusal refusal && refusal.kind() != Refusal.Kind.UNAVAILABLE;
         return badInput ? ExitCode.USAGE : ExitCode.SOFTWARE;
+    }
+
+    private static String describe(Exception failure, CommandLine command) {
+        if (failure instanceof NullPointerException || failure instanceof JsonNodeException) {
+            for (Object mixin : command.getMixins().values()) {
+                if (mixin instanceof Server server) {
+                    return server.unexpectedReply();
+                }
+            }
+        }
+        return requireNonNullElse(failure.getMessage(), failure.toString());
     }
 
     static final class Version implements CommandLine.IVersionProvider {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -13,6 +14,10 @@ import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -30,6 +35,7 @@ import picocli.CommandLine.Spec;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.MissingNode;
 
 /** The server that a command steers, and the flags that all such commands share. */
 final class Server {
@@ -65,7 +71,7 @@ final class Server {
 
     /** Other programs' text must not steer the terminal. */
     static String plain(JsonNode text) {
-        return text.asString("").replaceAll("\\p{Cc}", "?");
+        return Words.printable(text.asString(""));
     }
 
     JsonNode get(String path) throws IOException {
@@ -75,38 +81,78 @@ final class Server {
     /** Throws a {@link Refusal} when the request is at fault, and an {@link IOException} when the server is. */
     JsonNode call(String method, String path, @Nullable Object body) throws IOException {
         HttpURLConnection connection = open(path);
-        int status;
-        JsonNode reply;
+        FutureTask<Reply> exchange = new FutureTask<>(() -> exchange(connection, method, body));
+        Thread thread = new Thread(exchange, "ballast-call");
+        thread.setDaemon(true);
+        thread.start();
         try {
-            connection.setRequestMethod(method);
-            if (body != null) {
-                connection.setDoOutput(true);
-                connection.setRequestProperty("Content-Type", "application/json");
-                connection.getOutputStream().write(JsonMapper.shared().writeValueAsBytes(body));
+            // A read timeout would start anew at each byte of a reply that trickles.
+            return accept(exchange.get(REPLY_MILLIS, TimeUnit.MILLISECONDS));
+        } catch (ExecutionException | TimeoutException | InterruptedException failure) {
+            if (failure.getCause() instanceof SSLException untrusted) {
+                throw new IOException(
+                        "no secure connection to %s (%s); for a private authority, set SSL_CERT_FILE to its certificate"
+                                .formatted(url, untrusted.getMessage()),
+                        failure);
             }
-            status = connection.getResponseCode();
-            try (InputStream in = status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
-                reply = JsonMapper.shared().readTree(in == null ? new byte[0] : in.readAllBytes());
-            }
-        } catch (SSLException untrusted) {
+            String cause = failure.getCause() == null
+                    ? "timed out"
+                    : failure.getCause().getMessage();
             throw new IOException(
-                    "no secure connection to %s (%s); for a private authority, set SSL_CERT_FILE to its certificate"
-                            .formatted(url, untrusted.getMessage()),
-                    untrusted);
-        } catch (IOException away) {
-            throw new IOException(
-                    "no answer from %s (%s); start the server, or set BALLAST_URL".formatted(url, away.getMessage()),
-                    away);
-        } catch (JacksonException notOurs) {
-            throw new IOException(url + " does not answer as Ballast does; check BALLAST_URL", notOurs);
+                    "no answer from %s (%s); start the server, or set BALLAST_URL".formatted(url, cause), failure);
         }
-        if (status < 300) {
-            return reply;
+    }
+
+    /** The message for a reply that lacks a field which a command reads. */
+    String unexpectedReply() {
+        return url + " does not answer as this version of Ballast does; check BALLAST_URL";
+    }
+
+    /** @param json a missing node, if the body is empty or is no JSON */
+    private record Reply(
+            int status, JsonNode json, @Nullable String location) {}
+
+    private static Reply exchange(HttpURLConnection connection, String method, @Nullable Object body)
+            throws IOException {
+        connection.setRequestMethod(method);
+        if (body != null) {
+            connection.setDoOutput(true);
+            connection.setRequestProperty("Content-Type", "application/json");
+            connection.getOutputStream().write(JsonMapper.shared().writeValueAsBytes(body));
         }
-        String detail = reply.has("detail") ? plain(reply.get("detail")) : url + " answered with status " + status;
+        int status = connection.getResponseCode();
+        JsonNode json;
+        try (InputStream in = status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
+            json = JsonMapper.shared().readTree(in == null ? new byte[0] : in.readAllBytes());
+        } catch (JacksonException notJson) {
+            json = MissingNode.getInstance();
+        }
+        return new Reply(status, json, connection.getHeaderField("Location"));
+    }
+
+    /** Only Ballast's own refusal blames the request. What a proxy answers may pass. */
+    private JsonNode accept(Reply reply) throws IOException {
+        int status = reply.status();
+        if (status == 204 || (status < 300 && reply.json().isContainer())) {
+            return reply.json();
+        }
+        if (reply.location() != null && status / 100 == 3) {
+            throw new IOException("%s redirects to %.200s (HTTP %d); set BALLAST_URL to Ballast's own address"
+                    .formatted(url, Words.printable(reply.location()), status));
+        }
+        if (!reply.json().path("detail").isString()) {
+            throw new IOException("%s answered with HTTP %d, %s"
+                    .formatted(
+                            url,
+                            status,
+                            status < 500
+                                    ? "but not as Ballast does; check BALLAST_URL, and any proxy on the way"
+                                    : "as a proxy does while Ballast is away; try again"));
+        }
         if (status == 401) {
             throw Refusal.invalid("%s needs a valid token; set BALLAST_TOKEN", url);
         }
+        String detail = plain(reply.json().get("detail"));
         if (status >= 400 && status < 500 && status != 429) {
             throw Refusal.invalid("%s", detail);
         }
@@ -153,6 +199,10 @@ final class Server {
         // The JDK sends a POST again by itself if the connection breaks.
         connection.setRequestProperty("Idempotency-Key", UUID.randomUUID().toString());
         String token = requireNonNullElse(System.getenv("BALLAST_TOKEN"), "").strip();
+        // The JDK's own complaint would quote the token.
+        if (!token.matches("[!-~]*")) {
+            throw Refusal.invalid("BALLAST_TOKEN has a space or another character that no token has");
+        }
         if (!token.isEmpty()) {
             connection.setRequestProperty("Authorization", "Bearer " + token);
         }

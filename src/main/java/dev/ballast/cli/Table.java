@@ -1,5 +1,6 @@
 package dev.ballast.cli;
 
+import dev.ballast.platform.Words;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -60,6 +61,6 @@ final class Table {
 
     /** Cells may hold other programs' text, which must not steer the terminal. */
     private static String show(@Nullable Object cell) {
-        return cell == null ? NO_VALUE : cell.toString().replaceAll("\\p{Cc}", "?");
+        return cell == null ? NO_VALUE : Words.printable(cell.toString());
     }
 }

@@ -1,6 +1,7 @@
 package dev.ballast.job;
 
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.Words;
 import dev.ballast.platform.config.Retention;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Topic;
@@ -64,8 +65,7 @@ public class Events {
         EventView saved = repository.save(event).view();
         wakeups.wake(FEED);
         transactions.syncOnCommit();
-        transactions.afterCommit(
-                () -> LOG.info("{}: {} [{}]", scope, saved.message().replaceAll("\\p{Cntrl}", " "), saved.actor()));
+        transactions.afterCommit(() -> LOG.info("{}: {} [{}]", scope, Words.printable(saved.message()), saved.actor()));
     }
 
     Page<EventView> page(String job, Paging paging) {

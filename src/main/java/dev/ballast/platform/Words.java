@@ -4,13 +4,23 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Lists and times as a message to an operator puts them. */
 public final class Words {
     private static final int NAMED = 12;
     private static final int QUOTED = 300;
 
+    /** Control characters, line separators, and the marks that change the direction of text. */
+    private static final Pattern UNPRINTABLE =
+            Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}\\x{61C}\\x{200E}\\x{200F}\\x{202A}-\\x{202E}\\x{2066}-\\x{2069}]");
+
     private Words() {}
+
+    /** A user's text as one line that cannot steer a terminal or forge a line of the log. */
+    public static String printable(String text) {
+        return UNPRINTABLE.matcher(text).replaceAll("?");
+    }
 
     /** "rank 3", "ranks 3 and 7", or the first few "and 20 more". */
     public static String naming(String noun, Collection<?> items) {

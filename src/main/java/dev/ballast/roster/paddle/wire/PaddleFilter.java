@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
 import dev.ballast.platform.web.Problems;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.DispatcherType;
@@ -105,7 +106,7 @@ class PaddleFilter extends OncePerRequestFilter {
             LOG.warn(
                     "The Paddle port refused {}: {}",
                     request.getRemoteAddr(),
-                    (path + ": " + refusal.getMessage()).replaceAll("\\p{Cntrl}", " "));
+                    Words.printable(path + ": " + refusal.getMessage()));
         }
     }
 
