@@ -27,8 +27,8 @@ public record Sizing(
         long held = (long) point.slots() / shape.ranks() * shape.layers();
         int spare = point.slots() - shape.experts();
         String flag = switch (dispatch) {
-            case EVEN -> "vLLM: --eplb-config.num_redundant_experts " + spare;
-            case NEAREST -> "SGLang: --ep-num-redundant-experts " + spare;
+            case EVEN, HASH, TABLE -> "vLLM: --eplb-config.num_redundant_experts " + spare;
+            case NEAREST, RANDOM -> "SGLang: --ep-num-redundant-experts " + spare;
             case MODULO -> "vllm-ascend: --additional-config.eplb_config.num_redundant_experts " + spare;
         };
         return new Sizing(

@@ -1,33 +1,39 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.cost.TimeBound;
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Measures a finished placement from scratch, so that no figure of a plan rests on the search's own bookkeeping. */
 final class Assessment {
     private final PlanRequest request;
     private final Shape shape;
     private final int[][] placement;
+    private final @Nullable DispatchTable table;
     private final List<LostExpert> fromDisk = new ArrayList<>();
     private int crossNodeMoves;
 
-    Assessment(PlanRequest request, int[][] placement) {
+    Assessment(PlanRequest request, int[][] placement, @Nullable DispatchTable table) {
+        this.table = table;
         this.request = request;
         this.shape = request.shape();
         this.placement = placement;
     }
 
     /** Without a curve, the plan's is the straight line from the live placement. */
-    Plan toPlan(Bound bound, List<CurvePoint> curve, List<String> notes) {
+    Plan toPlan(Bound bound, List<CurvePoint> curve, List<String> notes, Senders senders) {
         int[][] live = request.live();
         int[][] before = live;
         if (before == null) {
             before = new int[shape.layers()][];
             Arrays.fill(before, Placements.initialRow(shape.slots(), shape.experts()));
         }
-        double balanceBefore = Placements.balance(request.loads(), before, shape, request.dispatch());
-        double balance = Placements.balance(request.loads(), placement, shape, request.dispatch());
+        double balanceBefore = Scorer.of(request, before, request.liveTable()).balance();
+        Scorer scorer = Scorer.of(request, placement, table);
+        double balance = scorer.balance();
         int moves = 0;
         if (live != null) {
             moves = Placements.moves(live, placement, shape.slotsPerRank());
@@ -54,7 +60,29 @@ final class Assessment {
                         : bound,
                 List.copyOf(points),
                 List.copyOf(fromDisk),
-                List.copyOf(notes));
+                List.copyOf(notes),
+                table,
+                timing(before, scorer.time(), moves, senders));
+    }
+
+    private @Nullable Timing timing(int[][] start, @Nullable StepTime after, int moves, Senders senders) {
+        Costs costs = request.costs();
+        if (costs == null || after == null) {
+            return null;
+        }
+        int[][] surviving = Arrays.stream(start).map(this::surviving).toArray(int[][]::new);
+        StepTime before = Scorer.of(request, surviving, request.liveTable()).time();
+        int[] loaded = request.loadedLayers();
+        double bound = Arrays.stream(loaded)
+                .mapToDouble(layer -> TimeBound.of(request, costs, senders, layer))
+                .average()
+                .orElseThrow();
+        return new Timing(
+                before,
+                after,
+                Math.min(bound, after.total()),
+                before == null ? 0 : (before.total() - after.total()) * loaded.length,
+                moves == 0 ? Double.valueOf(0) : costs.price(start, placement, shape.slotsPerRank()));
     }
 
     private int[] surviving(int[] live) {

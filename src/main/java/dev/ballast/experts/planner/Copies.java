@@ -7,6 +7,7 @@ final class Copies {
     final int[] holders;
 
     final double[] parts;
+    final long[] masks;
     int expert;
     int count;
 
@@ -19,6 +20,7 @@ final class Copies {
         slots = new int[domains.ranks + 1];
         holders = new int[slots.length];
         parts = new double[slots.length];
+        masks = new long[slots.length];
     }
 
     void read(int anExpert) {
@@ -45,7 +47,7 @@ final class Copies {
         if (count == 1) {
             parts[0] = 1;
         } else {
-            domains.senders.shares(holders, count, parts);
+            domains.senders.shares(holders, count, masks, parts);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -97,7 +98,12 @@ final class Covariance {
             return covariance;
         }
         double excess = runs.get(0).trace() - single.trace();
-        int sentTogether = Math.max(1, longest / senders.groups());
+        int sentTogether = Math.max(
+                1,
+                longest
+                        / (senders.dispatch == Dispatch.NEAREST && senders.onNode.length > 1
+                                ? senders.onNode.length
+                                : ranks));
         double nearby = senders.dispatch == Dispatch.EVEN
                 ? 0
                 : ofRuns(picked, picks, experts, sentTogether).trace() - single.trace();

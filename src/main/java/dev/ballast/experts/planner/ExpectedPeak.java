@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.dispatch.Lanes;
 import java.util.Arrays;
 
 /**
@@ -54,7 +55,7 @@ final class ExpectedPeak {
         domains = aim.domains;
         weight = aim.weight;
         this.covariance = covariance;
-        lanes = new Lanes(domains.senders, 0, domains.ranks);
+        lanes = domains.senders.step();
         deviations = highestOfNormals(domains.ranks);
         double spread = Math.sqrt(covariance.trace() / domains.ranks + LEAST_SPREAD * LEAST_SPREAD);
         margin = deviations * spread;
@@ -127,7 +128,7 @@ final class ExpectedPeak {
     }
 
     private void place(Copies copies) {
-        lanes.deal(copies, dealt);
+        lanes.deal(copies.holders, copies.count, copies.expert, dealt);
         for (int copy = 0; copy < copies.count; copy++) {
             int slot = copies.slots[copy];
             if (expertAt[slot] != copies.expert || partAt[slot] != copies.parts[copy] || lanesAt[slot] != dealt[copy]) {

@@ -1,9 +1,11 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.dispatch.Destinations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** What can be said of a placement, whoever planned it. */
 public final class Placements {
@@ -49,16 +51,6 @@ public final class Placements {
         }
     }
 
-    /** Gives the slot of each second copy on a rank to an expert with few copies, from the same node if tied. */
-    public static int[][] repair(Shape shape, int[][] placement) {
-        requireShape(shape, placement, shape.slots());
-        int[][] repaired = new int[placement.length][];
-        for (int layer = 0; layer < placement.length; layer++) {
-            repaired[layer] = repairRow(shape, placement[layer].clone());
-        }
-        return repaired;
-    }
-
     /** The experts that ranks must receive. The two may differ in their number of ranks: rank r stays rank r. */
     public static int moves(int[][] from, int[][] to, int slotsPerRank) {
         int moves = 0;
@@ -68,47 +60,32 @@ public final class Placements {
         return moves;
     }
 
-    /**
-     * The sum over layers of the mean rank load, over the sum of the largest. It is 1 without load. A rank whose slots
-     * are all empty is left out of the mean.
-     */
+    /** The {@link Scorer#balance} when an expert's copies share its tokens equally. */
     public static double balance(long[][] loads, int[][] placement, int ranks) {
-        double means = 0;
-        double peaks = 0;
-        for (int layer = 0; layer < loads.length; layer++) {
-            double total = 0;
-            double peak = 0;
-            for (double load : rankLoads(loads[layer], placement[layer], ranks)) {
-                total += load;
-                peak = load > peak ? load : peak;
-            }
-            means += total / Math.max(1, ranksInUse(placement[layer], ranks));
-            peaks += peak;
-        }
-        return ratio(means, peaks);
+        return Destinations.balance(evenly(loads, placement, ranks), List.<long[][]>of(loads));
     }
 
-    /** Each rank's load as {@code [layer][rank]}, when an expert's copies share its tokens equally. */
     public static double[][] rankLoads(long[][] loads, int[][] placement, int ranks) {
-        double[][] rankLoads = new double[loads.length][];
-        for (int layer = 0; layer < loads.length; layer++) {
-            rankLoads[layer] = rankLoads(loads[layer], placement[layer], ranks);
-        }
-        return rankLoads;
+        Destinations[] layers = evenly(loads, placement, ranks);
+        return IntStream.range(0, loads.length)
+                .mapToObj(layer -> layers[layer].rankLoads(loads[layer]))
+                .toArray(double[][]::new);
     }
 
-    /** The balance when tokens go to the copies that the dispatch picks. The placement may have any number of ranks. */
+    private static Destinations[] evenly(long[][] loads, int[][] placement, int ranks) {
+        return Destinations.of(loads[0].length, placement[0].length / ranks, ranks, Dispatch.EVEN, 0, placement, null);
+    }
+
+    /** The {@link Scorer#balance} under a dispatch that has no table. */
     public static double balance(long[][] loads, int[][] placement, Shape shape, Dispatch dispatch) {
-        return dispatch == Dispatch.EVEN
-                ? balance(loads, placement, placement[0].length / shape.slotsPerRank())
-                : Shares.balance(shape, placement, dispatch, List.<long[][]>of(loads));
+        return Scorer.of(PlanRequest.of(shape, loads).withDispatch(dispatch), placement, null)
+                .balance();
     }
 
-    /** Each rank's load as {@code [layer][rank]}, when every rank sends the same mix of tokens under the dispatch. */
+    /** The {@link Scorer#rankLoads} under a dispatch that has no table. */
     public static double[][] rankLoads(long[][] loads, int[][] placement, Shape shape, Dispatch dispatch) {
-        double[][] rankLoads = new double[loads.length][];
-        Arrays.setAll(rankLoads, layer -> new Shares(shape, placement[layer], dispatch).rankLoads(loads[layer]));
-        return rankLoads;
+        return Scorer.of(PlanRequest.of(shape, loads).withDispatch(dispatch), placement, null)
+                .rankLoads();
     }
 
     /** Each expert's slots in one layer, in ascending order. */
@@ -132,33 +109,11 @@ public final class Placements {
         return row;
     }
 
-    static double ratio(double means, double peaks) {
+    public static double ratio(double means, double peaks) {
         return peaks > 0 ? Math.min(1, means / peaks) : 1;
     }
 
-    static double[] rankLoads(long[] loads, int[] row, int ranks) {
-        int[] copies = copies(row, loads.length);
-        double[] share = new double[loads.length];
-        // In one loop, each conversion would wait for the division before it.
-        Arrays.setAll(share, expert -> (double) loads[expert]);
-        for (int expert = 0; expert < share.length; expert++) {
-            share[expert] /= copies[expert];
-        }
-        int size = row.length / ranks;
-        double[] rankLoads = new double[ranks];
-        for (int rank = 0; rank < ranks; rank++) {
-            double sum = 0;
-            for (int slot = rank * size; slot < (rank + 1) * size; slot++) {
-                if (row[slot] != EMPTY) {
-                    sum += share[row[slot]];
-                }
-            }
-            rankLoads[rank] = sum;
-        }
-        return rankLoads;
-    }
-
-    static int[] copies(int[] row, int experts) {
+    public static int[] copies(int[] row, int experts) {
         int[] copies = new int[experts];
         for (int expert : row) {
             if (expert != EMPTY) {
@@ -171,13 +126,19 @@ public final class Placements {
     static int rowMoves(int[] from, int[] to, int size) {
         int moves = 0;
         for (int first = 0; first < to.length; first += size) {
-            for (int slot = first; slot < first + size; slot++) {
-                int expert = to[slot];
-                boolean held =
-                        first < from.length && (from[slot] == expert || holds(from, first, first + size, expert));
-                if (expert != EMPTY && !held && !holds(to, first, slot, expert)) {
-                    moves++;
-                }
+            moves += rankMoves(from, to, first, size);
+        }
+        return moves;
+    }
+
+    /** The moves of the rank whose slots begin at {@code first}. */
+    static int rankMoves(int[] from, int[] to, int first, int size) {
+        int moves = 0;
+        for (int slot = first; slot < first + size; slot++) {
+            int expert = to[slot];
+            boolean held = first < from.length && (from[slot] == expert || holds(from, first, first + size, expert));
+            if (expert != EMPTY && !held && !holds(to, first, slot, expert)) {
+                moves++;
             }
         }
         return moves;
@@ -227,55 +188,5 @@ public final class Placements {
                     Words.count(slots, "slot"), Shape.MAX_SLOTS, shape.slotsPerRank());
         }
         requireShape(shape, placement, slots);
-    }
-
-    static boolean inUse(int[] row, int firstSlot, int size) {
-        for (int slot = firstSlot; slot < firstSlot + size; slot++) {
-            if (row[slot] != EMPTY) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private static int ranksInUse(int[] row, int ranks) {
-        int size = row.length / ranks;
-        int inUse = 0;
-        for (int first = 0; first < row.length; first += size) {
-            inUse += inUse(row, first, size) ? 1 : 0;
-        }
-        return inUse;
-    }
-
-    private static int[] repairRow(Shape shape, int[] row) {
-        int size = shape.slotsPerRank();
-        int[] copies = copies(row, shape.experts());
-        for (int slot = 0; slot < row.length; slot++) {
-            if (row[slot] != EMPTY && holds(row, slot - slot % size, slot, row[slot])) {
-                copies[row[slot]]--;
-                row[slot] = substitute(shape, row, copies, slot / size);
-                copies[row[slot]]++;
-            }
-        }
-        return row;
-    }
-
-    private static int substitute(Shape shape, int[] row, int[] copies, int rank) {
-        int size = shape.slotsPerRank();
-        int nodeSlots = shape.tied() ? shape.slots() / shape.nodes() : shape.slots();
-        int nodeStart = rank * size / nodeSlots * nodeSlots;
-        int[] onNode = copies(Arrays.copyOfRange(row, nodeStart, nodeStart + nodeSlots), copies.length);
-        int[] onRank = copies(Arrays.copyOfRange(row, rank * size, (rank + 1) * size), copies.length);
-        int best = EMPTY;
-        int bestCost = Integer.MAX_VALUE;
-        for (int expert = 0; expert < copies.length; expert++) {
-            boolean elsewhere = copies[expert] > 0 && onNode[expert] == 0;
-            int cost = copies[expert] + (elsewhere ? row.length : 0);
-            if (onRank[expert] == 0 && cost < bestCost) {
-                best = expert;
-                bestCost = cost;
-            }
-        }
-        return best;
     }
 }

@@ -1,6 +1,7 @@
 package dev.ballast.experts.planner;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A valid placement, with what it gains and costs. Balances are those on the request's newest loads, under its
@@ -12,6 +13,8 @@ import java.util.List;
  * @param curve balance against moves, up to this plan's
  * @param fromDisk the experts that no rank can send
  * @param notes what the operator should know, such as a budget that forced moves exceeded
+ * @param table null unless the dispatch is {@link Dispatch#TABLE}
+ * @param timing null without costs or without any load
  */
 @SuppressWarnings("ArrayRecordComponent") // Placements are large, and go straight to JSON and to the database.
 public record Plan(
@@ -23,4 +26,6 @@ public record Plan(
         Bound bound,
         List<CurvePoint> curve,
         List<LostExpert> fromDisk,
-        List<String> notes) {}
+        List<String> notes,
+        @Nullable DispatchTable table,
+        @Nullable Timing timing) {}

@@ -2,17 +2,20 @@ package dev.ballast.experts.planner;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.DoubleConsumer;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** What to plan. Each {@code with} method checks its argument and returns a copy; arrays are shared, not copied. */
 public final class PlanRequest {
     /** The price of a move, unless {@link #withMovePrice} gives another. */
     public static final double MOVE_PRICE = 0.4;
+
+    public static final int MAX_BATCH = 1 << 24;
 
     private final Shape shape;
     private final long[][] loads;
@@ -25,7 +28,12 @@ public final class PlanRequest {
     private Dispatch dispatch = Dispatch.EVEN;
     private List<long[][]> steps = List.of();
     private @Nullable Routing routing;
-    private double hopCost = StepCost.HOP_COST;
+    private @Nullable Costs costs;
+    private int batch;
+    private int picks;
+    private @Nullable DispatchTable liveTable;
+    private boolean sharedTable;
+    private long horizon;
     private double movePrice = MOVE_PRICE;
 
     private PlanRequest(Shape shape, long[][] loads) {
@@ -100,14 +108,6 @@ public final class PlanRequest {
         return copy;
     }
 
-    /**
-     * As {@link #withProgress}, but hears the part that is done, from 0 to 1. It has a name of its own because a lambda
-     * would fit both.
-     */
-    public PlanRequest withFractionDone(DoubleConsumer done) {
-        return withProgress(layers -> done.accept((double) layers / shape.layers()));
-    }
-
     /** How the engine picks among copies. The plan is made for it, and its balances are under it. */
     public PlanRequest withDispatch(Dispatch newDispatch) {
         PlanRequest copy = copy();
@@ -125,7 +125,7 @@ public final class PlanRequest {
         return copy;
     }
 
-    /** A sample of single tokens. The plan then lowers the {@link StepCost}, hops included. */
+    /** A sample of single tokens. It shows which experts rise together, and which can share a token's copy. */
     public PlanRequest withRouting(Routing tokens) {
         tokens.requireFits(shape);
         PlanRequest copy = copy();
@@ -133,17 +133,65 @@ public final class PlanRequest {
         return copy;
     }
 
-    /** A hop's time in picks, {@value StepCost#HOP_COST} unless given. It counts only with routing. */
+    /** It has no effect: traffic counts only through {@link #withCosts}. */
     public PlanRequest withHopCost(double picks) {
-        StepCost.requireHopCost(picks);
+        return this;
+    }
+
+    /** With costs the plan lowers the time of a step, and needs a batch. With null it balances tokens. */
+    public PlanRequest withCosts(@Nullable Costs newCosts) {
         PlanRequest copy = copy();
-        copy.hopCost = picks;
+        copy.costs = newCosts;
+        return copy;
+    }
+
+    /** The tokens of a step, over all ranks, and the experts that each picks. Routing brings its own. */
+    public PlanRequest withBatch(int tokens, int picksOfToken) {
+        if (tokens < 1 || tokens > MAX_BATCH) {
+            throw Refusal.invalid("the batch is %d tokens, but must be from 1 to %d", tokens, MAX_BATCH);
+        }
+        if (picksOfToken < 1 || picksOfToken > shape.experts()) {
+            throw Refusal.invalid("picks is %d, but must be from 1 to the %d experts", picksOfToken, shape.experts());
+        }
+        PlanRequest copy = copy();
+        copy.batch = tokens;
+        copy.picks = picksOfToken;
+        return copy;
+    }
+
+    /** The live placement's table, if it has one. A re-plan under {@link Dispatch#TABLE} starts from it. */
+    public PlanRequest withLiveTable(@Nullable DispatchTable table) {
+        if (table != null) {
+            table.requireFits(shape);
+        }
+        PlanRequest copy = copy();
+        copy.liveTable = table;
+        return copy;
+    }
+
+    /** Whether all senders must have the same table, as ranks that route the same tokens must. */
+    public PlanRequest withSharedTable(boolean shared) {
+        PlanRequest copy = copy();
+        copy.sharedTable = shared;
         return copy;
     }
 
     /**
-     * What a {@link Mode#PRICED} plan must gain by its moves: to move 1% of a layer's slots, it must expect to lower
-     * the layer's busiest rank (or its step cost) by this many percent of the mean rank load.
+     * The steps until the next plan. If the costs have an {@code expertTransfer}, a {@link Mode#PRICED} plan makes only
+     * the moves that repay it in so many steps, times the windows for which the load has been steady.
+     */
+    public PlanRequest withHorizon(long stepsUntilNextPlan) {
+        if (stepsUntilNextPlan < 1) {
+            throw Refusal.invalid("the horizon is %d steps, but must be 1 or more", stepsUntilNextPlan);
+        }
+        PlanRequest copy = copy();
+        copy.horizon = stepsUntilNextPlan;
+        return copy;
+    }
+
+    /**
+     * What a {@link Mode#PRICED} plan must gain by its moves, where their time or the horizon is unknown. To move 1% of
+     * a layer's slots, it must expect to gain this many percent of the mean rank load, or of the least time of a step.
      */
     public PlanRequest withMovePrice(double price) {
         if (!(price >= 0 && price <= 1000)) {
@@ -173,12 +221,11 @@ public final class PlanRequest {
         return dispatch;
     }
 
-    List<long[][]> steps() {
+    public List<long[][]> steps() {
         return steps;
     }
 
-    @Nullable
-    Routing routing() {
+    public @Nullable Routing routing() {
         return routing;
     }
 
@@ -187,15 +234,50 @@ public final class PlanRequest {
         return routing != null || !steps.isEmpty();
     }
 
-    double hopCost() {
-        return hopCost;
+    public @Nullable Costs costs() {
+        return costs;
+    }
+
+    /** 0 if it is unknown, as {@link #picks} then is. */
+    public int batch() {
+        return routing == null ? batch : routing.batch();
+    }
+
+    public int picks() {
+        return routing == null ? picks : routing.picks();
+    }
+
+    public @Nullable DispatchTable liveTable() {
+        return liveTable;
+    }
+
+    public boolean sharedTable() {
+        return sharedTable;
+    }
+
+    /** 0 if it is unknown. */
+    public long horizon() {
+        return horizon;
+    }
+
+    int[] loadedLayers() {
+        return IntStream.range(0, loads.length)
+                .filter(layer -> Arrays.stream(loads[layer]).anyMatch(load -> load > 0))
+                .toArray();
+    }
+
+    void requireBatch() {
+        if (costs != null && batch() == 0) {
+            throw Refusal.invalid(
+                    "the time of a step depends on its size; give the batch and the picks with the costs");
+        }
     }
 
     double movePrice() {
         return movePrice;
     }
 
-    long[][] loads() {
+    public long[][] loads() {
         return loads;
     }
 
@@ -231,7 +313,12 @@ public final class PlanRequest {
         copy.dispatch = dispatch;
         copy.steps = steps;
         copy.routing = routing;
-        copy.hopCost = hopCost;
+        copy.costs = costs;
+        copy.batch = batch;
+        copy.picks = picks;
+        copy.liveTable = liveTable;
+        copy.sharedTable = sharedTable;
+        copy.horizon = horizon;
         copy.movePrice = movePrice;
         return copy;
     }

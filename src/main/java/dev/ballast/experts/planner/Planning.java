@@ -24,10 +24,11 @@ final class Planning {
     private final List<String> notes = new ArrayList<>();
 
     Planning(PlanRequest request, int threads) {
+        request.requireBatch();
         this.request = request;
         shape = request.shape();
         workers = new Workers(threads, shape.layers(), request.progress());
-        untied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), false);
+        untied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), request.batch(), false);
         domains = shape.tied() ? tiedIfPossible() : untied;
         if (shape.groups() > 0 && shape.nodes() > 1 && !shape.tied()) {
             notes.add("This plan lets groups span nodes, because " + shape.obstacleToTies() + ".");
@@ -48,11 +49,21 @@ final class Planning {
         }
         Placements.validate(shape, placement);
         Bound bound = Bounds.of(request, floors, totals, domains);
-        return new Assessment(request, placement).toPlan(bound, curve, notes);
+        DispatchTable table = null;
+        if (request.dispatch() == Dispatch.TABLE) {
+            int[][][] entries = new int[placement.length][][];
+            Arrays.setAll(
+                    entries,
+                    layer -> Arrays.stream(Routes.table(shape, Dispatch.EVEN, placement[layer], request.loads()[layer]))
+                            .map(entry -> request.sharedTable() ? new int[] {entry[0]} : DispatchTable.compact(entry))
+                            .toArray(int[][]::new));
+            table = new DispatchTable(entries);
+        }
+        return new Assessment(request, placement, table).toPlan(bound, curve, notes, domains.senders);
     }
 
     private RankDomains tiedIfPossible() {
-        RankDomains tied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), true);
+        RankDomains tied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), request.batch(), true);
         if (Quotas.possible(tied, shape.groups(), shape.experts() / shape.groups())
                 .canBeMet()) {
             return tied;

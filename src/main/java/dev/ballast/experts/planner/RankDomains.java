@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -59,14 +60,14 @@ final class RankDomains {
             nodeEnd[rank] = nodeStart[rank] + senders.onNode[nodeOf[rank]];
         }
         boolean withinNodes = tied || nodeEnd[0] == ranks;
-        equalShares = senders.dispatch == Dispatch.EVEN || (senders.dispatch == Dispatch.NEAREST && withinNodes);
+        equalShares = senders.shareEqually() || (senders.dispatch == Dispatch.NEAREST && withinNodes);
         fraction = new double[ranks + 2];
         for (int copies = 1; copies < fraction.length; copies++) {
             fraction[copies] = 1.0 / copies;
         }
     }
 
-    static RankDomains of(Shape shape, Set<Integer> deadRanks, Dispatch dispatch, boolean tied) {
+    static RankDomains of(Shape shape, Set<Integer> deadRanks, Dispatch dispatch, int batch, boolean tied) {
         int[] alive = new int[shape.ranks()];
         int count = 0;
         for (int rank = 0; rank < shape.ranks(); rank++) {
@@ -74,7 +75,8 @@ final class RankDomains {
                 alive[count++] = rank;
             }
         }
-        Senders senders = new Senders(dispatch, Arrays.copyOf(alive, count), shape.ranks(), shape.ranksPerNode());
+        Senders senders =
+                new Senders(dispatch, Arrays.copyOf(alive, count), shape.ranks(), shape.ranksPerNode(), batch);
         return new RankDomains(senders, shape.slotsPerRank(), tied);
     }
 
@@ -94,7 +96,7 @@ final class RankDomains {
     RankDomains only(int domain) {
         int count = ranksIn(domain);
         return new RankDomains(
-                new Senders(Dispatch.EVEN, IntStream.range(0, count).toArray(), count, count), size, false);
+                new Senders(Dispatch.EVEN, IntStream.range(0, count).toArray(), count, count, 0), size, false);
     }
 
     /** The part of a placement's row that lies on these ranks. Ranks that it lacks are empty. */

@@ -1,5 +1,7 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.dispatch.Destinations;
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -19,24 +21,26 @@ public final class Routes {
         Shape oneLayer = new Shape(1, shape.experts(), shape.ranks(), shape.slots(), shape.nodes(), shape.groups());
         Placements.requireWholeRanks(oneLayer, new int[][] {row});
         PlanRequest.requireLoads(oneLayer, new long[][] {loads});
-        Senders senders = Senders.of(shape, dispatch, row);
-        int[][] slots = Placements.slotsByExpert(row, shape.experts());
-        int[][] holders = Senders.holders(shape, row);
-        double[] rankLoads = new Shares(shape, row, dispatch).rankLoads(loads);
+        Destinations layer = Destinations.of(shape, dispatch, 0, new int[][] {row}, null)[0];
+        Senders senders = layer.senders;
+        int[][] slots = layer.slots();
+        double[] rankLoads = layer.rankLoads(loads);
         int[][] table = new int[shape.experts()][senders.nodeOf.length];
         List<FreeSenders> undecided = new ArrayList<>();
         for (int expert = 0; expert < table.length; expert++) {
-            int[] copies = holders[expert];
+            int[] copies = Arrays.stream(slots[expert])
+                    .map(slot -> slot / layer.slotsPerRank)
+                    .toArray();
             // A dead rank sends nothing, so any copy will do for it.
             Arrays.fill(table[expert], copies.length == 0 ? Placements.EMPTY : slots[expert][0]);
             List<Integer> free = new ArrayList<>();
-            for (int index = 0; index < senders.ranks.length && copies.length > 1; index++) {
-                int sender = senders.ranks[index];
-                int copy = senders.choice(sender, copies, copies.length);
-                if (copy == Senders.FREE) {
-                    free.add(sender);
-                } else {
-                    table[expert][sender] = slots[expert][copy];
+            if (copies.length > 1) {
+                int[] choices = layer.choices(expert);
+                for (int sender : senders.ranks) {
+                    table[expert][sender] = choices[sender];
+                    if (choices[sender] == Senders.FREE) {
+                        free.add(sender);
+                    }
                 }
             }
             if (!free.isEmpty()) {

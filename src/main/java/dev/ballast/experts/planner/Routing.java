@@ -53,12 +53,12 @@ public record Routing(int layers, int picks, short[] experts, int batch) {
         return counts;
     }
 
-    int stepTokens() {
+    public int stepTokens() {
         return Math.min(batch, tokens());
     }
 
     /** One layer's picks, as {@code [token][pick]}. */
-    short[] ofLayer(int layer) {
+    public short[] ofLayer(int layer) {
         short[] own = new short[tokens() * picks];
         for (int token = 0; token * picks < own.length; token++) {
             System.arraycopy(experts, (token * layers + layer) * picks, own, token * picks, picks);

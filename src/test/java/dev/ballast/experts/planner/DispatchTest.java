@@ -6,10 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import java.util.Arrays;
 import java.util.List;
-import java.util.Random;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Where tokens go under each dispatch, and what that costs, on cases small enough to work out by hand. */
 class DispatchTest {
@@ -36,40 +33,6 @@ class DispatchTest {
                 .containsExactly(new double[] {10.8, 7.2, 0, 0, 0, 0}, within(1e-9));
         assertThat(Placements.balance(LOADS, placement, SHAPE, Dispatch.NEAREST))
                 .isCloseTo(3.6 / 9, within(1e-9));
-    }
-
-    @ParameterizedTest
-    @EnumSource(Dispatch.class)
-    void sharesAreTheSendersChoicesAveraged(Dispatch dispatch) {
-        Random random = new Random(1);
-        Shape shape = new Shape(1, 6, 12, 24, 3, 0);
-        for (int trial = 0; trial < 100; trial++) {
-            int[] row = random.ints(24, -1, 6).toArray();
-            Senders senders = Senders.of(shape, dispatch, row);
-            for (int[] holders : Senders.holders(shape, row)) {
-                double[] expected = new double[holders.length];
-                for (int sender : senders.ranks) {
-                    int choice = holders.length == 0 ? 0 : senders.choice(sender, holders, holders.length);
-                    for (int copy = 0; copy < holders.length; copy++) {
-                        double part = choice == Senders.FREE ? 1.0 / holders.length : choice == copy ? 1 : 0;
-                        expected[copy] += part / senders.ranks.length;
-                    }
-                }
-                double[] shares = new double[holders.length];
-                senders.shares(holders, holders.length, shares);
-                assertThat(shares).containsExactly(expected, within(1e-9));
-            }
-        }
-    }
-
-    @Test
-    void aTokenHopsOnceToEachOtherNode() {
-        // Rank by rank, the tokens make 1, 1, 1, 1, 0 and 1 hops, and rank 5 gets four picks.
-        short[] picks = {0, 1, 2, 3, 0, 3, 2, 3, 2, 3, 1, 2, /* no whole step: */ 0, 1};
-
-        StepCost cost = StepCost.of(SHAPE, PLACEMENT, Dispatch.NEAREST, new Routing(1, 2, picks, 6), 3);
-
-        assertThat(cost).isEqualTo(new StepCost(2.0 / 4, 5.0 / 6, (4 + 3 * 5.0 / 6) / 2));
     }
 
     @Test

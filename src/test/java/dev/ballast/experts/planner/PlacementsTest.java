@@ -35,12 +35,6 @@ class PlacementsTest {
                 .isEqualTo(2);
     }
 
-    @Test
-    void repairGivesASecondCopysSlotToAnExpertThatHasNone() {
-        assertThat(Placements.repair(SHAPE, new int[][] {{0, 0, 1, 0, 1, 2}})[0])
-                .containsExactly(0, 3, 1, 0, 1, 2);
-    }
-
     @ParameterizedTest
     @CsvSource({
         "0 1 2 3 0, 'has 5 slots, but must have 6'",

@@ -1,12 +1,10 @@
 package dev.ballast.experts.planner;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -49,17 +47,6 @@ class StepPlanningTest {
     }
 
     @Test
-    void theHopCostTradesBalanceForHops() {
-        PlanRequest request = counts.withRouting(seen).withDispatch(Dispatch.NEAREST);
-
-        StepCost free = cost(planner.plan(request.withHopCost(0)).placement(), Dispatch.NEAREST);
-        StepCost dear = cost(planner.plan(request.withHopCost(40)).placement(), Dispatch.NEAREST);
-
-        assertThat(dear.hops()).isLessThan(free.hops() - 0.1);
-        assertThat(free.stepBalance()).isGreaterThan(dear.stepBalance());
-    }
-
-    @Test
     void aLargerBudgetBuysCheaperStepsAndProgressCountsEachLayerOnce() {
         double last = cost(byCounts, Dispatch.EVEN).stepCost();
         for (int budget : new int[] {4, 30}) {
@@ -87,25 +74,6 @@ class StepPlanningTest {
         assertThat(planner.plan(counts.withRouting(unseen).withLive(live).withMode(Mode.PRICED))
                         .moves())
                 .isLessThanOrEqualTo(2);
-    }
-
-    @ParameterizedTest
-    @EnumSource(Dispatch.class)
-    void theObjectiveKeepsCountThroughChangesAndAgreesWithSendingTheTokens(Dispatch dispatch) {
-        Shape shape = new Shape(1, 32, 12, 60, 3, 0);
-        Routing mixed = Workloads.routing(random, shape, 4, 16_384, 1, 1024);
-        PlanRequest request = PlanRequest.of(shape, mixed.counts(32)).withRouting(mixed);
-        RankDomains ranks = RankDomains.of(shape, Set.of(5), dispatch, false);
-        Layer layer = new Layer(ranks, Layer.weights(request.loads()[0], ranks.ranks), 0);
-        StepObjective objective = new StepObjective(request, 0, layer, null);
-        SearchState state = new SearchState(ranks, layer.weight, layer.freshRow(), null);
-
-        new Annealing(objective, state, null).cool(Annealing.melting(objective), 0, 20_000);
-        double followed = objective.value();
-
-        assertThat(objective.start(state)).isCloseTo(followed, within(1e-6));
-        int[][] placement = {ranks.widen(state.expertAt, 60)};
-        assertThat(StepCost.of(shape, placement, dispatch, mixed, 4).stepCost()).isCloseTo(followed, within(0.04));
     }
 
     private StepCost cost(int[][] placement, Dispatch dispatch) {

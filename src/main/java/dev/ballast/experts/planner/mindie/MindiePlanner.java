@@ -30,7 +30,7 @@ public record MindiePlanner(MindieMode mode, int experts, int ranks, int maxSwap
         LayerPlan plan = switch (mode) {
             case A2A -> new LocalitySearch(traffic).plan(live);
             case AG -> PeakLoadSearch.plan(live);
-            case EX -> new Exchange(maxSwaps).plan(live);
+            case EX -> new SwapSearch(maxSwaps).plan(live);
         };
         Placements.validate(live.shape(), new int[][] {plan.row()});
         return Arrays.equals(plan.row(), held) ? new LayerPlan(held, 0) : plan;

@@ -93,9 +93,9 @@ class MindiePlannerTest {
         assertThat(c.plan(MindieMode.AG, c.live()).peak())
                 .isLessThanOrEqualTo(PeakLoadSearch.greedy(c.live()).peak() * ROUNDING);
 
-        Board full = Exchange.filled(c.live());
+        Board full = SwapSearch.filled(c.live());
         Board exchanged = c.plan(MindieMode.EX, full);
-        Board greedy = full.gap() < 100.0 * c.ranks() ? full : new Exchange(c.maxSwaps()).greedy(full);
+        Board greedy = full.gap() < 100.0 * c.ranks() ? full : new SwapSearch(c.maxSwaps()).greedy(full);
         assertThat(exchanged.peak()).isLessThanOrEqualTo(greedy.peak() * ROUNDING);
         assertThat(exchanged.gap()).isLessThanOrEqualTo(greedy.gap() + 2 * full.rounding());
         assertThat(IntStream.range(0, full.slots())
@@ -107,7 +107,7 @@ class MindiePlannerTest {
     @Property(seed = "6", tries = 200)
     void aLostExpertComesBackInEveryMode(@ForAll long seed, @ForAll MindieMode mode) {
         Case c = Case.of(seed);
-        Board broken = Exchange.filled(c.live());
+        Board broken = SwapSearch.filled(c.live());
         IntStream.range(0, broken.slots()).filter(slot -> broken.at(slot) == 0).forEach(slot -> broken.put(slot, -1));
 
         assertThat(c.plan(mode, broken).isComplete()).isTrue();

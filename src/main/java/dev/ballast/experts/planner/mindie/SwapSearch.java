@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Mode EX: a bounded number of swaps. MindIE-SD swaps only between the busiest rank and the idlest. This is a beam
  * search over the swaps of either with any rank, and it keeps only what is as good on both peak and gap.
  */
-final class Exchange {
+final class SwapSearch {
     /** MindIE-SD leaves a layer alone while its ranks differ by fewer tokens, in one rank's count. */
     private static final double LEAST_GAP = 100;
 
@@ -45,7 +45,7 @@ final class Exchange {
         }
     }
 
-    Exchange(int maxSwaps) {
+    SwapSearch(int maxSwaps) {
         this.maxSwaps = maxSwaps;
     }
 

@@ -1,0 +1,98 @@
+package dev.ballast.experts.planner;
+
+import dev.ballast.experts.planner.cost.CountedSteps;
+import dev.ballast.experts.planner.cost.RoutedSteps;
+import dev.ballast.experts.planner.dispatch.Destinations;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Judges any placement and table on a request's loads, under its dispatch and costs. Every figure of a plan comes from
+ * here, and none from the search.
+ *
+ * <p>A placement may have any number of ranks of the shape's size, and a rank whose slots are all empty is dead. A
+ * table counts only under {@link Dispatch#TABLE}. Where it no longer fits the placement, that expert's copies share
+ * evenly.
+ */
+public final class Scorer {
+    private final PlanRequest request;
+    private final Destinations[] layers;
+
+    private Scorer(PlanRequest request, int[][] placement, @Nullable DispatchTable table) {
+        this.request = request;
+        Placements.requireWholeRanks(request.shape(), placement);
+        if (table != null) {
+            table.requireFits(request.shape());
+        }
+        layers = Destinations.of(request.shape(), request.dispatch(), request.batch(), placement, table);
+    }
+
+    public static Scorer of(PlanRequest request, int[][] placement, @Nullable DispatchTable table) {
+        return new Scorer(request, placement, table);
+    }
+
+    /** Each rank's load as {@code [layer][rank]}, when every rank sends the same mix of tokens. */
+    public double[][] rankLoads() {
+        double[][] loads = new double[layers.length][];
+        Arrays.setAll(loads, layer -> layers[layer].rankLoads(request.loads()[layer]));
+        return loads;
+    }
+
+    /** The sum over layers of the mean rank load, over the sum of the largest. It is 1 without load. */
+    public double balance() {
+        return Destinations.balance(layers, List.<long[][]>of(request.loads()));
+    }
+
+    /** The balance with the sums taken over single steps too, or null if the request has neither steps nor routing. */
+    public @Nullable Double stepBalance() {
+        Routing routing = request.routing();
+        if (routing == null) {
+            return request.steps().isEmpty() ? null : Destinations.balance(layers, request.steps());
+        }
+        Costs picks = new Costs(Exchange.NONE, 0, 1, 0, 0, 0, 0, null, null);
+        double means = 0;
+        double peaks = 0;
+        for (int layer = 0; layer < layers.length; layer++) {
+            if (!layers[layer].holdsEveryExpert()) {
+                return null;
+            }
+            means += (double) routing.stepTokens() * routing.picks() / layers[layer].senders.ranks.length;
+            peaks += RoutedSteps.time(layers[layer], picks, routing, layer).compute();
+        }
+        return Placements.ratio(means, peaks);
+    }
+
+    /**
+     * The time of a step. It sends the request's routing token by token, if that fills a step. Otherwise it takes picks
+     * to be drawn one by one from the single steps' counts, or else from the loads, which takes a few milliseconds.
+     *
+     * @return null without costs, without any load, or if the placement lacks an expert
+     */
+    public @Nullable StepTime time() {
+        Costs costs = request.costs();
+        int[] loaded = request.loadedLayers();
+        if (costs == null
+                || loaded.length == 0
+                || !IntStream.of(loaded).allMatch(layer -> layers[layer].holdsEveryExpert())) {
+            return null;
+        }
+        request.requireBatch();
+        double compute = 0;
+        double exchange = 0;
+        for (int layer : loaded) {
+            StepTime time = time(layer, costs);
+            compute += time.compute();
+            exchange += time.exchange();
+        }
+        return StepTime.of(compute / loaded.length, exchange / loaded.length);
+    }
+
+    private StepTime time(int layer, Costs costs) {
+        Routing routing = request.routing();
+        return routing != null && routing.tokens() >= routing.batch()
+                ? RoutedSteps.time(layers[layer], costs, routing, layer)
+                : CountedSteps.time(layers[layer], costs, request, layer);
+    }
+}
