@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import dev.ballast.BallastServer;
 import dev.ballast.platform.store.Documents;
 import dev.ballast.platform.timers.TimerHandler;
-import dev.ballast.roster.rules.Protocol;
+import dev.ballast.roster.rules.members.Protocol;
 import dev.ballast.roster.store.StoredProtocol;
 import dev.ballast.testing.Api;
 import java.nio.file.Files;
@@ -98,8 +98,8 @@ class ReleasedStoreTest {
             round from fastdeploy_link                             | experts.delivery.fastdeploy.ReloadProgress
             document from roster_record where kind = 'HEAD'        | roster.store.RosterStore$Head
             document from roster_record where kind = 'SPEC'        | roster.rules.RosterSettings
-            document from roster_record where kind = 'GENERATION'  | roster.rules.Generation
-            document from roster_record where kind = 'MEMBER' | roster.rules.Member
+            document from roster_record where kind = 'GENERATION'  | roster.rules.generations.Generation
+            document from roster_record where kind = 'MEMBER' | roster.rules.members.Member
             settings from federation                               | federation.rules.FederationSettings
             pacer from federation                                  | federation.selection.Pacer
             rationale from federation_round                        | federation.rules.Rationale

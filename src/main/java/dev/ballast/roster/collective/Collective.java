@@ -4,7 +4,7 @@ import dev.ballast.platform.Names;
 import dev.ballast.platform.Words;
 import dev.ballast.platform.store.Documents;
 import dev.ballast.platform.waiting.Topic;
-import dev.ballast.roster.rules.LiveGeneration;
+import dev.ballast.roster.rules.generations.LiveGeneration;
 import dev.ballast.roster.store.RosterStore;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EnumType;

@@ -1,8 +1,8 @@
 package dev.ballast.roster.collective;
 
 import dev.ballast.platform.Refusal;
-import dev.ballast.roster.rules.LiveGeneration;
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.generations.LiveGeneration;
+import dev.ballast.roster.rules.members.Role;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

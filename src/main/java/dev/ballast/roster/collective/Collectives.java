@@ -14,7 +14,7 @@ import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.waiting.Wakeups;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
-import dev.ballast.roster.rules.LiveGeneration;
+import dev.ballast.roster.rules.generations.LiveGeneration;
 import dev.ballast.roster.store.RosterStore;
 import dev.ballast.roster.store.Waits;
 import java.time.Clock;

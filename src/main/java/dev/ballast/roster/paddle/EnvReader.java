@@ -5,11 +5,11 @@ import static dev.ballast.roster.paddle.RoleVariables.trainingRole;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Words;
-import dev.ballast.roster.rules.AddressWarnings;
-import dev.ballast.roster.rules.Claim;
-import dev.ballast.roster.rules.Endpoint;
-import dev.ballast.roster.rules.Lineup;
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.generations.Lineup;
+import dev.ballast.roster.rules.members.AddressWarnings;
+import dev.ballast.roster.rules.members.Claim;
+import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Role;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;

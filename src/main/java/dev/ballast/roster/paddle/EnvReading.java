@@ -1,8 +1,8 @@
 package dev.ballast.roster.paddle;
 
-import dev.ballast.roster.rules.Claim;
-import dev.ballast.roster.rules.Endpoint;
-import dev.ballast.roster.rules.RoleView;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.Claim;
+import dev.ballast.roster.rules.members.Endpoint;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

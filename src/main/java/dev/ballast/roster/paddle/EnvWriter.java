@@ -4,9 +4,9 @@ import static dev.ballast.roster.paddle.RoleVariables.listVariable;
 import static dev.ballast.roster.paddle.RoleVariables.trainingRole;
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.roster.rules.Endpoint;
-import dev.ballast.roster.rules.Lineup;
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.generations.Lineup;
+import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Role;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.Collectors;

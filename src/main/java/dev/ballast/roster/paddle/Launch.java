@@ -1,12 +1,12 @@
 package dev.ballast.roster.paddle;
 
 import dev.ballast.platform.Words;
-import dev.ballast.roster.rules.Member;
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Protocol;
-import dev.ballast.roster.rules.Role;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterSettings;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Protocol;
+import dev.ballast.roster.rules.members.Role;
 import dev.ballast.roster.store.StoredProtocol;
 import java.time.Duration;
 import java.time.Instant;

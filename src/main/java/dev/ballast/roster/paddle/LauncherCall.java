@@ -1,7 +1,7 @@
 package dev.ballast.roster.paddle;
 
-import dev.ballast.roster.rules.Endpoint;
 import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.members.Endpoint;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -2,7 +2,7 @@ package dev.ballast.roster.paddle;
 
 import static dev.ballast.roster.paddle.RoleVariables.listVariable;
 
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.members.Role;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;

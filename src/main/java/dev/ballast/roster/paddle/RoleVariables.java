@@ -1,6 +1,6 @@
 package dev.ballast.roster.paddle;
 
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.members.Role;
 
 /** The names that Paddle's environment has for the roles. */
 public final class RoleVariables {

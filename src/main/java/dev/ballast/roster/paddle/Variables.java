@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.errorprone.annotations.FormatMethod;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
-import dev.ballast.roster.rules.Endpoint;
+import dev.ballast.roster.rules.members.Endpoint;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -2,6 +2,7 @@ package dev.ballast.roster.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.roster.rules.supervision.Run;
 import java.time.Instant;
 import java.util.List;
 

@@ -1,5 +1,6 @@
 package dev.ballast.roster.rules;
 
+import dev.ballast.roster.rules.members.Member;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

@@ -2,6 +2,17 @@ package dev.ballast.roster.rules;
 
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.generations.Generation;
+import dev.ballast.roster.rules.generations.Quota;
+import dev.ballast.roster.rules.members.Health;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Protocol;
+import dev.ballast.roster.rules.members.Role;
+import dev.ballast.roster.rules.supervision.Ending;
+import dev.ballast.roster.rules.supervision.Failure;
+import dev.ballast.roster.rules.supervision.Outcome;
+import dev.ballast.roster.rules.supervision.Run;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
@@ -47,7 +58,7 @@ public record RosterData(RosterSettings settings, Phase phase, Generation genera
     }
 
     /** Whether the member has a place, and its program has not been replaced since that time in milliseconds. */
-    boolean runsSince(String name, long time) {
+    public boolean runsSince(String name, long time) {
         Member member = members.get(name);
         if (member == null || member.state() != MemberState.ASSIGNED) {
             return false;
@@ -57,7 +68,7 @@ public record RosterData(RosterSettings settings, Phase phase, Generation genera
     }
 
     /** Whether the workers have all gone and some had finished, so that their servers have nobody to wait for. */
-    boolean workersDone() {
+    public boolean workersDone() {
         if (state() == RosterState.FINISHING) {
             return seated(Role.WORKER).noneMatch(member -> member.state() == MemberState.ASSIGNED);
         }

@@ -3,6 +3,7 @@ package dev.ballast.roster.rules;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Words;
+import dev.ballast.roster.rules.members.Role;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -82,7 +83,7 @@ public record RosterSettings(
     }
 
     /** What the number of a role's members must be a multiple of. */
-    int multiple(Role role) {
+    public int multiple(Role role) {
         return role == Role.WORKER ? multipleOf : 1;
     }
 

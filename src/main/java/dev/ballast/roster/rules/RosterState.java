@@ -21,7 +21,7 @@ public enum RosterState {
             FINISHING, Set.of(FORMING, FINISHED),
             FINISHED, Set.of(FORMING));
 
-    boolean leadsTo(RosterState next) {
+    public boolean leadsTo(RosterState next) {
         return requireNonNull(NEXT.get(this)).contains(next);
     }
 

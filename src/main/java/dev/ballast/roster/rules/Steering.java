@@ -1,6 +1,7 @@
 package dev.ballast.roster.rules;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.members.Member;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -17,7 +18,7 @@ public record Steering(List<String> cordoned, List<String> earlierShapes, boolea
     private static final int MOST_CORDONS = 256;
     private static final int SHAPES_KEPT = 16;
 
-    boolean cordons(Member member) {
+    public boolean cordons(Member member) {
         return cordoned.contains(member.endpoint().machine());
     }
 

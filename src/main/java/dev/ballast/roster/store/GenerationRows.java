@@ -1,8 +1,8 @@
 package dev.ballast.roster.store;
 
 import dev.ballast.platform.store.Documents;
-import dev.ballast.roster.rules.Generation;
-import dev.ballast.roster.rules.GenerationSummary;
+import dev.ballast.roster.rules.generations.Generation;
+import dev.ballast.roster.rules.supervision.GenerationSummary;
 import java.util.List;
 import java.util.Optional;
 import org.springframework.jdbc.core.JdbcTemplate;

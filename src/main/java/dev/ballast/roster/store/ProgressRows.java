@@ -1,8 +1,8 @@
 package dev.ballast.roster.store;
 
 import dev.ballast.platform.store.Documents;
-import dev.ballast.roster.rules.Progress;
-import dev.ballast.roster.rules.Training;
+import dev.ballast.roster.rules.progress.Progress;
+import dev.ballast.roster.rules.progress.Training;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;

@@ -5,10 +5,10 @@ import dev.ballast.job.JobMeters;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.waiting.Wakeups;
-import dev.ballast.roster.rules.Member;
-import dev.ballast.roster.rules.MemberState;
 import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterChange;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.MemberState;
 import java.util.List;
 import org.springframework.stereotype.Component;
 

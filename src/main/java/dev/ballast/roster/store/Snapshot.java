@@ -2,13 +2,13 @@ package dev.ballast.roster.store;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.roster.rules.Attendance;
-import dev.ballast.roster.rules.Lineup;
-import dev.ballast.roster.rules.LiveGeneration;
-import dev.ballast.roster.rules.Member;
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.RoleView;
 import dev.ballast.roster.rules.RosterData;
+import dev.ballast.roster.rules.generations.Lineup;
+import dev.ballast.roster.rules.generations.LiveGeneration;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.Attendance;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.MemberState;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.function.SingletonSupplier;
 

@@ -1,6 +1,6 @@
 package dev.ballast.roster.store;
 
-import dev.ballast.roster.rules.LiveGeneration;
+import dev.ballast.roster.rules.generations.LiveGeneration;
 import java.util.List;
 
 /** A bean that holds members up apart from the roster, and says for whom they wait. */

@@ -1,7 +1,7 @@
 package dev.ballast.roster.web;
 
 import dev.ballast.platform.web.SharedJson;
-import dev.ballast.roster.rules.RoleView;
+import dev.ballast.roster.rules.generations.RoleView;
 import java.util.List;
 import org.springframework.boot.jackson.JacksonMixin;
 import tools.jackson.databind.annotation.JsonSerialize;

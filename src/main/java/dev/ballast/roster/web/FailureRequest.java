@@ -2,7 +2,7 @@ package dev.ballast.roster.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.roster.rules.FailureReport;
+import dev.ballast.roster.rules.supervision.FailureReport;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.constraints.Min;
 import jakarta.validation.constraints.NotNull;

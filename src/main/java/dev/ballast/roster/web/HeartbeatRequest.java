@@ -3,9 +3,9 @@ package dev.ballast.roster.web;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Notice;
-import dev.ballast.roster.rules.ProgressReport;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Notice;
+import dev.ballast.roster.rules.progress.ProgressReport;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.constraints.Size;
 import java.time.Duration;

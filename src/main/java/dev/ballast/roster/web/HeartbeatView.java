@@ -1,7 +1,7 @@
 package dev.ballast.roster.web;
 
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Notice;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Notice;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 

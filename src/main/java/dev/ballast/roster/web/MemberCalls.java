@@ -2,12 +2,12 @@ package dev.ballast.roster.web;
 
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
-import dev.ballast.roster.rules.FailureReport;
-import dev.ballast.roster.rules.Member;
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Notice;
-import dev.ballast.roster.rules.ProgressReport;
 import dev.ballast.roster.rules.RosterData;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Notice;
+import dev.ballast.roster.rules.progress.ProgressReport;
+import dev.ballast.roster.rules.supervision.FailureReport;
 import dev.ballast.roster.store.ProgressWriter;
 import dev.ballast.roster.store.RosterStore;
 import dev.ballast.roster.store.RosterTimers;

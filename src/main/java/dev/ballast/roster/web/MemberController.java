@@ -11,7 +11,7 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.roster.paddle.EnvWriter;
-import dev.ballast.roster.rules.MemberState;
+import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.store.RosterStore;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;

@@ -1,7 +1,7 @@
 package dev.ballast.roster.web;
 
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.Role;
+import dev.ballast.roster.rules.members.MemberState;
+import dev.ballast.roster.rules.members.Role;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;

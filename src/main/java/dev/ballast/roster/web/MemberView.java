@@ -2,8 +2,8 @@ package dev.ballast.roster.web;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ballast.platform.web.SharedJson;
-import dev.ballast.roster.rules.MemberState;
-import dev.ballast.roster.rules.RoleView;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.MemberState;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 import java.util.List;

@@ -3,11 +3,11 @@ package dev.ballast.roster.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.roster.paddle.EnvWriter;
-import dev.ballast.roster.rules.Generation;
-import dev.ballast.roster.rules.Member;
-import dev.ballast.roster.rules.Pace;
-import dev.ballast.roster.rules.RoleView;
 import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.generations.Generation;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.progress.Pace;
 import dev.ballast.roster.store.Snapshot;
 import java.time.Instant;
 import java.util.Map;

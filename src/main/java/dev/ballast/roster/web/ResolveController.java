@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ballast.roster.paddle.EnvReader;
 import dev.ballast.roster.paddle.EnvReading;
-import dev.ballast.roster.rules.RoleView;
+import dev.ballast.roster.rules.generations.RoleView;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
-import dev.ballast.roster.rules.GenerationSummary;
+import dev.ballast.roster.rules.supervision.GenerationSummary;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;

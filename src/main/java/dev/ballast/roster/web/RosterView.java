@@ -1,11 +1,11 @@
 package dev.ballast.roster.web;
 
-import dev.ballast.roster.rules.Failure;
-import dev.ballast.roster.rules.Goodput;
-import dev.ballast.roster.rules.Outcome;
 import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.RosterState;
-import dev.ballast.roster.rules.Shortfall;
+import dev.ballast.roster.rules.members.Shortfall;
+import dev.ballast.roster.rules.supervision.Failure;
+import dev.ballast.roster.rules.supervision.Goodput;
+import dev.ballast.roster.rules.supervision.Outcome;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;

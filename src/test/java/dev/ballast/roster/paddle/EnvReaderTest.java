@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
-import dev.ballast.roster.rules.AddressWarnings;
-import dev.ballast.roster.rules.Endpoint;
-import dev.ballast.roster.rules.Role;
-import dev.ballast.roster.rules.RoleView;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.AddressWarnings;
+import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Role;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;

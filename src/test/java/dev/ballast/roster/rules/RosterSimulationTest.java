@@ -5,6 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Documents;
+import dev.ballast.roster.rules.generations.RoleView;
+import dev.ballast.roster.rules.members.Applicant;
+import dev.ballast.roster.rules.members.Attendance;
+import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.members.Registration;
+import dev.ballast.roster.rules.members.Role;
+import dev.ballast.roster.rules.supervision.FailureReport;
 import dev.ballast.roster.store.Snapshot;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,9 +1,0 @@
-package dev.ballast.roster.rules;
-
-/** How a run ended. */
-public enum Outcome {
-    SUCCEEDED,
-    FAILED,
-    /** It was closed, or its workers were stopped before they had finished. */
-    CANCELLED
-}

@@ -1,0 +1,15 @@
+package dev.ballast.roster.rules.progress;
+
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one heartbeat said of its program.
+ *
+ * @param busySeconds its own compute so far, without its waits for others
+ * @param waiting whether it is waiting for others now
+ * @param allowance how long what it is doing now may take, such as a checkpoint; or zero
+ */
+public record ProgressReport(
+        long generation, long step, @Nullable Double busySeconds, boolean waiting, Duration allowance, Instant at) {}
