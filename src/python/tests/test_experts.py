@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import PACKAGE, free_port
+from processes import until
 
 from ballast_client import BallastError, Client
 from ballast_client.client import job_path
@@ -73,6 +74,25 @@ def test_ranks_of_different_speeds_switch_at_one_step(client, job, path):
     assert calls[0] == ["stage", "switch"]
     for rank in ranks:
         rank.close()
+
+
+def test_slow_steps_renew_the_switch_deadline_and_a_rank_that_stops_is_named(client, job):
+    path = job_path(job, "experts")
+    shape = {"layers": 1, "experts": 4, "ranks": 2, "slots": 4, "trigger": "MANUAL", "switchDeadline": "4s"}
+    client.call("PUT", path, shape)
+    with rank_of(client, job, 0, [], lead_steps=12) as slow, rank_of(client, job, 1, []) as stuck:
+        for rank in (slow, stuck):
+            rank.step(0)
+        client.call("POST", f"{path}/loads", {"counts": SKEWED})
+        change = f"{path}/rearrangements/{client.call('POST', f'{path}/rearrangements')['id']}"
+        until(lambda: client.call("GET", change)["state"] == "SWITCHING", "no commit")
+
+        for step in range(1, 12):
+            time.sleep(0.5)
+            slow.step(step)
+        assert client.call("GET", change)["state"] == "SWITCHING"
+        assert slow.step(12)
+        assert client.call("GET", change, wait=60)["reason"].startswith("rank 1 did not confirm the switch")
 
 
 def test_a_failed_stage_aborts_the_others_and_frees_their_step(client, job, path):

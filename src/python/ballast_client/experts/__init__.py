@@ -81,6 +81,8 @@ class _Staged:
     step: int
     """The step that this rank offered; once `agreed`, the one at which all switch."""
     agreed: bool = False
+    deadline: float | None = None
+    """How many seconds Ballast waits for a switch without a word from the ranks."""
 
 
 class ExpertRank:
@@ -117,6 +119,7 @@ class ExpertRank:
         self._changed = threading.Condition()
         self._version = 0
         self._step: int | None = None
+        self._stepped_at, self._longest_step = time.monotonic(), 0.0
         self._staged: _Staged | None = None
         self._failure: BaseException | None = None
         self._last_answer = time.monotonic()
@@ -144,7 +147,9 @@ class ExpertRank:
         with self._changed:
             if self._step is None:
                 threading.Thread(target=self._confirm_loaded, args=(self._version,), daemon=True).start()
-            self._step = step
+            else:
+                self._longest_step = max(self._longest_step, time.monotonic() - self._stepped_at)
+            self._step, self._stepped_at = step, time.monotonic()
             self._changed.notify_all()
             self._await_verdict(step)
             staged = self._staged
@@ -265,27 +270,37 @@ class ExpertRank:
                 if self._closed:
                     return
                 staged = self._staged = _Staged(assignment, (self._step or 0) + self._lead_steps)
-        self._acknowledge(assignment.rearrangement, "STAGED", step=staged.step, attempt=assignment.attempt)
+        receipt = self._acknowledge(assignment.rearrangement, "STAGED", step=staged.step, attempt=assignment.attempt)
+        staged.deadline = receipt.get("switchDeadlineSeconds")
 
     def _await_switch(self, change: int, at_step: int, version: int) -> None:
         with self._changed:
-            if self._staged is not None:
-                self._staged.step, self._staged.agreed = at_step, True
+            if (staged := self._staged) is not None:
+                staged.step, staged.agreed = at_step, True
                 self._changed.notify_all()
-                self._changed.wait_for(lambda: self._staged is None or self._closed)
+        pause = staged.deadline / 4 if staged and staged.deadline else None
+        while not self._has_switched_within(pause):
+            # A rank that has stopped stepping keeps silent, so that the deadline names it.
+            if time.monotonic() - self._stepped_at < max(pause or 0, 2 * self._longest_step):
+                self._acknowledge(change, "STEPPING")
         if self._version == version:
             self._acknowledge(change, "SWITCHED")
         elif not self._closed:
             raise BallastError(f"it is told to switch to rearrangement {change}, which another process staged")
 
-    def _acknowledge(self, change: int | None, phase: str, **fields: object) -> None:
+    def _has_switched_within(self, seconds: float | None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._staged is None or self._closed, seconds)
+
+    def _acknowledge(self, change: int | None, phase: str, **fields: object) -> dict[str, Any]:
         body = {"rank": self._rank, "phase": phase, "incarnation": self._incarnation, **fields}
         try:
-            self._client.call("POST", self._path("rearrangements", change, "acks"), body)
+            return dict(self._client.call("POST", self._path("rearrangements", change, "acks"), body))
         except Refused as refusal:
             # An ended rearrangement may have left the history; the next instruction says what holds now.
             if refusal.status != 404:
                 raise
+            return {}
 
     def _path(self, *parts: object) -> str:
         return job_path(self._job, "experts", *parts)

@@ -10,4 +10,7 @@ public record AckReceipt(
         RearrangementState state,
 
         @Schema(description = "The agreed step, once it is committed") @Nullable
-        Long atStep) {}
+        Long atStep,
+
+        @Schema(description = "A rank that needs longer than this to reach `atStep` sends `STEPPING` in between")
+        double switchDeadlineSeconds) {}

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public record Acknowledgement(
         @NotNull Integer rank,
 
-        @NotNull @Schema(description = "`STAGED`, `SWITCHED`, `FAILED` or `ABORTED`")
+        @NotNull @Schema(description = "`STAGED`, `STEPPING`, `SWITCHED`, `FAILED` or `ABORTED`")
         Phase phase,
 
         @Schema(

@@ -132,13 +132,19 @@ public final class TwoPhaseCommit extends WholeModelDelivery {
             store(job, rearrangement, ack);
         } else if (ack.phase() == Phase.SWITCHED) {
             settle(job, rearrangement, ack.rank(), Phase.SWITCHED);
+        } else if (ack.phase() == Phase.STEPPING) {
+            stepping(job, rearrangement, ack.rank());
         } else if (thisAttempt && ack.phase() == Phase.STAGED) {
             staged(job, rearrangement, ack);
         } else if (thisAttempt) {
             failed(job, rearrangement, ack);
         }
         Rearrangement after = job.rearrangement(id);
-        return new AckReceipt(id, after.state(), after.atStep());
+        return new AckReceipt(
+                id,
+                after.state(),
+                after.atStep(),
+                job.settings().switchDeadline().toMillis() / 1000.0);
     }
 
     private static void check(ExpertJob job, Rearrangement rearrangement, Acknowledgement ack) {
@@ -188,6 +194,13 @@ public final class TwoPhaseCommit extends WholeModelDelivery {
             Lifecycle.commit(
                     job, counted, step, "all ranks have staged" + (step == null ? "" : ", and switch at step " + step));
             job.hold(Holdings.allSwitching(participants.ranks()));
+            setDeadline(job, job.settings().switchDeadline());
+        }
+    }
+
+    private static void stepping(ExpertJob job, Rearrangement rearrangement, int rank) {
+        if (rearrangement.state() == RearrangementState.SWITCHING
+                && job.holdings().switching().contains(rank)) {
             setDeadline(job, job.settings().switchDeadline());
         }
     }
