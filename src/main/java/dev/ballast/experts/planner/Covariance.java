@@ -170,7 +170,9 @@ final class Covariance {
             int first = (int) ((long) run * (tokens - length) / (count - 1));
             double[] counts = new double[experts];
             for (int pick = first * picks; pick < (first + length) * picks; pick++) {
-                counts[picked[pick]] += each;
+                if (picked[pick] >= 0) {
+                    counts[picked[pick]] += each;
+                }
             }
             runs.add(counts);
             sizes.add(1.0);

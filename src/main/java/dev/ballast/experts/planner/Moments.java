@@ -52,7 +52,9 @@ final class Moments {
         int tokens = picked.length / picks;
         double[] mean = new double[experts];
         for (short expert : picked) {
-            mean[expert] += 1.0 / tokens;
+            if (expert >= 0) {
+                mean[expert] += 1.0 / tokens;
+            }
         }
         double[] variance = new double[experts];
         for (int expert = 0; expert < experts; expert++) {
@@ -109,9 +111,10 @@ final class Moments {
         int[][] counts = new int[mean.length][mean.length];
         for (int first = 0; first < picked.length; first += picks) {
             for (int pick = first; pick < first + picks; pick++) {
-                int[] row = counts[picked[pick]];
-                for (int other = first; other < pick; other++) {
-                    row[picked[other]]++;
+                for (int other = first; other < pick && picked[pick] >= 0; other++) {
+                    if (picked[other] >= 0) {
+                        counts[picked[pick]][picked[other]]++;
+                    }
                 }
             }
         }

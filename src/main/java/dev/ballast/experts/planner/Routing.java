@@ -8,11 +8,14 @@ import java.util.Arrays;
  * The experts that single tokens picked, in the order in which the tokens were served.
  *
  * @param picks how many experts a token picks in each layer
- * @param experts flat, as {@code [token][layer][pick]}; it is shared, not copied
+ * @param experts flat, as {@code [token][layer][pick]}; it is shared, not copied. A pick may be {@link #NOWHERE}
  * @param batch how many consecutive tokens are a step. Fewer tokens than that are one short step
  */
 @SuppressWarnings("ArrayRecordComponent") // A sample has millions of picks.
 public record Routing(int layers, int picks, short[] experts, int batch) {
+    /** A pick that no rank serves, such as one of a zero expert. */
+    public static final short NOWHERE = -1;
+
     public Routing {
         if (layers < 1 || picks < 1 || batch < 1) {
             throw Refusal.invalid(
@@ -46,7 +49,10 @@ public record Routing(int layers, int picks, short[] experts, int batch) {
         for (int at = 0; at < experts.length; ) {
             for (long[] layer : counts) {
                 for (int pick = 0; pick < picks; pick++) {
-                    layer[experts[at++]]++;
+                    short expert = experts[at++];
+                    if (expert != NOWHERE) {
+                        layer[expert]++;
+                    }
                 }
             }
         }
@@ -76,7 +82,7 @@ public record Routing(int layers, int picks, short[] experts, int batch) {
 
     private void requireExperts(int modelExperts) {
         for (int at = 0; at < experts.length; at++) {
-            if (experts[at] < 0 || experts[at] >= modelExperts) {
+            if (experts[at] < NOWHERE || experts[at] >= modelExperts) {
                 throw Refusal.invalid(
                         "token %d of the routing picks expert %d in layer %d, but experts go from 0 to %d",
                         at / picks / layers, experts[at], at / picks % layers, modelExperts - 1);

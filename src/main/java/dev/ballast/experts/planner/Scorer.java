@@ -2,6 +2,7 @@ package dev.ballast.experts.planner;
 
 import dev.ballast.experts.planner.cost.CountedSteps;
 import dev.ballast.experts.planner.cost.RoutedSteps;
+import dev.ballast.experts.planner.cost.RoutedSteps.Mean;
 import dev.ballast.experts.planner.dispatch.Destinations;
 import java.util.Arrays;
 import java.util.List;
@@ -17,8 +18,12 @@ import org.jspecify.annotations.Nullable;
  * evenly.
  */
 public final class Scorer {
+    /** Under these, compute is the busiest rank's picks. */
+    private static final Costs COUNTING = new Costs(Exchange.NODE, 0, 1, 0, 0, 0, 0, null, null);
+
     private final PlanRequest request;
     private final Destinations[] layers;
+    private List<Mean> routed = List.of();
 
     private Scorer(PlanRequest request, int[][] placement, @Nullable DispatchTable table) {
         this.request = request;
@@ -45,23 +50,31 @@ public final class Scorer {
         return Destinations.balance(layers, List.<long[][]>of(request.loads()));
     }
 
-    /** The balance with the sums taken over single steps too, or null if the request has neither steps nor routing. */
+    /**
+     * The balance with the sums taken over single steps too.
+     *
+     * @return null if the request has neither steps nor routing, or if it has routing and the placement lacks an expert
+     */
     public @Nullable Double stepBalance() {
-        Routing routing = request.routing();
-        if (routing == null) {
+        if (request.routing() == null) {
             return request.steps().isEmpty() ? null : Destinations.balance(layers, request.steps());
         }
-        Costs picks = new Costs(Exchange.NONE, 0, 1, 0, 0, 0, 0, null, null);
-        double means = 0;
-        double peaks = 0;
-        for (int layer = 0; layer < layers.length; layer++) {
-            if (!layers[layer].holdsEveryExpert()) {
-                return null;
-            }
-            means += (double) routing.stepTokens() * routing.picks() / layers[layer].senders.ranks.length;
-            peaks += RoutedSteps.time(layers[layer], picks, routing, layer).compute();
-        }
-        return Placements.ratio(means, peaks);
+        List<Mean> means = routed();
+        return means.isEmpty()
+                ? null
+                : Placements.ratio(
+                        means.stream().mapToDouble(Mean::picks).sum(),
+                        means.stream()
+                                .mapToDouble(mean -> mean.time().compute())
+                                .sum());
+    }
+
+    /** How many other nodes a token reaches in a layer. It is null without routing, or if an expert has no copy. */
+    public @Nullable Double hops() {
+        List<Mean> means = routed();
+        return means.isEmpty()
+                ? null
+                : means.stream().mapToDouble(Mean::crossings).sum() / means.size();
     }
 
     /**
@@ -89,10 +102,23 @@ public final class Scorer {
         return StepTime.of(compute / loaded.length, exchange / loaded.length);
     }
 
+    private List<Mean> routed() {
+        Routing routing = request.routing();
+        if (routing == null || !Arrays.stream(layers).allMatch(Destinations::holdsEveryExpert)) {
+            return List.of();
+        }
+        if (routed.isEmpty()) {
+            routed = IntStream.range(0, layers.length)
+                    .mapToObj(layer -> RoutedSteps.of(layers[layer], COUNTING, routing, layer))
+                    .toList();
+        }
+        return routed;
+    }
+
     private StepTime time(int layer, Costs costs) {
         Routing routing = request.routing();
         return routing != null && routing.tokens() >= routing.batch()
-                ? RoutedSteps.time(layers[layer], costs, routing, layer)
+                ? RoutedSteps.of(layers[layer], costs, routing, layer).time()
                 : CountedSteps.time(layers[layer], costs, request, layer);
     }
 }

@@ -50,18 +50,33 @@ public final class RoutedSteps {
         Arrays.fill(lastOnNode, -1);
     }
 
-    /** The mean over the whole steps. Every expert must have a copy. */
-    public static StepTime time(Destinations layer, Costs costs, Routing routing, int index) {
+    /**
+     * A layer's mean step.
+     *
+     * @param picks the picks of the mean rank
+     * @param crossings the copies that go between nodes, for each token
+     */
+    public record Mean(StepTime time, double picks, double crossings) {}
+
+    /** Tokens after the last whole step are left out. Every expert must have a copy. */
+    public static Mean of(Destinations layer, Costs costs, Routing routing, int index) {
         RoutedSteps routed = new RoutedSteps(layer, costs, routing, index);
         int steps = routing.tokens() / routed.batch;
         double compute = 0;
         double exchange = 0;
+        double picks = 0;
+        double crossings = 0;
         for (int step = 0; step < steps; step++) {
             routed.send(step);
             compute += routed.busiestRank();
             exchange += Math.max(most(routed.network) * costs.networkToken(), most(routed.link) * costs.linkToken());
+            picks += Arrays.stream(routed.picksIn).sum();
+            crossings += Arrays.stream(routed.network).sum() / 2.0;
         }
-        return StepTime.of(costs.computeFixed() + compute / steps, costs.exchangeFixed() + exchange / steps);
+        return new Mean(
+                StepTime.of(costs.computeFixed() + compute / steps, costs.exchangeFixed() + exchange / steps),
+                picks / steps / layer.senders.ranks.length,
+                crossings / steps / routed.batch);
     }
 
     /** The first of a step's tokens that a sender gets, when they are dealt in equal runs. */
@@ -88,6 +103,9 @@ public final class RoutedSteps {
             for (int place = first; place < end; place++) {
                 int token = step * batch + place;
                 for (int pick = token * picks; pick < (token + 1) * picks; pick++) {
+                    if (picked[pick] == Routing.NOWHERE) {
+                        continue;
+                    }
                     int[] own = slots[picked[pick]];
                     int slot = own.length == 1 ? own[0] : choices[picked[pick]][sender];
                     if (slot == Senders.FREE) {
