@@ -11,6 +11,7 @@ import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.transactions.GroupCommit;
 import dev.ballast.platform.transactions.Transactions;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.commons.codec.digest.DigestUtils;
@@ -84,17 +85,24 @@ public class ExpertWriter {
         announcer.announce(job);
         String name = job.name();
         for (PlanTask task : job.effects().plans()) {
-            transactions.afterCommit(() -> plans.submit(name, task.subject(), () -> carryOut(name, task)));
+            transactions.afterCommit(() -> plans.submit(queued(name, task)));
         }
     }
 
-    private void carryOut(String name, PlanTask task) {
-        try {
-            run(name, task.plan().get());
-        } catch (Refusal refusal) {
-            if (refusal.kind() != Refusal.Kind.NOT_FOUND) {
-                run(name, job -> task.onRefusal().accept(job, refusal));
-            }
-        }
+    private QueuedPlan queued(String name, PlanTask task) {
+        BiConsumer<ExpertJob, Refusal> onRefusal = task.onRefusal();
+        return new QueuedPlan(
+                new QueuedPlan.Subject(name, task.subject()),
+                task.priority(),
+                task.bytes(),
+                () -> transactions.read(() -> store.findHead(name)
+                        .filter(head -> task.wanted().test(store.open(name, head)))
+                        .isPresent()),
+                () -> run(name, task.plan().get()),
+                refusal -> {
+                    if (refusal.kind() != Refusal.Kind.NOT_FOUND) {
+                        run(name, job -> onRefusal.accept(job, refusal));
+                    }
+                });
     }
 }

@@ -1,5 +1,6 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.rules.PlanPriority;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementExport;
 import dev.ballast.experts.formats.placements.PlacementFormat;
@@ -59,7 +60,8 @@ public class Rearrangements {
                     return () -> earlier;
                 }
                 Trigger trigger = Trigger.prepare(job, request, Cause.MANUAL);
-                return () -> planAndAdopt(name, trigger, keyed);
+                PlanPriority priority = request.deadRanks() == null && request.ranks() == null ? PlanPriority.NORMAL : PlanPriority.FORCED;
+return () -> planAndAdopt(name, trigger, priority, keyed);
             });
             Optional<RearrangementView> made = rest.get();
             if (made.isPresent()) {
@@ -162,8 +164,8 @@ public class Rearrangements {
 
     /** Empty when the job has changed meanwhile, unless that was a retry of this very request. */
     private Optional<RearrangementView> planAndAdopt(
-            String name, Trigger trigger, IdempotencyKeys.@Nullable Request keyed) {
-        Proposal proposal = plans.inTurn(trigger::plan);
+            String name, Trigger trigger, PlanPriority priority, IdempotencyKeys.@Nullable Request keyed) {
+        Proposal proposal = plans.inTurn(name, priority, trigger::plan);
         return writer.change(
                 name,
                 job -> trigger.isCurrent(job)

@@ -4,13 +4,29 @@ import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.platform.Refusal;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
  * An automatic plan to make in the background. It is not stored: if it is lost, the rules ask for it again.
  *
- * @param subject what it plans. A task is dropped while another with the same subject is at work for the job
+ * @param subject what it plans. It replaces a waiting task of the same job and subject, and is ignored while one that is
+ *     as urgent is being made
+ * @param bytes the heap that it holds while it waits
+ * @param wanted asked now and then while it waits, under no lock. Once this is false, the task is dropped
  * @param plan runs under no lock, and returns the command that takes its result into the job
- * @param onRefusal the command to run instead if either of them refuses
+ * @param onRefusal the command to run instead if either of them fails, or the queue has no room. It must not hold the loads
  */
-public record PlanTask(String subject, Supplier<Consumer<ExpertJob>> plan, BiConsumer<ExpertJob, Refusal> onRefusal) {}
+public record PlanTask(
+        String subject,
+        PlanPriority priority,
+        long bytes,
+        Predicate<ExpertJob> wanted,
+        Supplier<Consumer<ExpertJob>> plan,
+        BiConsumer<ExpertJob, Refusal> onRefusal) {
+
+    /** The size of so many matrices of a job's loads or placements. */
+    public static long bytesOf(ExpertSettings settings, int matrices) {
+        return (long) matrices * settings.layers() * settings.slots() * Long.BYTES;
+    }
+}
