@@ -1,6 +1,6 @@
 package dev.ballast.experts.store;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.store.QueuedPlan.Subject;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
@@ -167,7 +167,10 @@ public class PlanQueue {
             tell(plan.subject(), plan.refused(), refusal);
         } catch (RuntimeException | OutOfMemoryError failure) {
             LOG.warn("The plan for {} of job {} failed", plan.subject().what(), plan.job(), failure);
-            tell(plan.subject(), plan.refused(), Refusal.unavailable("planning failed; the server's log has the cause"));
+            tell(
+                    plan.subject(),
+                    plan.refused(),
+                    Refusal.unavailable("planning failed; the server's log has the cause"));
         } finally {
             synchronized (this) {
                 running.remove(plan.subject());
@@ -191,7 +194,11 @@ public class PlanQueue {
         try {
             owner.accept(why);
         } catch (RuntimeException failure) {
-            LOG.warn("Job {} could not be told that {} has no plan: {}", subject.job(), subject.what(), failure.toString());
+            LOG.warn(
+                    "Job {} could not be told that {} has no plan: {}",
+                    subject.job(),
+                    subject.what(),
+                    failure.toString());
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.ballast.experts.store;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.platform.Refusal;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summingLong;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.store.QueuedPlan.Subject;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -87,7 +87,8 @@ final class WaitingPlans {
     private QueuedPlan firstToDrop() {
         List<QueuedPlan> newestFirst = all();
         Collections.reverse(newestFirst);
-        Map<String, Long> held = newestFirst.stream().collect(groupingBy(QueuedPlan::job, summingLong(QueuedPlan::bytes)));
+        Map<String, Long> held =
+                newestFirst.stream().collect(groupingBy(QueuedPlan::job, summingLong(QueuedPlan::bytes)));
         return Collections.max(
                 newestFirst,
                 comparing((QueuedPlan plan) -> plan.priority() != PlanPriority.FORCED)

@@ -1,6 +1,6 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementExport;
 import dev.ballast.experts.formats.placements.PlacementFormat;
@@ -60,8 +60,10 @@ public class Rearrangements {
                     return () -> earlier;
                 }
                 Trigger trigger = Trigger.prepare(job, request, Cause.MANUAL);
-                PlanPriority priority = request.deadRanks() == null && request.ranks() == null ? PlanPriority.NORMAL : PlanPriority.FORCED;
-return () -> planAndAdopt(name, trigger, priority, keyed);
+                PlanPriority priority = request.deadRanks() == null && request.ranks() == null
+                        ? PlanPriority.NORMAL
+                        : PlanPriority.FORCED;
+                return () -> planAndAdopt(name, trigger, priority, keyed);
             });
             Optional<RearrangementView> made = rest.get();
             if (made.isPresent()) {

@@ -1,12 +1,12 @@
 package dev.ballast.experts.store;
 
-import static dev.ballast.experts.rules.PlanPriority.FORCED;
-import static dev.ballast.experts.rules.PlanPriority.NORMAL;
-import static dev.ballast.experts.rules.PlanPriority.SHADOW;
+import static dev.ballast.experts.rules.planning.PlanPriority.FORCED;
+import static dev.ballast.experts.rules.planning.PlanPriority.NORMAL;
+import static dev.ballast.experts.rules.planning.PlanPriority.SHADOW;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.platform.Refusal;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;

@@ -1,6 +1,6 @@
 package dev.ballast.experts.delivery.engine;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
@@ -94,7 +94,11 @@ record Cycle(Placement held, RankSet target, long[][] counts, List<long[][]> ste
         job.effects()
                 .planLater(new PlanTask(
                         subject(replica),
-job.settings().shadow() ? PlanPriority.SHADOW : canServe(job.settings()) ? PlanPriority.NORMAL : PlanPriority.FORCED, PlanTask.bytesOf(job.settings(), 4 + steps.size()), later -> Fleet.find(later, replica).isPresent(),
+                        job.settings().shadow()
+                                ? PlanPriority.SHADOW
+                                : canServe(job.settings()) ? PlanPriority.NORMAL : PlanPriority.FORCED,
+                        PlanTask.bytesOf(job.settings(), 4 + steps.size()),
+                        later -> Fleet.find(later, replica).isPresent(),
                         () -> {
                             Proposal proposal = Proposal.timed(planning);
                             return later -> adopt.accept(later, proposal);

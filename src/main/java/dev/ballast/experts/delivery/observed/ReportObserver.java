@@ -2,7 +2,7 @@ package dev.ballast.experts.delivery.observed;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.experts.rules.PlanPriority;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
@@ -130,8 +130,12 @@ record ReportObserver(int resendRounds, Duration resendAfter) {
         job.effects()
                 .planLater(new PlanTask(
                         ObservedLayers.naming(due),
-due.stream().allMatch(layer -> layer.lostExperts().isEmpty()) ? PlanPriority.NORMAL : PlanPriority.FORCED, PlanTask.bytesOf(settings, 4), later -> true,
- () -> {
+                        due.stream().allMatch(layer -> layer.lostExperts().isEmpty())
+                                ? PlanPriority.NORMAL
+                                : PlanPriority.FORCED,
+                        PlanTask.bytesOf(settings, 4),
+                        later -> true,
+                        () -> {
                             long start = System.nanoTime();
                             List<LayerPlanner.Planned> planned = planner.plan(settings.minGain());
                             Duration taken = Duration.ofNanos(System.nanoTime() - start);

@@ -28,7 +28,9 @@ public final class AutoTrigger {
             job.effects()
                     .planLater(new PlanTask(
                             "window " + job.openWindow(),
-PlanPriority.NORMAL, PlanTask.bytesOf(job.settings(), 4), later -> true,
+                            PlanPriority.NORMAL,
+                            PlanTask.bytesOf(job.settings(), 4),
+                            later -> true,
                             () -> {
                                 Proposal proposal = trigger.plan();
                                 return later -> adopt(later, trigger, proposal);

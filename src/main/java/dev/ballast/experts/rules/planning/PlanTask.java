@@ -1,5 +1,6 @@
 package dev.ballast.experts.rules.planning;
 
+import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.platform.Refusal;
 import java.util.function.BiConsumer;

@@ -8,7 +8,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param low with {@code high}, the 99% interval. They are null while there is too little evidence for one
  */
-public record Estimate(int comparisons, double speedup, @Nullable Double low, @Nullable Double high) {
+public record Estimate(
+        int comparisons,
+        double speedup,
+        @Nullable Double low,
+        @Nullable Double high) {
     private static final double NEGLIGIBLE = 0.01;
 
     Verdict verdict() {

@@ -44,7 +44,8 @@ record Evidence(
         }
         double speedup = engine.total() / ballast.total();
         // The test keeps r while (sum of z)^2 <= bound x (sum of z^2), which is a r^2 - 2 b r + c <= 0.
-        double bound = (comparisons + 1) * (1 - Math.pow(ERROR_RATE * ERROR_RATE / (comparisons + 1), 1.0 / comparisons));
+        double bound =
+                (comparisons + 1) * (1 - Math.pow(ERROR_RATE * ERROR_RATE / (comparisons + 1), 1.0 / comparisons));
         double a = ballast.total() * ballast.total() - bound * ballastSquares;
         double b = engine.total() * ballast.total() - bound * products;
         double c = engine.total() * engine.total() - bound * engineSquares;

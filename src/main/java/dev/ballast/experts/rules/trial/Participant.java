@@ -72,7 +72,9 @@ public record Participant(
         }
         Optional<Comparison> comparison = Comparison.of(longer.outer(), longer.samples());
         return new Step(
-                new Participant(number, name,
+                new Participant(
+                        number,
+                        name,
                         blocks + 1,
                         Block.startingWith(trial.toss(name, blocks + 1)),
                         0,

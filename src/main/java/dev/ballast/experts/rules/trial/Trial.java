@@ -69,9 +69,11 @@ public record Trial(
     Trial with(Comparison comparison) {
         Evidence more = evidence.with(comparison);
         boolean noted = history.isEmpty()
-                || more.comparisons() >= HISTORY_SPACING * history.get(history.size() - 1).comparisons();
-        List<Estimate> longer =
-                noted ? Stream.concat(history.stream(), more.estimate().stream()).toList() : history;
+                || more.comparisons()
+                        >= HISTORY_SPACING * history.get(history.size() - 1).comparisons();
+        List<Estimate> longer = noted
+                ? Stream.concat(history.stream(), more.estimate().stream()).toList()
+                : history;
         return new Trial(id, seed, settings, startedAt, more, longer, ending);
     }
 

@@ -38,7 +38,10 @@ public final class TrialRules {
         trials.put(LATEST, trial);
         job.effects().startTimer(TIME_LIMIT, settings.timeLimit());
         String who = settings.replicas().isEmpty() ? "all replicas" : Words.naming("replica", settings.replicas());
-        job.effects().event("TRIAL_STARTED", "Trial %d compares Ballast with the engine's balancer on %s".formatted(id, who));
+        job.effects()
+                .event(
+                        "TRIAL_STARTED",
+                        "Trial %d compares Ballast with the engine's balancer on %s".formatted(id, who));
         return trial;
     }
 
@@ -54,7 +57,8 @@ public final class TrialRules {
         }
         Participant.Step step = participant(job, replica, name)
                 .map(known -> known.after(trial, cycle))
-                .orElseGet(() -> new Participant.Step(Participant.joining(trial, replica, name, cycle), Optional.empty()));
+                .orElseGet(
+                        () -> new Participant.Step(Participant.joining(trial, replica, name, cycle), Optional.empty()));
         job.table(Participant.class).put(replica, step.next());
         return step.comparison().flatMap(comparison -> judge(job, trial.with(comparison)));
     }
@@ -98,7 +102,8 @@ public final class TrialRules {
 
     public static void timeLimitPassed(ExpertJob job) {
         running(job).ifPresent(trial -> {
-            List<String> facts = new ArrayList<>(List.of("there was no verdict within " + Durations.format(trial.settings().timeLimit())));
+            List<String> facts = new ArrayList<>(List.of("there was no verdict within "
+                    + Durations.format(trial.settings().timeLimit())));
             facts.addAll(obstacles(job));
             end(job, trial, Verdict.INCONCLUSIVE, String.join("; ", facts));
         });
@@ -119,7 +124,8 @@ public final class TrialRules {
         return latest(job)
                 .filter(trial -> trial.id() == id)
                 .or(() -> job.table(Trial.class).find(id).filter(trial -> trial.id() == id))
-                .orElseThrow(() -> Refusal.notFound("job '%s' has no trial %d; it keeps its last %d", job.name(), id, KEPT));
+                .orElseThrow(
+                        () -> Refusal.notFound("job '%s' has no trial %d; it keeps its last %d", job.name(), id, KEPT));
     }
 
     /** Those of the latest trial. */
@@ -131,14 +137,16 @@ public final class TrialRules {
     public static String reason(Trial trial) {
         Trial.Ending ending = trial.ending();
         String found = trial.estimate()
-                .map(estimate -> "%s from %s".formatted(estimate.describe(), Words.count(estimate.comparisons(), "comparison")))
+                .map(estimate ->
+                        "%s from %s".formatted(estimate.describe(), Words.count(estimate.comparisons(), "comparison")))
                 .orElse("no comparison was made");
         if (ending != null) {
             return ending.reason() + ": " + found;
         }
         return trial.estimate().isPresent()
                 ? "so far, " + found
-                : "the first comparison takes %d cycles of a replica".formatted(trial.settings().cyclesPerComparison());
+                : "the first comparison takes %d cycles of a replica"
+                        .formatted(trial.settings().cyclesPerComparison());
     }
 
     public static List<String> concerns(ExpertJob job) {
@@ -165,7 +173,8 @@ public final class TrialRules {
                 Double low = estimate.low();
                 Double high = estimate.high();
                 if (low != null && high != null) {
-                    metrics.add(metric("speedup", "The engine's time over Ballast's, in the latest trial", estimate.speedup()));
+                    metrics.add(metric(
+                            "speedup", "The engine's time over Ballast's, in the latest trial", estimate.speedup()));
                     metrics.add(metric("speedup.low", "The lower end of its 99% interval", low));
                     metrics.add(metric("speedup.high", "The upper end of its 99% interval", high));
                 }
@@ -181,12 +190,19 @@ public final class TrialRules {
     private static Optional<String> judge(ExpertJob job, Trial trial) {
         Verdict verdict = trial.estimate().orElseThrow().verdict();
         if (verdict == Verdict.SLOWER) {
-            return Optional.of(reason(end(job, trial, verdict, "Ballast was slower, so the engines' own balancers have taken over")));
+            return Optional.of(reason(
+                    end(job, trial, verdict, "Ballast was slower, so the engines' own balancers have taken over")));
         }
         if (verdict == Verdict.RUNNING) {
             job.table(Trial.class).put(LATEST, trial);
         } else {
-            end(job, trial, verdict, verdict == Verdict.FASTER ? "Ballast was faster" : "the two balancers were within 1% of each other");
+            end(
+                    job,
+                    trial,
+                    verdict,
+                    verdict == Verdict.FASTER
+                            ? "Ballast was faster"
+                            : "the two balancers were within 1% of each other");
         }
         return Optional.empty();
     }
@@ -221,6 +237,8 @@ public final class TrialRules {
 
     /** A replica's number may have been another's before. */
     private static Optional<Participant> participant(ExpertJob job, long replica, String name) {
-        return job.table(Participant.class).find(replica).filter(known -> known.name().equals(name));
+        return job.table(Participant.class)
+                .find(replica)
+                .filter(known -> known.name().equals(name));
     }
 }

@@ -3,10 +3,10 @@ package dev.ballast.experts.delivery.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.ballast.experts.rules.PlanPriority;
 import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.store.PlanQueue;
 import dev.ballast.testing.Api;
 import java.time.Duration;
@@ -135,8 +135,15 @@ class CyclesTest extends ExpertServerTest {
     @Test
     void aPlanThatTakesTooLongIsTheAnswerToTheNextCycle(@Autowired PlanQueue plans) {
         declareEngine();
-        Api.Reply late = plans.inTurn("busy", PlanPriority.NORMAL, () -> plans.inTurn("busy", PlanPriority.NORMAL,
-                () -> api.put(path + "/replicas/a/cycles/1?wait=10ms", fields("placement", START, "counts", SKEWED))));
+        Api.Reply late = plans.inTurn(
+                "busy",
+                PlanPriority.NORMAL,
+                () -> plans.inTurn(
+                        "busy",
+                        PlanPriority.NORMAL,
+                        () -> api.put(
+                                path + "/replicas/a/cycles/1?wait=10ms",
+                                fields("placement", START, "counts", SKEWED))));
         time.awaitPlans();
         assertThat(late.ok().get("reason").asString()).contains("comes with the next cycle");
         assertThat(cycle("a", 1, START, SKEWED).ok()).isEqualTo(late.ok());

@@ -1,4 +1,4 @@
-package dev.ballast.experts.rules;
+package dev.ballast.experts.rules.planning;
 
 /** The order in which waiting plans are made, most urgent first. */
 public enum PlanPriority {
