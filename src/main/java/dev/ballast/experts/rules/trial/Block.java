@@ -10,10 +10,11 @@ import java.util.stream.Stream;
  *
  * @param position the cycles that it has run
  * @param warmed how many of them were the present turn's warm-up
+ * @param longestStall as a share of its cycle, measured or not
  */
-record Block(Arm outer, int position, int warmed, List<Sample> samples) {
+record Block(Arm outer, int position, int warmed, double longestStall, List<Sample> samples) {
     static Block startingWith(Arm outer) {
-        return new Block(outer, 0, 0, List.of());
+        return new Block(outer, 0, 0, 0, List.of());
     }
 
     static int cycles(int warmUpCycles) {
@@ -30,8 +31,9 @@ record Block(Arm outer, int position, int warmed, List<Sample> samples) {
 
     /** The replica ran the arm that it was asked to. */
     Block followed(TimedCycle cycle, int warmUpCycles) {
+        double longest = Math.max(longestStall, cycle.stallShare());
         if (warmed < warmUpCycles) {
-            return new Block(outer, position + 1, warmed + 1, samples);
+            return new Block(outer, position + 1, warmed + 1, longest, samples);
         }
         Sample sample = new Sample(position, cycle.bands(), cycle.stallSeconds());
         boolean turnGoesOn = samples.size() == 1;
@@ -39,11 +41,12 @@ record Block(Arm outer, int position, int warmed, List<Sample> samples) {
                 outer,
                 position + 1,
                 turnGoesOn ? warmed : 0,
+                longest,
                 Stream.concat(samples.stream(), Stream.of(sample)).toList());
     }
 
     /** The cycle is of no use, so the turn warms up again. */
     Block missed() {
-        return new Block(outer, position + 1, 0, samples);
+        return new Block(outer, position + 1, 0, longestStall, samples);
     }
 }

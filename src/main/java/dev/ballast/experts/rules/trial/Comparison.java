@@ -11,8 +11,10 @@ import java.util.TreeSet;
 /**
  * What one block found: each arm's time for the same mix of steps on the same replica. The unit is the mean of the two
  * arms' steps, so that a slow replica weighs no more than a fast one.
+ *
+ * @param longestStall the block's longest, as a share of its cycle. It may be that of a switch
  */
-record Comparison(ArmTime engine, ArmTime ballast) {
+record Comparison(ArmTime engine, ArmTime ballast, double longestStall) {
     /** The share of each cycle's time that must be in bands that the whole block has. */
     private static final double LEAST_IN_COMMON = 0.5;
 
@@ -56,7 +58,7 @@ record Comparison(ArmTime engine, ArmTime ballast) {
      *
      * @param outer the arm of the first and the last sample
      */
-    static Optional<Comparison> of(Arm outer, List<Sample> block) {
+    static Optional<Comparison> of(Arm outer, List<Sample> block, double longestStall) {
         Set<String> common = new TreeSet<>(block.get(0).bands().keySet());
         block.forEach(sample -> common.retainAll(sample.bands().keySet()));
         if (block.stream().anyMatch(sample -> sample.secondsIn(common) < LEAST_IN_COMMON * sample.seconds())) {
@@ -71,8 +73,8 @@ record Comparison(ArmTime engine, ArmTime ballast) {
         double scale = 2 / (outside.steps() + inside.steps());
         return Optional.of(
                 outer == Arm.ENGINE
-                        ? new Comparison(outside.times(scale), inside.times(scale))
-                        : new Comparison(inside.times(scale), outside.times(scale)));
+                        ? new Comparison(outside.times(scale), inside.times(scale), longestStall)
+                        : new Comparison(inside.times(scale), outside.times(scale), longestStall));
     }
 
     /** One cycle's time for the block's mix of steps, with stalls in the proportion that the cycle had. */

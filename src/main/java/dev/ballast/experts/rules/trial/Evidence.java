@@ -8,8 +8,11 @@ import java.util.Optional;
  *
  * <p>If the true speed-up is r, then z = engine - r x ballast has a mean of zero. The interval holds each r that a
  * sequential t-test of that mean does not reject (Fieller's method). The test is Lai's: the likelihood ratio, mixed over
- * a standard normal effect size, is a martingale, so the chance that it <em>ever</em> reaches 100 is at most 1 in 100.
- * The interval may therefore be looked at after every comparison.
+ * a standard normal effect size, is a martingale, so the chance that it <em>ever</em> reaches 200 is at most 1 in 200.
+ * The interval may therefore be looked at after every comparison. We call it 99%, as real noise is not normal.
+ *
+ * <p>Stalls can be large and rare, so that none has yet fallen in a measured cycle, and the variance seems small. The
+ * switches show how large one can be, so the variance always includes one of that size.
  */
 record Evidence(
         int comparisons,
@@ -17,14 +20,15 @@ record Evidence(
         ArmTime ballast,
         double engineSquares,
         double ballastSquares,
-        double products) {
+        double products,
+        double longestStall) {
 
-    static final Evidence NONE = new Evidence(0, ArmTime.NONE, ArmTime.NONE, 0, 0, 0);
+    static final Evidence NONE = new Evidence(0, ArmTime.NONE, ArmTime.NONE, 0, 0, 0, 0);
 
     /** With fewer, noise that is far from normal could pass for a gain: ten coins agree once in 512 times. */
     static final int FEWEST = 10;
 
-    private static final double ERROR_RATE = 0.01;
+    private static final double ERROR_RATE = 0.005;
 
     Evidence with(Comparison next) {
         double byEngine = next.engine().total();
@@ -35,7 +39,8 @@ record Evidence(
                 ballast.plus(next.ballast()),
                 engineSquares + byEngine * byEngine,
                 ballastSquares + byBallast * byBallast,
-                products + byEngine * byBallast);
+                products + byEngine * byBallast,
+                Math.max(longestStall, next.longestStall()));
     }
 
     Optional<Estimate> estimate() {
@@ -48,7 +53,8 @@ record Evidence(
                 (comparisons + 1) * (1 - Math.pow(ERROR_RATE * ERROR_RATE / (comparisons + 1), 1.0 / comparisons));
         double a = ballast.total() * ballast.total() - bound * ballastSquares;
         double b = engine.total() * ballast.total() - bound * products;
-        double c = engine.total() * engine.total() - bound * engineSquares;
+        double unseenStall = longestStall / 2; // A cycle is half of an arm's time in a comparison.
+        double c = engine.total() * engine.total() - bound * (engineSquares + unseenStall * unseenStall);
         if (comparisons < FEWEST || a <= 0) {
             return Optional.of(new Estimate(comparisons, speedup, null, null));
         }

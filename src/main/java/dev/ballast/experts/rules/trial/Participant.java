@@ -70,7 +70,7 @@ public record Participant(
         if (!longer.complete()) {
             return new Step(new Participant(number, name, blocks, longer, 0, obstacle, evidence), Optional.empty());
         }
-        Optional<Comparison> comparison = Comparison.of(longer.outer(), longer.samples());
+        Optional<Comparison> comparison = Comparison.of(longer.outer(), longer.samples(), longer.longestStall());
         return new Step(
                 new Participant(
                         number,

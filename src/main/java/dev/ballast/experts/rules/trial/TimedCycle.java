@@ -13,6 +13,12 @@ import org.jspecify.annotations.Nullable;
  * @param stallSeconds how long it stood still to rearrange
  */
 public record TimedCycle(@Nullable Arm ran, List<Timing> timing, double stallSeconds) {
+    /** The share of its time that it stood still. Call it only if it has steps. */
+    double stallShare() {
+        return stallSeconds
+                / (stallSeconds + timing.stream().mapToDouble(Timing::seconds).sum());
+    }
+
     Map<String, Timing> bands() {
         return timing.stream().filter(Timing::hasSteps).collect(toMap(Timing::band, band -> band, Timing::plus));
     }

@@ -18,7 +18,7 @@ final class SimulatedTrial {
         CORRELATED,
         /** One cycle in 20 takes up to half as long again. */
         OUTLIERS,
-        /** The engine stalls in every cycle and Ballast in one of five, for as long in all. Each switch stalls far longer. */
+        /** The engine stalls in every cycle and Ballast in one of five, for as long in all. Ballast also stalls whenever it takes over. */
         STALLS
     }
 
@@ -85,10 +85,7 @@ final class SimulatedTrial {
         if (disturbance != Disturbance.STALLS) {
             return 0;
         }
-        if (switched) {
-            return arm == Arm.BALLAST ? 0.5 : 0.2;
-        }
-        return arm == Arm.ENGINE ? STALL : dice.nextInt(5) == 0 ? 5 * STALL : 0;
+        return arm == Arm.ENGINE ? STALL : switched || dice.nextInt(5) == 0 ? 5 * STALL : 0;
     }
 
     private static TimedCycle timed(Random dice, Arm ran, double pace, double stallShare) {

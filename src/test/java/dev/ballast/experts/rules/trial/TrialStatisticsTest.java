@@ -38,7 +38,7 @@ class TrialStatisticsTest {
     void driftCancelsEvenWhenASwitchComesLate() {
         // Both arms take 10 s, and 1 s more for each cycle that has passed.
         Comparison found = Comparison.of(
-                        Arm.ENGINE, List.of(sample(1, 11, 0), sample(4, 14, 0), sample(5, 15, 0), sample(7, 17, 0)))
+                        Arm.ENGINE, List.of(sample(1, 11, 0), sample(4, 14, 0), sample(5, 15, 0), sample(7, 17, 0)), 0)
                 .orElseThrow();
         assertThat(found.engine().total() / found.ballast().total()).isCloseTo(1, within(1e-12));
     }
@@ -46,7 +46,7 @@ class TrialStatisticsTest {
     @Test
     void stallsCountAgainstTheirArm() {
         Comparison found = Comparison.of(
-                        Arm.BALLAST, List.of(sample(1, 10, 0), sample(3, 10, 2), sample(4, 10, 1), sample(6, 10, 0)))
+                        Arm.BALLAST, List.of(sample(1, 10, 0), sample(3, 10, 2), sample(4, 10, 1), sample(6, 10, 0)), 0)
                 .orElseThrow();
         assertThat(found.engine().total() / found.ballast().total()).isCloseTo(1.15, within(1e-12));
     }
@@ -55,17 +55,18 @@ class TrialStatisticsTest {
     void stepsOfAnotherPhaseOrSizeAreNotCompared() {
         for (Timing other : List.of(new Timing(Phase.PREFILL, 512, 100, 10), new Timing(Phase.DECODE, 1024, 100, 10))) {
             Comparison.Sample unlike = new Comparison.Sample(3, new TimedCycle(null, List.of(other), 0).bands(), 0);
-            assertThat(Comparison.of(Arm.ENGINE, List.of(sample(1, 10, 0), unlike, sample(4, 10, 0), sample(6, 10, 0))))
+            assertThat(Comparison.of(
+                            Arm.ENGINE, List.of(sample(1, 10, 0), unlike, sample(4, 10, 0), sample(6, 10, 0)), 0))
                     .isEmpty();
         }
     }
 
     @Test
-    void atTheEndsOfTheIntervalTheMixedLikelihoodRatioIsAHundred() {
+    void atTheEndsOfTheIntervalTheMixedLikelihoodRatioIsTwoHundred() {
         double[] engine = {1.05, 1.02, 1.04, 1.01, 1.03, 1.06, 1.02, 1.03, 1.0, 1.04, 1.05, 1.02};
         Evidence evidence = Evidence.NONE;
         for (double time : engine) {
-            evidence = evidence.with(new Comparison(new ArmTime(time, 0), new ArmTime(2 - time, 0)));
+            evidence = evidence.with(new Comparison(new ArmTime(time, 0), new ArmTime(2 - time, 0), 0));
         }
         Estimate estimate = evidence.estimate().orElseThrow();
         for (double end : new double[] {estimate.low(), estimate.high()}) {
@@ -76,7 +77,7 @@ class TrialStatisticsTest {
                 squares += Math.pow(time - end * (2 - time), 2);
             }
             double ratio = Math.pow(13 * squares / (13 * squares - sum * sum), 6) / Math.sqrt(13);
-            assertThat(ratio).isCloseTo(100, within(1e-4));
+            assertThat(ratio).isCloseTo(200, within(1e-4));
         }
     }
 
