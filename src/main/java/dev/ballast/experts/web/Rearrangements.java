@@ -1,6 +1,5 @@
 package dev.ballast.experts.web;
 
-import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementExport;
 import dev.ballast.experts.formats.placements.PlacementFormat;
@@ -9,6 +8,7 @@ import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.planning.Proposal;
 import dev.ballast.experts.rules.planning.Trigger;
 import dev.ballast.experts.rules.planning.TriggerRequest;

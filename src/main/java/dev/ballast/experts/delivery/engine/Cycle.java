@@ -1,11 +1,11 @@
 package dev.ballast.experts.delivery.engine;
 
-import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.planning.PlanTask;
 import dev.ballast.experts.rules.planning.Proposal;
 import dev.ballast.experts.rules.planning.Proposals;

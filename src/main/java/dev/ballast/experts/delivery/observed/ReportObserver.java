@@ -2,13 +2,13 @@ package dev.ballast.experts.delivery.observed;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.TriggerMode;
 import dev.ballast.experts.rules.loads.CountedReport;
 import dev.ballast.experts.rules.loads.Windows;
+import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.planning.PlanTask;
 import dev.ballast.experts.rules.planning.Proposal;
 import dev.ballast.experts.rules.rearrangement.Cause;

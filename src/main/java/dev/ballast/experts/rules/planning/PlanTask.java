@@ -1,7 +1,7 @@
 package dev.ballast.experts.rules.planning;
 
-import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.platform.Refusal;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;

@@ -29,7 +29,7 @@ public record Trial(
 
     private static final double HISTORY_SPACING = 1.05;
 
-    /** @param replicas those that take part. Empty for all, also those that join later */
+    /** What was asked for. With no {@code replicas} all take part, also those that join later. */
     public record Settings(List<String> replicas, int warmUpCycles, Duration timeLimit) {
         boolean admits(String replica) {
             return replicas.isEmpty() || replicas.contains(replica);
@@ -41,7 +41,7 @@ public record Trial(
         }
     }
 
-    /** @param seen whether an operator has set the job's mode since */
+    /** How it ended, and whether an operator has set the job's mode since. */
     public record Ending(Verdict verdict, String reason, Instant at, boolean seen) {}
 
     static Trial starting(long id, long seed, Settings settings, Instant now) {
