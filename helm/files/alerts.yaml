@@ -23,6 +23,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Ballast keeps answering 429. Each reply names the limit.
+      - alert: BallastPlansDropped
+        expr: sum(rate(ballast_experts_plans_dropped_total{job="ballast"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Plans keep being dropped for want of heap. Give Ballast more memory or cores.
   - name: ballast.jobs
     rules:
       - alert: BallastRearrangementSlow
@@ -60,6 +66,21 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The balance of {{ $labels.ballast_job }} stays low. A dry run shows what a rearrangement would gain."
+      - alert: BallastReplicasInTrouble
+        expr: max by (ballast_job) (ballast_experts_replicas_troubled{job="ballast"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} replicas of {{ $labels.ballast_job }} are silent, refused or ignoring their plans. `ballast replicas` names them."
+      - alert: BallastSlowerThanTheEngine
+        # A trial's figures stay until the next one, so this speaks only for the hour after its verdict.
+        expr: |
+          max by (ballast_job) (ballast_experts_trial_speedup_high{job="ballast"}) < 1
+            and max by (ballast_job) (ballast_experts_trial_speedup_low{job="ballast"}) < 0.99
+            and max by (ballast_job) (max_over_time(ballast_experts_trial_running{job="ballast"}[1h])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "A trial found Ballast slower on {{ $labels.ballast_job }}, and the engines' own balancers have taken over."
       - alert: BallastRosterWaiting
         expr: max by (ballast_job) (ballast_roster_waiting_seconds{job="ballast"}) > 300
         labels: {severity: warning}

@@ -69,3 +69,23 @@ tests:
           - {labels: '{alertname="BallastTrainingHung", ballast_job="stuck"}', value: 1}
           - {labels: '{alertname="BallastRoundsBelowQuorum", ballast_job="thin"}', value: 1}
           - {labels: '{alertname="BallastFederationFailed", ballast_job="over"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="ballast"}', values: 1x100}
+      - {series: 'ballast_experts_plans_dropped_total{job="ballast"}', values: 0+1x40 40x60}
+      - {series: 'ballast_experts_replicas_troubled{job="ballast", ballast_job="silent"}', values: 1x40 0x60}
+      - {series: 'ballast_experts_replicas_troubled{job="ballast", ballast_job="well"}', values: 0x37 1x2 0x60}
+      - {series: 'ballast_experts_trial_running{job="ballast", ballast_job="slower"}', values: 1x30 0x70}
+      - {series: 'ballast_experts_trial_speedup_low{job="ballast", ballast_job="slower"}', values: 0.92x100}
+      - {series: 'ballast_experts_trial_speedup_high{job="ballast", ballast_job="slower"}', values: 1.01x30 0.98x70}
+      - {series: 'ballast_experts_trial_running{job="ballast", ballast_job="level"}', values: 1x30 0x70}
+      - {series: 'ballast_experts_trial_speedup_low{job="ballast", ballast_job="level"}', values: 0.992x100}
+      - {series: 'ballast_experts_trial_speedup_high{job="ballast", ballast_job="level"}', values: 0.999x100}
+    promql_expr_test:
+      - expr: count by (alertname, ballast_job) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="BallastPlansDropped"}', value: 1}
+          - {labels: '{alertname="BallastReplicasInTrouble", ballast_job="silent"}', value: 1}
+          - {labels: '{alertname="BallastSlowerThanTheEngine", ballast_job="slower"}', value: 1}
+      - {expr: ALERTS, eval_time: 100m, exp_samples: []}

@@ -58,6 +58,15 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden) event.preventDefault();
 });
 
+// The second half of a double click would undo the first, on a button that has just changed from Pause to Resume.
+for (const type of ["mousedown", "click"]) {
+  document.addEventListener(type, (event) => {
+    if (event.detail < 2 || !event.target.closest("button, .actions") || event.target.closest("input")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+}
+
 // A plain link would save a refusal as a broken file, and never show its reason.
 document.addEventListener("click", async (event) => {
   const link = event.target.closest('a[download][href^="/api/"]');

@@ -11,7 +11,7 @@ import tools.jackson.databind.JsonNode;
 
 /** A command that acts on one job of a server. */
 abstract class JobCommand implements Callable<Integer> {
-    /** The command worked, but the job needs attention, or the rearrangement did not end as DONE. */
+    /** The command worked, but the job needs attention, or a rearrangement or a trial ended badly. */
     static final int TROUBLE = 3;
 
     @Mixin

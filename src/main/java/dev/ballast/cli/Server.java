@@ -7,23 +7,24 @@ import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.PrintWriter;
-import java.net.HttpURLConnection;
 import java.net.URI;
 import java.net.URLEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
-import java.util.UUID;
+import java.time.Duration;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
-import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.pem.PemContent;
@@ -39,7 +40,7 @@ import tools.jackson.databind.node.MissingNode;
 
 /** The server that a command steers, and the flags that all such commands share. */
 final class Server {
-    private static final int CONNECT_MILLIS = 10_000;
+    private static final Duration CONNECT_TIME = Duration.ofSeconds(10);
 
     /** A trigger may wait for its turn to plan, and then plan. */
     private static final int REPLY_MILLIS = 300_000;
@@ -57,6 +58,8 @@ final class Server {
 
     @Spec(Spec.Target.MIXEE)
     private CommandSpec command;
+
+    private @Nullable HttpClient client;
 
     /** A job's path, with each further part as one segment. */
     static String jobPath(String job, Object... parts) {
@@ -80,14 +83,12 @@ final class Server {
 
     /** Throws a {@link Refusal} when the request is at fault, and an {@link IOException} when the server is. */
     JsonNode call(String method, String path, @Nullable Object body) throws IOException {
-        HttpURLConnection connection = open(path);
-        FutureTask<Reply> exchange = new FutureTask<>(() -> exchange(connection, method, body));
-        Thread thread = new Thread(exchange, "ballast-call");
-        thread.setDaemon(true);
-        thread.start();
+        HttpRequest request = request(method, path, body);
         try {
-            // A read timeout would start anew at each byte of a reply that trickles.
-            return accept(exchange.get(REPLY_MILLIS, TimeUnit.MILLISECONDS));
+            // A request's own timeout ends with the headers, and a body can trickle.
+            return accept(client().sendAsync(request, BodyHandlers.ofByteArray())
+                    .thenApply(Server::read)
+                    .get(REPLY_MILLIS, TimeUnit.MILLISECONDS));
         } catch (ExecutionException | TimeoutException | InterruptedException failure) {
             if (failure.getCause() instanceof SSLException untrusted) {
                 throw new IOException(
@@ -97,7 +98,7 @@ final class Server {
             }
             String cause = failure.getCause() == null
                     ? "timed out"
-                    : failure.getCause().getMessage();
+                    : requireNonNullElse(failure.getCause().getMessage(), "no connection");
             throw new IOException(
                     "no answer from %s (%s); start the server, or set BALLAST_URL".formatted(url, cause), failure);
         }
@@ -108,26 +109,21 @@ final class Server {
         return url + " does not answer as this version of Ballast does; check BALLAST_URL";
     }
 
-    /** @param json a missing node, if the body is empty or is no JSON */
+    /** Its {@code json} is a missing node if the body is empty or is no JSON. */
     private record Reply(
             int status, JsonNode json, @Nullable String location) {}
 
-    private static Reply exchange(HttpURLConnection connection, String method, @Nullable Object body)
-            throws IOException {
-        connection.setRequestMethod(method);
-        if (body != null) {
-            connection.setDoOutput(true);
-            connection.setRequestProperty("Content-Type", "application/json");
-            connection.getOutputStream().write(JsonMapper.shared().writeValueAsBytes(body));
-        }
-        int status = connection.getResponseCode();
+    private static Reply read(HttpResponse<byte[]> response) {
         JsonNode json;
-        try (InputStream in = status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
-            json = JsonMapper.shared().readTree(in == null ? new byte[0] : in.readAllBytes());
+        try {
+            json = JsonMapper.shared().readTree(response.body());
         } catch (JacksonException notJson) {
             json = MissingNode.getInstance();
         }
-        return new Reply(status, json, connection.getHeaderField("Location"));
+        return new Reply(
+                response.statusCode(),
+                json,
+                response.headers().firstValue("Location").orElse(null));
     }
 
     /** Only Ballast's own refusal blames the request. What a proxy answers may pass. */
@@ -180,43 +176,49 @@ final class Server {
         command.commandLine().getErr().flush();
     }
 
-    private HttpURLConnection open(String path) throws IOException {
+    private HttpRequest request(String method, String path, @Nullable Object body) {
         String base = (url.contains("://") ? url : "http://" + url).replaceAll("/+$", "");
-        if (!base.matches("https?://[^\\s/?#]+(/[^\\s?#]*)?")) {
+        HttpRequest.Builder request;
+        try {
+            request = HttpRequest.newBuilder(URI.create(base + "/api/v1" + path));
+        } catch (IllegalArgumentException malformed) {
             throw Refusal.invalid("'%s' is not a server's address; give one such as http://127.0.0.1:8080", url);
         }
-        HttpURLConnection connection =
-                (HttpURLConnection) URI.create(base + "/api/v1" + path).toURL().openConnection();
-        String authorities = requireNonNullElse(System.getenv("SSL_CERT_FILE"), "");
-        if (connection instanceof HttpsURLConnection secure && !authorities.isEmpty()) {
-            secure.setSSLSocketFactory(trusting(authorities));
-        }
-        connection.setConnectTimeout(CONNECT_MILLIS);
-        connection.setReadTimeout(REPLY_MILLIS);
-        // A redirect could take the token to another host.
-        connection.setInstanceFollowRedirects(false);
-        connection.setRequestProperty("Accept", "application/json, application/problem+json");
-        // The JDK sends a POST again by itself if the connection breaks.
-        connection.setRequestProperty("Idempotency-Key", UUID.randomUUID().toString());
+        request.header("Accept", "application/json, application/problem+json");
         String token = requireNonNullElse(System.getenv("BALLAST_TOKEN"), "").strip();
         // The JDK's own complaint would quote the token.
         if (!token.matches("[!-~]*")) {
             throw Refusal.invalid("BALLAST_TOKEN has a space or another character that no token has");
         }
         if (!token.isEmpty()) {
-            connection.setRequestProperty("Authorization", "Bearer " + token);
+            request.header("Authorization", "Bearer " + token);
         }
-        return connection;
+        if (body == null) {
+            return request.method(method, BodyPublishers.noBody()).build();
+        }
+        return request.header("Content-Type", "application/json")
+                .method(method, BodyPublishers.ofByteArray(JsonMapper.shared().writeValueAsBytes(body)))
+                .build();
+    }
+
+    /** It follows no redirect, which could take the token to another host. */
+    private HttpClient client() {
+        if (client == null) {
+            HttpClient.Builder builder =
+                    HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(CONNECT_TIME);
+            String authorities = requireNonNullElse(System.getenv("SSL_CERT_FILE"), "");
+            boolean ownAuthority = url.startsWith("https:") && !authorities.isEmpty();
+            client = (ownAuthority ? builder.sslContext(trusting(authorities)) : builder).build();
+        }
+        return client;
     }
 
     /** Java ignores the variable that curl and the Python package follow. */
-    private static SSLSocketFactory trusting(String file) {
+    private static SSLContext trusting(String file) {
         try {
             PemSslStore certificates =
                     PemSslStore.of(PemContent.load(Path.of(file)).getCertificates(), null);
-            return SslBundle.of(new PemSslStoreBundle(null, certificates))
-                    .createSslContext()
-                    .getSocketFactory();
+            return SslBundle.of(new PemSslStoreBundle(null, certificates)).createSslContext();
         } catch (IOException | IllegalStateException unreadable) {
             throw Refusal.invalid("SSL_CERT_FILE is %s, which is not a readable file of PEM certificates", file);
         }

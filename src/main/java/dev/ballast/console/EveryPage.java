@@ -52,7 +52,10 @@ class EveryPage {
     @ExceptionHandler
     ModelAndView unreadable(MethodArgumentTypeMismatchException fault, HttpServletRequest request) {
         return refused(
-                Refusal.invalid("'%.40s' in this page's address is no %s", fault.getValue(), fault.getName()), request);
+                Refusal.invalid(
+                        "this page's address has %s=%.40s, which is not a valid value",
+                        fault.getName(), fault.getValue()),
+                request);
     }
 
     private Map<String, Object> shared(HttpServletRequest request) {

@@ -14,7 +14,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A host, arranged for its picture and its tables. A device's colour is its position in {@code devices}. */
-public record HostCard(HostView host, List<Node> nodes, List<AllottedDevice> devices, List<Row> processes) {
+public record HostCard(
+        HostView host, List<Node> nodes, List<AllottedDevice> devices, List<Row> processes, List<String> notes) {
     private static final int ENDED_SHOWN = 4;
 
     /** A NUMA node's CPUs. */
@@ -34,7 +35,7 @@ public record HostCard(HostView host, List<Node> nodes, List<AllottedDevice> dev
                 .toList();
         List<BindingView> open =
                 host.bindings().stream().filter(binding -> !binding.ended()).toList();
-        CpuSet bound = CpuSet.union(open.stream().map(BindingView::cpus));
+
         List<HostLayout.NumaNode> numa =
                 host.nodes().isEmpty() ? List.of(new HostLayout.NumaNode(0, host.online())) : host.nodes();
         List<Node> nodes = numa.stream()
@@ -42,7 +43,7 @@ public record HostCard(HostView host, List<Node> nodes, List<AllottedDevice> dev
                 .map(node -> new Node(
                         node.id(),
                         node.cpus().stream()
-                                .mapToObj(cpu -> cpu(cpu, devices, bound))
+                                .mapToObj(cpu -> cpu(cpu, devices, open))
                                 .toList()))
                 .toList();
         List<Row> processes = Stream.concat(
@@ -50,18 +51,50 @@ public record HostCard(HostView host, List<Node> nodes, List<AllottedDevice> dev
                         host.bindings().stream().filter(BindingView::ended).limit(ENDED_SHOWN))
                 .map(binding -> new Row(nameOf(binding), binding))
                 .toList();
-        return new HostCard(host, nodes, devices, processes);
+        List<String> notes = Stream.concat(
+                        host.notes().stream(),
+                        open.stream()
+                                .filter(binding -> isOutsideItsAllotment(binding, devices))
+                                .map(binding ->
+                                        "%s runs on cores %s, and not on those allotted to %s. That happens when a container or taskset allows it only some of the host's CPUs."
+                                                .formatted(
+                                                        nameOf(binding),
+                                                        binding.cpus(),
+                                                        Words.naming("device", binding.devices()))))
+                .toList();
+        return new HostCard(host, nodes, devices, processes, notes);
     }
 
-    private static Cpu cpu(int id, List<AllottedDevice> devices, CpuSet bound) {
+    private static boolean isOutsideItsAllotment(BindingView binding, List<AllottedDevice> devices) {
+        CpuSet allotted = CpuSet.union(devices.stream()
+                .filter(device -> uses(binding, device))
+                .map(device -> device.slice().cpus()));
+        return !allotted.isEmpty() && binding.cpus().stream().anyMatch(cpu -> !allotted.intersects(CpuSet.of(cpu)));
+    }
+
+    /** Containers on one host may each have a device 0, which only their addresses tell apart. */
+    private static boolean uses(BindingView binding, AllottedDevice allotted) {
+        String bus = allotted.device().bus();
+        return (bus == null || binding.buses().isEmpty())
+                ? binding.devices().contains(allotted.device().id())
+                : binding.buses().contains(bus);
+    }
+
+    /** A process that runs outside its allotment gives its cores its own devices' colours. */
+    private static Cpu cpu(int id, List<AllottedDevice> devices, List<BindingView> open) {
         CpuSet own = CpuSet.of(id);
+        List<BindingView> here =
+                open.stream().filter(binding -> binding.cpus().intersects(own)).toList();
+        boolean displaced = here.stream().anyMatch(binding -> isOutsideItsAllotment(binding, devices));
         List<Integer> colours = IntStream.range(0, devices.size())
-                .filter(at -> devices.get(at).slice().cpus().intersects(own))
+                .filter(at -> displaced
+                        ? here.stream().anyMatch(binding -> uses(binding, devices.get(at)))
+                        : devices.get(at).slice().cpus().intersects(own))
                 .boxed()
                 .toList();
         List<Integer> ids =
                 colours.stream().map(at -> devices.get(at).device().id()).toList();
-        boolean taken = bound.intersects(own);
+        boolean taken = !here.isEmpty();
         return new Cpu(
                 colours,
                 taken,

@@ -1,5 +1,8 @@
 package dev.ballast.console;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
 import dev.ballast.job.JobFilter;
 import dev.ballast.job.JobOutcome;
 import dev.ballast.job.JobView;
@@ -7,7 +10,10 @@ import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
@@ -20,10 +26,32 @@ import org.springframework.web.bind.annotation.RequestParam;
 /** The list of jobs, a job's overview, and the sign-in form. */
 @Controller
 class JobPages {
-    private static final int JOBS_ON_A_PAGE = 500;
+    private static final int JOBS_ON_A_PAGE = 200;
+    private static final int JOBS_READ_AT_ONCE = 1000;
     private static final int EVENTS_ON_A_PAGE = 50;
 
     private final Jobs jobs;
+
+    /** The order of the list. Jobs that have ended come after those that can still be helped. */
+    public enum Group {
+        TROUBLED("Needs attention"),
+        CALM("Nothing to do"),
+        ENDED("Ended");
+
+        private final String heading;
+
+        Group(String heading) {
+            this.heading = heading;
+        }
+
+        static Group of(JobView job) {
+            return job.outcome() != null ? ENDED : job.attention() ? TROUBLED : CALM;
+        }
+
+        public String heading() {
+            return heading;
+        }
+    }
 
     JobPages(Jobs jobs) {
         this.jobs = jobs;
@@ -37,13 +65,18 @@ class JobPages {
             Model model) {
         // What has an equals sign is a label, and all else is part of a name.
         String name = search.contains("=") ? null : search.strip();
-        List<String> label = search.contains("=") ? List.of(search.strip()) : null;
-        Page<JobView> troubled = jobs.list(new JobFilter(name, label, outcome, true), Paging.first(JOBS_ON_A_PAGE));
-        Page<JobView> calm = jobs.list(new JobFilter(name, label, outcome, false), new Paging(cursor, JOBS_ON_A_PAGE));
-        model.addAttribute("troubled", troubled.items())
-                .addAttribute("moreTroubled", troubled.next() != null)
-                .addAttribute("calm", calm.items())
-                .addAttribute("next", calm.next())
+        List<String> label = search.contains("=") ? List.of(search.strip().replaceFirst("\\s*=\\s*", "=")) : null;
+        Paging paging = new Paging(cursor, JOBS_ON_A_PAGE);
+        List<JobView> all = matching(new JobFilter(name, label, outcome, null));
+        List<JobView> shown = all.stream()
+                .sorted(Comparator.comparing(Group::of))
+                .skip(paging.skipped())
+                .limit(JOBS_ON_A_PAGE)
+                .toList();
+        int end = paging.skipped() + shown.size();
+        model.addAttribute("groups", shown.stream().collect(groupingBy(Group::of, TreeMap::new, toList())))
+                .addAttribute("paging", paging)
+                .addAttribute("page", new Page<>(shown, end < all.size() ? String.valueOf(end) : null))
                 .addAttribute("outcome", outcome)
                 .addAttribute("outcomes", JobOutcome.values())
                 .addAttribute("search", search);
@@ -83,5 +116,16 @@ class JobPages {
                 .addAttribute("expired", expired != null)
                 .addAttribute("next", next);
         return "login";
+    }
+
+    private List<JobView> matching(JobFilter filter) {
+        List<JobView> found = new ArrayList<>();
+        String cursor = null;
+        do {
+            Page<JobView> page = jobs.list(filter, new Paging(cursor, JOBS_READ_AT_ONCE));
+            found.addAll(page.items());
+            cursor = page.next();
+        } while (cursor != null);
+        return found;
     }
 }

@@ -63,7 +63,7 @@ class ConsoleIT {
     void nothingWentWrongOnAnyPage() {
         screen.page.navigate("about:blank");
         screen.page.unrouteAll();
-        api.get("/jobs")
+        api.get("/jobs?limit=1000")
                 .ok()
                 .findValuesAsString("name")
                 .forEach(job -> api.delete("/jobs/" + job).ok());

@@ -27,12 +27,36 @@ abstract class ListCases {
         screen.page.getByText("team=a&b").click();
         screen.seesNo("#open-beta");
         screen.sees("#jobs", "alpha");
+        find("team = a&b");
+        screen.sees("#jobs", "alpha");
         find("ET");
         screen.seesNo("#open-alpha");
         screen.sees("#jobs", "Succeeded");
         screen.page.locator("#outcome").selectOption("FAILED");
         find("");
         screen.sees("#jobs", "No job matches");
+    }
+
+    @Test
+    void jobsThatHaveEndedDoNotBuryOneThatIsStuck() {
+        IntStream.range(100, 301)
+                .mapToObj(number -> "/jobs/ended-" + number + "/federation")
+                .map(path -> api.sendAsync("PUT", path, Map.of("clientsPerRound", 1))
+                        .thenCompose(declared -> api.sendAsync("POST", path + "/finish", null)))
+                .toList()
+                .forEach(reply -> reply.join().ok());
+        api.put(
+                        "/jobs/stuck/experts",
+                        Map.of("layers", 1, "experts", 2, "ranks", 3, "slots", 3, "delivery", "IMMEDIATE"))
+                .ok();
+        api.post("/jobs/stuck/experts/rearrangements", Map.of("deadRanks", List.of(2)))
+                .ok();
+
+        screen.open("/");
+        screen.sees("#jobs h2", "Needs attention");
+        screen.sees("#jobs h3", "stuck");
+        screen.page.locator("#jobs-next").click();
+        screen.sees("#jobs h3", "ended-299");
     }
 
     @Test
@@ -121,6 +145,14 @@ abstract class ListCases {
                 .contains("pid 7")
                 .doesNotContain("402653200");
         screen.photograph("hosts-shared");
+
+        String halves = "      NPU0  NPU1  CPU Affinity\nNPU0  X  HCCS  0-3\nNPU1  HCCS  X  0-3\n";
+        api.put(host, Map.of("outputs", List.of(halves), "layout", Map.of("online", "0-3")))
+                .ok();
+        api.put(host + "/bindings/confined", Map.of("pid", 8, "devices", List.of(1), "cpus", "1"))
+                .ok();
+        screen.sees(".concern", "pid 8 runs on cores 1, and not on those allotted to device 1");
+        assertThat(screen.page.locator(".cpus i").nth(1).getAttribute("title")).isEqualTo("CPU 1: device 1, bound");
         api.delete(host).ok();
     }
 
