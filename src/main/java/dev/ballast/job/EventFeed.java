@@ -41,12 +41,11 @@ class EventFeed {
     /** Without {@code after}, it starts a few events before the newest. Without {@code job}, it has those of all jobs. */
     Batch read(@Nullable String job, @Nullable Long after) {
         return transactions.read(() -> {
+            List<Long> newest = repository.newestIds(Limit.of(after == null ? NEWEST : 1));
+            // A reader's cursor lies beyond the newest event once the store has been restored from a backup.
             long cursor = after == null
-                    ? repository.newestIds(Limit.of(NEWEST)).stream()
-                                    .min(Long::compare)
-                                    .orElse(1L)
-                            - 1
-                    : after;
+                    ? newest.stream().min(Long::compare).orElse(1L) - 1
+                    : Math.min(after, newest.stream().findFirst().orElse(0L));
             Instant settled = clock.instant().minus(COMMIT_TIME);
             List<EventView> items = new ArrayList<>();
             for (JobEvent stored : repository.findByIdGreaterThanOrderById(cursor, Limit.of(MOST_AT_ONCE))) {

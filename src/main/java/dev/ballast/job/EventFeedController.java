@@ -37,7 +37,7 @@ class EventFeedController {
             @RequestParam(required = false) @Parameter(description = AFTER) @Nullable Long after,
             @RequestParam(required = false) @Nullable Duration wait) {
         return polls.await(
-                Events.FEED, wait, () -> feed.read(null, after), batch -> after == null || batch.cursor() > after);
+                Events.FEED, wait, () -> feed.read(null, after), batch -> after == null || batch.cursor() != after);
     }
 
     @Operation(summary = "Follow a job's events", description = "As the feed of all jobs, but for one.")
@@ -50,6 +50,6 @@ class EventFeedController {
             jobs.show(job);
         }
         return polls.await(
-                Events.FEED, wait, () -> feed.read(job, after), batch -> after == null || batch.cursor() > after);
+                Events.FEED, wait, () -> feed.read(job, after), batch -> after == null || batch.cursor() != after);
     }
 }

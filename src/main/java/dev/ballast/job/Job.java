@@ -29,7 +29,8 @@ class Job {
             labels = Documents.write(Labels.merge(labels(), request.labels()));
         }
         if (request.expireAfter() != null) {
-            expireAfterSeconds = request.expireAfter().toSeconds();
+            // Rounded up, as 0 means never.
+            expireAfterSeconds = request.expireAfter().plusMillis(999).toSeconds();
         }
     }
 

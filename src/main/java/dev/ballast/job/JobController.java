@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
@@ -55,6 +56,9 @@ class JobController {
                     "Or change its description, labels or expiry. Declaring one of its features creates a job too.")
     @PutMapping("/{job}")
     JobView put(@PathVariable String job, @Valid @RequestBody(required = false) @Nullable JobRequest request) {
+        if (request != null && request.expireAfter() != null) {
+            Caller.requireOperator("set expireAfter, which deletes the job");
+        }
         return jobs.put(job, requireNonNullElse(request, JobRequest.NOTHING));
     }
 

@@ -13,7 +13,9 @@ record JobRequest(
         @Schema(description = "Labels to set. A null value removes its label") @Nullable
         Map<String, @Nullable String> labels,
 
-        @Schema(description = "How long after its last event the job is deleted, once it has ended. `0s` is never")
+        @Schema(
+                description =
+                        "How long after its last event the job is deleted, once it has ended. `0s` is never. Only an operator may set it")
         @Nullable
         Duration expireAfter) {
     static final JobRequest NOTHING = new JobRequest(null, null, null);

@@ -16,7 +16,10 @@ import org.springframework.stereotype.Component;
 class RecentTokens implements JobTokenLookup {
     private final JobTokenRepository repository;
     private final Transactions transactions;
+    private final Cache<String, String> lastKnown =
+            Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(5)).build();
     private volatile Cache<String, String> jobsByHash = newCache();
+    private volatile Cache<String, Boolean> jobsWithTokens = newCache();
 
     RecentTokens(JobTokenRepository repository, Transactions transactions) {
         this.repository = repository;
@@ -35,16 +38,34 @@ class RecentTokens implements JobTokenLookup {
             Optional<String> job =
                     transactions.read(() -> repository.findByHash(hash).map(JobToken::job));
             job.ifPresent(name -> known.put(hash, name));
+            job.ifPresentOrElse(name -> lastKnown.put(hash, name), () -> lastKnown.invalidate(hash));
             return job;
         });
     }
 
-    /** Replaces the cache, so that an answer read before a revocation cannot be stored after it. */
-    void forgetAll() {
-        jobsByHash = newCache();
+    @Override
+    public Optional<String> recentJobOf(String token) {
+        return Optional.ofNullable(lastKnown.getIfPresent(TokenSecrets.hash(token)));
     }
 
-    private static Cache<String, String> newCache() {
+    @Override
+    public boolean hasTokens(String job) {
+        Cache<String, Boolean> known = jobsWithTokens;
+        Boolean answer = known.getIfPresent(job);
+        if (answer == null) {
+            answer = transactions.read(() -> repository.countByJob(job) > 0);
+            known.put(job, answer);
+        }
+        return answer;
+    }
+
+    /** Replaces the caches, so that an answer read before a revocation cannot be stored after it. */
+    void forgetAll() {
+        jobsByHash = newCache();
+        jobsWithTokens = newCache();
+    }
+
+    private static <V> Cache<String, V> newCache() {
         return Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(1)).build();
     }
 }

@@ -75,6 +75,17 @@ class DayTwoTest extends ServerTest {
     }
 
     @Test
+    void aCursorFromBeforeARestoreIsTakenBackToTheNewestEvent() {
+        api.put("/jobs/" + job, Map.of()).ok();
+        long newest = api.get("/jobs/" + job + "/events").ok().at("/items/0/id").asLong();
+        assertThat(api.get("/events?wait=5m&after=" + (newest + 1_000_000))
+                        .ok()
+                        .get("cursor")
+                        .asLong())
+                .isBetween(newest, newest + 1000);
+    }
+
+    @Test
     void onlyAJobThatHasEndedExpires(@Autowired JobExpiry expiry) {
         for (String name : List.of(job + "a", job + "b")) {
             api.put("/jobs/" + name, Map.of("expireAfter", "1m")).ok();

@@ -20,6 +20,13 @@ class JobsTest extends ServerTest {
     JdbcTemplate jdbc;
 
     @Test
+    void aTextPastItsLimitIsMeasuredAndNotQuoted() {
+        assertThat(api.put("/jobs/" + job, Map.of("description", "x".repeat(1001)))
+                        .refused(422))
+                .isEqualTo("description has 1001 characters: size must be between 0 and 1000");
+    }
+
+    @Test
     void createsShowsAndDeletes() {
         api.put(path, Map.of("description", "prefill")).ok();
         api.put(path, null).ok();

@@ -1,5 +1,7 @@
 package dev.ballast.platform.admission;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ballast.platform.Refusal;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
@@ -20,8 +22,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One request's way in: room for its body, the body, a thread, and room for the body's objects. Where it must wait it is
- * suspended, and a later dispatch carries on. Tomcat runs a request on one thread at a time, so nothing here is locked.
+ * One request's way in: its lane, room for its body, the body, a thread, and room for the body's objects. Where it must
+ * wait it is suspended, and a later dispatch carries on. Tomcat runs a request on one thread at a time, so nothing here
+ * is locked.
  */
 final class Admission implements AsyncListener {
     /** The request attribute that holds it while it is suspended. */
@@ -32,10 +35,11 @@ final class Admission implements AsyncListener {
     private final HttpServletRequest request;
     private final HttpServletResponse response;
     private final DispatcherType cameAs;
-    private final String lane;
+    private final Lanes lanes;
     private final @Nullable Upload upload;
     private final Queues queues;
     private final HeapBudget heap;
+    private String lane;
     private Quota.@Nullable Claim bodyRoom;
     private Quota.@Nullable Claim thread;
     private Quota.@Nullable Claim objectRoom;
@@ -46,14 +50,15 @@ final class Admission implements AsyncListener {
     Admission(
             HttpServletRequest request,
             HttpServletResponse response,
-            String lane,
+            Lanes lanes,
             @Nullable Upload upload,
             Queues queues,
             HeapBudget heap) {
         this.request = request;
         this.response = response;
         this.cameAs = request.getDispatcherType();
-        this.lane = lane;
+        this.lanes = lanes;
+        this.lane = lanes.of(request);
         this.upload = upload;
         this.queues = queues;
         this.heap = heap;
@@ -67,10 +72,14 @@ final class Admission implements AsyncListener {
         }
         boolean suspended = false;
         try {
-            suspended = (upload != null && !hasArrived(upload)) || !hasThread() || (upload != null && !hasRoom(upload));
+            suspended = !hasLane()
+                    || (upload != null && !hasArrived(upload))
+                    || !hasThread()
+                    || (upload != null && !dropsBody() && !hasRoom(upload));
             if (!suspended) {
                 leaveQueue();
-                chain.doFilter(new Admitted(), response);
+                chain.doFilter(
+                        upload != null && Form.isIn(request) ? new Form(new Admitted()) : new Admitted(), response);
             }
         } finally {
             if (!suspended) {
@@ -79,8 +88,30 @@ final class Admission implements AsyncListener {
         }
     }
 
+    private boolean hasLane() {
+        if (!lane.equals(Lanes.NEW_TOKEN)) {
+            return true;
+        }
+        if (!hasThread()) {
+            return false;
+        }
+        leaveQueue();
+        lane = lanes.lookUp(request);
+        requireNonNull(thread).release();
+        thread = null;
+        return true;
+    }
+
+    /** Without a token, only the sign-in form has a use. The request goes on, for the access rules to answer. */
+    private boolean dropsBody() {
+        return lane.equals(Lanes.NO_TOKEN) && !Form.isIn(request);
+    }
+
     private boolean hasArrived(Upload arriving) throws IOException {
-        if (!arriving.hasEnded() && !arriving.isRefused()) {
+        if (dropsBody()) {
+            arriving.refuse(Refusal.unavailable("the token could not be checked when the body came; send it again"));
+        }
+        if (!arriving.hasEnded() && !arriving.isRefused() && !arriving.isSmall()) {
             if (bodyRoom == null) {
                 bodyRoom = heap.claimForBody(lane, arriving.expectedBytes());
                 if (mustWaitFor(bodyRoom)) {
@@ -99,7 +130,9 @@ final class Admission implements AsyncListener {
             arriving.readRest(size -> bodyRoom != null && bodyRoom.resize(size), () -> resume(held), () -> drop(held));
             return false;
         }
-        arriving.throwIfRefused();
+        if (!dropsBody()) {
+            arriving.throwIfRefused();
+        }
         if (thread == null && bodyRoom != null && arriving.heldBytes() < arriving.expectedBytes()) {
             bodyRoom.resize(Math.max(1, arriving.heldBytes()));
         }
@@ -226,6 +259,9 @@ final class Admission implements AsyncListener {
 
         @Override
         public ServletInputStream getInputStream() throws IOException {
+            if (upload != null) {
+                upload.throwIfRefused();
+            }
             return body == null ? super.getInputStream() : body;
         }
     }

@@ -1,6 +1,7 @@
 package dev.ballast.platform.admission;
 
 import dev.ballast.platform.config.Limits;
+import dev.ballast.platform.security.Callers;
 import dev.ballast.platform.web.Problems;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -37,9 +38,9 @@ class AdmissionConfiguration {
     /** A registration goes ahead of a plain filter bean of the same order, such as the Paddle port's. */
     @Bean
     FilterRegistrationBean<AdmissionFilter> admission(
-            Queues queues, HeapBudget heap, Limits limits, Problems problems, MeterRegistry meters) {
-        FilterRegistrationBean<AdmissionFilter> registration = new FilterRegistrationBean<>(
-                new AdmissionFilter(queues, heap, limits.bodySize().toBytes(), problems, meters));
+            Callers callers, Queues queues, HeapBudget heap, Limits limits, Problems problems, MeterRegistry meters) {
+        FilterRegistrationBean<AdmissionFilter> registration = new FilterRegistrationBean<>(new AdmissionFilter(
+                new Lanes(callers), queues, heap, limits.bodySize().toBytes(), problems, meters));
         registration.setOrder(Ordered.HIGHEST_PRECEDENCE);
         registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.ASYNC);
         return registration;

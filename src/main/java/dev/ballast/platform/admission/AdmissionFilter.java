@@ -13,11 +13,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.MediaType;
-import org.springframework.util.StringUtils;
 
 /**
  * Comes before all other filters, on both ports. A long poll passes twice, because writing its reply to a client that
@@ -25,18 +21,16 @@ import org.springframework.util.StringUtils;
  */
 @SuppressWarnings("serial")
 final class AdmissionFilter extends HttpFilter {
-    /** A job's feature, or else the first part of the path that tells routes apart. */
-    private static final Pattern LANE = Pattern.compile("(/api/v1|/console)?(/jobs/[^/]+(/[^/]+)?|/[^/]*)");
-
-    private static final int LARGEST_FORM_BYTES = 8192;
-
+    private final Lanes lanes;
     private final Queues queues;
     private final HeapBudget heap;
     private final long largestBody;
     private final Problems problems;
     private final MeterRegistry meters;
 
-    AdmissionFilter(Queues queues, HeapBudget heap, long largestBody, Problems problems, MeterRegistry meters) {
+    AdmissionFilter(
+            Lanes lanes, Queues queues, HeapBudget heap, long largestBody, Problems problems, MeterRegistry meters) {
+        this.lanes = lanes;
         this.queues = queues;
         this.heap = heap;
         this.largestBody = largestBody;
@@ -73,21 +67,10 @@ final class AdmissionFilter extends HttpFilter {
     }
 
     private Admission admissionOf(HttpServletRequest request, HttpServletResponse response) {
-        if (isConsoleForm(request)) {
-            return new Admission(request, response, "forms", null, queues, heap);
-        }
         Upload upload = request.getDispatcherType() == DispatcherType.REQUEST && hasBody(request)
                 ? new Upload(request, BodyLimit.of(request.getServletPath(), largestBody), largestBody)
                 : null;
-        return new Admission(request, response, laneOf(request), upload, queues, heap);
-    }
-
-    /** Reads and heartbeats take no lock, so they do not queue behind writes that wait for one. */
-    private static String laneOf(HttpServletRequest request) {
-        String path = request.getServletPath();
-        Matcher lane = LANE.matcher(path);
-        boolean lockFree = request.getMethod().equals("GET") || path.endsWith("/heartbeat");
-        return (lockFree ? "read " : "write ") + (lane.lookingAt() ? lane.group() : "");
+        return new Admission(request, response, lanes, upload, queues, heap);
     }
 
     private static boolean isProbeOrScrape(HttpServletRequest request) {
@@ -98,15 +81,6 @@ final class AdmissionFilter extends HttpFilter {
     /** The last dispatch of a poll whose client hung up. Tomcat would never resume it. */
     private static boolean hasFailed(HttpServletRequest request) {
         return request.getAttribute(RequestDispatcher.ERROR_EXCEPTION) != null;
-    }
-
-    /** Tomcat reads a form itself, by blocking, so all of them share one lane. */
-    private static boolean isConsoleForm(HttpServletRequest request) {
-        return !request.getServletPath().startsWith("/api/")
-                && StringUtils.startsWithIgnoreCase(
-                        request.getContentType(), MediaType.APPLICATION_FORM_URLENCODED_VALUE)
-                && request.getContentLengthLong() > 0
-                && request.getContentLengthLong() <= LARGEST_FORM_BYTES;
     }
 
     private static boolean hasBody(HttpServletRequest request) {

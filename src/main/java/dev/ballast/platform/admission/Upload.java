@@ -51,6 +51,11 @@ final class Upload {
         return stated < 0 ? Math.min(UNSTATED_BYTES, limit.bytes()) : stated;
     }
 
+    /** Such a body claims no room: a request that waits is charged for more than that. */
+    boolean isSmall() {
+        return stated >= 0 && stated <= FIRST_BUFFER_BYTES;
+    }
+
     long heldBytes() {
         return bytes.length;
     }

@@ -1,6 +1,5 @@
 package dev.ballast.platform.security;
 
-import static org.springframework.http.HttpMethod.DELETE;
 import static org.springframework.http.HttpMethod.GET;
 import static org.springframework.http.HttpMethod.HEAD;
 import static org.springframework.http.HttpMethod.POST;
@@ -11,6 +10,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiPredicate;
+import java.util.regex.Pattern;
 import org.springframework.http.HttpMethod;
 import org.springframework.security.authorization.AuthorizationDecision;
 import org.springframework.security.authorization.AuthorizationManager;
@@ -20,7 +20,7 @@ import org.springframework.security.web.access.intercept.RequestAuthorizationCon
 /** Who reaches which route. The first rule that matches decides, and what no rule names is the operator's alone. */
 final class AccessRules {
     private static final String JOB = "/api/v1/jobs/{job}";
-    private static final String HOSTS = "/api/v1/hosts/**";
+    private static final String HOST = "/api/v1/hosts/*";
     private static final String[] PUBLIC = {
         "/actuator/health/**",
         SignInController.PAGE,
@@ -34,9 +34,16 @@ final class AccessRules {
         "/v3/api-docs.yaml"
     };
 
-    private AccessRules() {}
+    /** What the plug-ins add to a job's name for a pipeline stage and for a draft model. */
+    private static final Pattern DERIVED = Pattern.compile("-stage\\d{1,2}(-draft)?|-draft");
 
-    static void apply(HttpSecurity http) {
+    private final JobTokenLookup jobTokens;
+
+    AccessRules(JobTokenLookup jobTokens) {
+        this.jobTokens = jobTokens;
+    }
+
+    void apply(HttpSecurity http) {
         // Only the reply to a request that has passed already, such as a long poll, is dispatched again.
         http.authorizeHttpRequests(rules -> {
             rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR)
@@ -46,19 +53,19 @@ final class AccessRules {
             rules.requestMatchers(JOB + "/federation/clients/*/strategy").access(ownerOr());
             for (HttpMethod read : List.of(GET, HEAD)) {
                 rules.requestMatchers(read, JOB + "/tokens/**").access(operatorOr(Permission.READ_ONLY));
+                rules.requestMatchers(read, JOB, JOB + "/experts/**").access(engineOr(Permission.READ_ONLY));
                 rules.requestMatchers(read, JOB + "/**").access(ownerOr(Permission.READ_ONLY));
             }
-            rules.requestMatchers(JOB + "/tokens/**").access(operatorOr());
-            rules.requestMatchers(PUT, JOB + "/experts/fastdeploy").access(operatorOr());
-            rules.requestMatchers(DELETE, JOB).access(operatorOr());
-            rules.requestMatchers(JOB + "/**").access(ownerOr());
+            for (JobRoutes.Route route : JobRoutes.WRITES) {
+                rules.requestMatchers(route.method(), JOB + route.path())
+                        .access(route.path().startsWith("/experts") ? engineOr() : ownerOr());
+            }
             rules.requestMatchers(PUBLIC).permitAll();
             rules.requestMatchers(POST, "/api/v1/plans/**", "/api/v1/roles/resolve")
                     .authenticated();
             rules.requestMatchers(POST, "/console/plan", "/console/plan/model")
                     .access(operatorOr(Permission.READ_ONLY));
-            rules.requestMatchers(PUT, HOSTS).access(operatorOr(Permission.JOB));
-            rules.requestMatchers(POST, HOSTS).access(operatorOr(Permission.JOB));
+            rules.requestMatchers(PUT, HOST, HOST + "/bindings/*").access(operatorOr(Permission.JOB));
             rules.requestMatchers(GET).access(operatorOr(Permission.READ_ONLY));
             rules.requestMatchers(HEAD).access(operatorOr(Permission.READ_ONLY));
             rules.anyRequest().access(operatorOr());
@@ -75,6 +82,24 @@ final class AccessRules {
         Set<Permission> roles = Set.of(others);
         return allow(
                 (caller, request) -> caller.owns(request.getVariables().get("job")) || roles.contains(caller.role()));
+    }
+
+    /** An engine has one token, which also serves the jobs of its stages and its draft model. */
+    private AuthorizationManager<RequestAuthorizationContext> engineOr(Permission... others) {
+        Set<Permission> roles = Set.of(others);
+        return allow((caller, request) -> {
+            String job = request.getVariables().getOrDefault("job", "");
+            return caller.owns(job)
+                    || roles.contains(caller.role())
+                    || caller.ownJob().filter(own -> isDerived(job, own)).isPresent();
+        });
+    }
+
+    /** A job with tokens of its own is somebody else's, whatever its name. */
+    private boolean isDerived(String job, String from) {
+        return job.startsWith(from)
+                && DERIVED.matcher(job.substring(from.length())).matches()
+                && !jobTokens.hasTokens(job);
     }
 
     private static AuthorizationManager<RequestAuthorizationContext> allow(

@@ -36,7 +36,7 @@ public final class Caller {
 
     /** Refuses with 403 unless the operator is calling. {@code what} completes "only the operator may ...". */
     public static void requireOperator(String what) {
-        if (current().filter(caller -> caller.role == Permission.OPERATOR).isEmpty()) {
+        if (current().filter(Caller::isOperator).isEmpty()) {
             throw new Refusal(Refusal.Kind.FORBIDDEN, "only the operator may %s; send the operator token", what);
         }
     }
@@ -53,7 +53,7 @@ public final class Caller {
 
     /** The job whose token is calling. Empty for any other caller. */
     public static Optional<String> job() {
-        return current().map(caller -> caller.job);
+        return current().flatMap(Caller::ownJob);
     }
 
     static Optional<Caller> current() {
@@ -65,6 +65,15 @@ public final class Caller {
 
     static Caller ofJob(String job) {
         return new Caller(Permission.JOB, job, "job token");
+    }
+
+    /** Empty unless this is a job's token. */
+    public Optional<String> ownJob() {
+        return Optional.ofNullable(job);
+    }
+
+    public boolean isOperator() {
+        return role == Permission.OPERATOR;
     }
 
     Permission role() {

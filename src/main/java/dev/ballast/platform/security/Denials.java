@@ -44,7 +44,7 @@ class Denials implements AuthenticationEntryPoint, AccessDeniedHandler, RequestR
         }
         response.setHeader(HttpHeaders.WWW_AUTHENTICATE, "Bearer realm=\"Ballast\"");
         problems.send(
-                CallerFilter.bearerToken(request).isPresent()
+                Callers.bearerToken(request).isPresent()
                         ? unknownToken()
                         : new Refusal(
                                 Refusal.Kind.UNAUTHENTICATED,

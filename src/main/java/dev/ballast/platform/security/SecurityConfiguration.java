@@ -51,13 +51,8 @@ class SecurityConfiguration {
 
     @Bean
     SecurityFilterChain tokensOnly(
-            HttpSecurity http,
-            SecurityProperties settings,
-            Tokens tokens,
-            SignInCookie cookie,
-            Denials denials,
-            Problems problems) {
-        AccessRules.apply(http);
+            HttpSecurity http, Callers callers, JobTokenLookup jobTokens, Denials denials, Problems problems) {
+        new AccessRules(jobTokens).apply(http);
         // BrowserGuard stands in for CSRF tokens, which would need a session or a second cookie.
         return http.csrf(AbstractHttpConfigurer::disable)
                 .logout(AbstractHttpConfigurer::disable)
@@ -65,8 +60,7 @@ class SecurityConfiguration {
                 .servletApi(AbstractHttpConfigurer::disable)
                 .sessionManagement(AbstractHttpConfigurer::disable)
                 .securityContext(context -> context.securityContextRepository(new NullSecurityContextRepository()))
-                .addFilterBefore(
-                        new CallerFilter(settings, tokens, cookie, problems), AnonymousAuthenticationFilter.class)
+                .addFilterBefore(new CallerFilter(callers, problems), AnonymousAuthenticationFilter.class)
                 .exceptionHandling(
                         failures -> failures.authenticationEntryPoint(denials).accessDeniedHandler(denials))
                 .headers(headers -> headers.contentSecurityPolicy(policy -> policy.policyDirectives(CONTENT_POLICY))

@@ -28,12 +28,12 @@ class SignInController {
 
     private final SecurityProperties settings;
     private final Tokens tokens;
-    private final SignInCookie cookie;
+    private final SignIns signIns;
 
-    SignInController(SecurityProperties settings, Tokens tokens, SignInCookie cookie) {
+    SignInController(SecurityProperties settings, Tokens tokens, SignIns signIns) {
         this.settings = settings;
         this.tokens = tokens;
-        this.cookie = cookie;
+        this.signIns = signIns;
     }
 
     /** The sign-in page, which remembers the page that was asked for. */
@@ -59,16 +59,14 @@ class SignInController {
                     .build();
         }
         return seeOther(returns ? next : "/")
-                .header(
-                        HttpHeaders.SET_COOKIE,
-                        cookie.issue(typed, request.isSecure()).toString())
+                .header(HttpHeaders.SET_COOKIE, signIns.begin(typed, request).toString())
                 .build();
     }
 
     @PostMapping("/logout")
     ResponseEntity<Void> signOut(HttpServletRequest request) {
         return seeOther(settings.isOpen() ? "/" : PAGE)
-                .header(HttpHeaders.SET_COOKIE, cookie.clear(request.isSecure()).toString())
+                .header(HttpHeaders.SET_COOKIE, signIns.end(request).toString())
                 .build();
     }
 

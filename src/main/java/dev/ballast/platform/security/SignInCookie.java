@@ -5,66 +5,58 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletRequest;
 import java.security.GeneralSecurityException;
-import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.springframework.http.ResponseCookie;
-import org.springframework.stereotype.Component;
 import org.springframework.web.util.WebUtils;
 
 /**
- * The console's sign-in: an expiry time, signed with the token that was typed. Any replica can check it, the browser
- * keeps no token, and changing a token signs out all who used it.
+ * The console's cookie, signed with the token that was typed. The browser keeps no token, and changing a token signs out
+ * all who used it.
+ *
+ * @param expiry in seconds of the epoch
  */
-@Component
-class SignInCookie {
+record SignInCookie(String id, long expiry, String signature) {
     private static final String NAME = "ballast-sign-in";
     private static final String ALGORITHM = "HmacSHA256";
-    private static final Pattern VALUE = Pattern.compile("(\\d{1,18})\\.[0-9a-f]{64}");
+    private static final Pattern VALUE = Pattern.compile("([0-9a-f-]{36})\\.(\\d{1,18})\\.([0-9a-f]{64})");
 
-    private final SecurityProperties settings;
-    private final Clock clock;
-
-    SignInCookie(SecurityProperties settings, Clock clock) {
-        this.settings = settings;
-        this.clock = clock;
+    static SignInCookie sign(String token, Instant expiry) {
+        String id = UUID.randomUUID().toString();
+        return new SignInCookie(id, expiry.getEpochSecond(), signature(id, expiry.getEpochSecond(), token));
     }
 
-    ResponseCookie issue(String token, boolean overTls) {
-        long expiry = clock.instant().plus(settings.signInLifetime()).getEpochSecond();
-        return cookie(signed(expiry, token), settings.signInLifetime(), overTls);
-    }
-
-    ResponseCookie clear(boolean overTls) {
-        return cookie("", Duration.ZERO, overTls);
-    }
-
-    Optional<Caller> identify(HttpServletRequest request) {
+    static Optional<SignInCookie> of(HttpServletRequest request) {
         Cookie cookie = WebUtils.getCookie(request, NAME);
         Matcher value = VALUE.matcher(cookie == null ? "" : cookie.getValue());
-        long expiry = value.matches() ? Long.parseLong(value.group(1)) : 0;
-        if (expiry <= clock.instant().getEpochSecond()) {
-            return Optional.empty();
-        }
-        return settings.callerWith(token -> Tokens.matches(value.group(), signed(expiry, token)));
+        return value.matches()
+                ? Optional.of(new SignInCookie(value.group(1), Long.parseLong(value.group(2)), value.group(3)))
+                : Optional.empty();
     }
 
-    private static String signed(long expiry, String token) {
-        try {
-            Mac mac = Mac.getInstance(ALGORITHM);
-            mac.init(new SecretKeySpec(token.getBytes(UTF_8), ALGORITHM));
-            return expiry + "." + HexFormat.of().formatHex(mac.doFinal((NAME + expiry).getBytes(UTF_8)));
-        } catch (GeneralSecurityException impossible) {
-            throw new IllegalStateException("every JDK has " + ALGORITHM, impossible);
-        }
+    static ResponseCookie cleared(boolean overTls) {
+        return header("", Duration.ZERO, overTls);
     }
 
-    private static ResponseCookie cookie(String value, Duration lifetime, boolean overTls) {
+    /** Empty once it has expired, or its token has been changed. */
+    Optional<Caller> signer(SecurityProperties settings, Instant now) {
+        return expiry <= now.getEpochSecond()
+                ? Optional.empty()
+                : settings.callerWith(token -> Tokens.matches(signature, signature(id, expiry, token)));
+    }
+
+    ResponseCookie header(Duration lifetime, boolean overTls) {
+        return header(id + "." + expiry + "." + signature, lifetime, overTls);
+    }
+
+    private static ResponseCookie header(String value, Duration lifetime, boolean overTls) {
         return ResponseCookie.from(NAME, value)
                 .path("/")
                 .maxAge(lifetime)
@@ -72,5 +64,15 @@ class SignInCookie {
                 .sameSite("Strict")
                 .secure(overTls)
                 .build();
+    }
+
+    private static String signature(String id, long expiry, String token) {
+        try {
+            Mac mac = Mac.getInstance(ALGORITHM);
+            mac.init(new SecretKeySpec(token.getBytes(UTF_8), ALGORITHM));
+            return HexFormat.of().formatHex(mac.doFinal((NAME + id + expiry).getBytes(UTF_8)));
+        } catch (GeneralSecurityException impossible) {
+            throw new IllegalStateException("every JDK has " + ALGORITHM, impossible);
+        }
     }
 }

@@ -21,6 +21,11 @@ class Tokens {
         return configured(token).or(() -> jobTokens.jobOf(token).map(Caller::ofJob));
     }
 
+    /** From memory, so a token that was just revoked may still be recalled. */
+    Optional<Caller> recall(String token) {
+        return configured(token).or(() -> jobTokens.recentJobOf(token).map(Caller::ofJob));
+    }
+
     /** The tokens of the settings, which need no database. */
     Optional<Caller> configured(String token) {
         return settings.callerWith(secret -> matches(token, secret));

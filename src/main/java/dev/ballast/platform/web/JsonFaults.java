@@ -50,8 +50,10 @@ final class JsonFaults {
         Matcher notFinite = NOT_FINITE.matcher(String.valueOf(fault.getOriginalMessage()));
         if (notFinite.lookingAt()) {
             return Refusal.malformed(
-                    "%s holds %s, which JSON does not allow; send a finite number, or a \"failure\" in place of a loss that diverged",
-                    place, notFinite.group(1));
+                    "%s holds %s, which JSON does not allow; send a finite number%s",
+                    place,
+                    notFinite.group(1),
+                    place.matches("(.*\\.)?loss\\w*") ? ", or a \"failure\" in place of a loss that diverged" : "");
         }
         TokenStreamLocation at = fault.getLocation();
         String position = at == null ? "" : " at line %d, column %d".formatted(at.getLineNr(), at.getColumnNr());

@@ -151,6 +151,9 @@ public class Problems {
         if (value instanceof Map<?, ?> fields) {
             return "%s has %s: %s".formatted(error.getField(), Words.count(fields.size(), "field"), rule);
         }
+        if (value instanceof String text && "Size".equals(error.getCode())) {
+            return "%s has %s: %s".formatted(error.getField(), Words.count(text.length(), "character"), rule);
+        }
         return "%s is '%.100s', which %s"
                 .formatted(error.getField(), value, requireNonNullElse(rule, "is not allowed"));
     }

@@ -27,6 +27,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A server with few threads and short queues, so that a few dozen clients are a crowd. */
 class AdmissionIT {
@@ -95,6 +97,39 @@ class AdmissionIT {
         assertThat(statusLine(sockets.get(1))).contains("413");
         awaitGauge("ballast_requests_queued", 0);
         assertThat(api.get(loads).ok().at("/counts/0/0").asInt()).isOne();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"none", "made up", "another job's"})
+    void idleSendersWithoutTheJobsTokenCostItNothing(String kind) throws IOException {
+        Api own = withTokenOf("mine");
+        String token = switch (kind) {
+            case "none" -> "";
+            case "made up" -> "bal_" + "0".repeat(40);
+            default -> tokenOf("theirs");
+        };
+        for (int sender = 0; sender < 40; sender++) {
+            String start = head(
+                    "POST /api/v1/jobs/x" + sender + "/experts/loads", "Content-Length: " + (1 << 25 - sender / 4));
+            open(
+                    server.port(),
+                    token.isEmpty() ? start.replace("Authorization", "Comment") : start.replace(TOKEN, token));
+        }
+        String form = head("POST /login", "Content-Length: 100").replace("json", "x-www-form-urlencoded");
+        for (int sender = 0; sender < 10; sender++) {
+            open(server.port(), form.replace("Authorization", "Comment"));
+        }
+        awaitGauge("ballast_requests_queued", 50);
+
+        own.post("/jobs/mine/experts/loads", " ".repeat(500_000) + REPORT).ok();
+        assertThat(gauge("ballast_requests_queued")).as("they are still there").isEqualTo(50);
+    }
+
+    @Test
+    void aLargeBodyWithAWrongTokenIsToldWhy() {
+        api.with("Authorization", "Bearer bal_" + "0".repeat(40))
+                .post("/jobs/mine/experts/loads", " ".repeat(5 << 20))
+                .refused(401);
     }
 
     @Test
@@ -226,14 +261,12 @@ class AdmissionIT {
     }
 
     private static Api withTokenOf(String job) {
+        return api.with("Authorization", "Bearer " + tokenOf(job));
+    }
+
+    private static String tokenOf(String job) {
         declare(job);
-        return api.with(
-                "Authorization",
-                "Bearer "
-                        + api.post("/jobs/" + job + "/tokens", "{}")
-                                .ok()
-                                .get("token")
-                                .asString());
+        return api.post("/jobs/" + job + "/tokens", "{}").ok().get("token").asString();
     }
 
     private static String declare(String job) {

@@ -53,44 +53,6 @@ class AccessIT {
     private static HttpClient tlsClient;
     private static Api operator;
 
-    private record Route(String method, String path) {
-        /** The manual's table, written apart from the rules that it checks. */
-        boolean isOpenToItsJob() {
-            return isStateless()
-                    || (path.startsWith("/api/v1/hosts/")
-                            && List.of("PUT", "POST").contains(method))
-                    || (path.startsWith("/api/v1/jobs/{job}")
-                            && !path.startsWith("/api/v1/jobs/{job}/tokens")
-                            && !(method.equals("PUT") && path.endsWith("/fastdeploy"))
-                            && !(method.equals("DELETE") && path.endsWith("{job}")));
-        }
-
-        boolean isOpenToAnotherJob() {
-            return isOpenToItsJob() && !path.contains("{job}");
-        }
-
-        boolean isOpenToReadOnly() {
-            return isStateless()
-                    || (method.equals("GET") && !path.startsWith("/api/v1/admin/") && !path.endsWith("/strategy"));
-        }
-
-        private boolean isStateless() {
-            return method.equals("POST") && (path.startsWith("/api/v1/plans") || path.equals("/api/v1/roles/resolve"));
-        }
-
-        /** The refusal for want of access, or 0 for any other reply. The body is broken, so that little is changed. */
-        int denial(Api caller) {
-            String concrete = path.replace("{job}", "walked").replaceAll("\\{\\w+}", "0");
-            Api.Reply reply = caller.send(method, "/" + concrete, method.startsWith("P") ? "{" : null);
-            assertThat(reply.status()).as("%s: %s", this, reply.text()).isLessThan(500);
-            if (reply.status() != 401 && reply.status() != 403) {
-                return 0;
-            }
-            assertThat(reply.refused(reply.status())).contains("token");
-            return reply.status();
-        }
-    }
-
     @BeforeAll
     static void start() throws Exception {
         postgres = EmbeddedPostgres.builder()
@@ -160,9 +122,37 @@ class AccessIT {
             assertThat(route.denial(with(revoked))).as("a revoked token").isEqualTo(401);
             assertThat(route.denial(another)).as("another job's").isEqualTo(route.isOpenToAnotherJob() ? 0 : 403);
             assertThat(route.denial(own)).as("the job's").isEqualTo(route.isOpenToItsJob() ? 0 : 403);
+            assertThat(route.denial(own, "walked-stage1-draft"))
+                    .as("a derived job")
+                    .isEqualTo(route.isOpenToTheJobThatItDerivesFrom() ? 0 : 403);
             assertThat(route.denial(with(READ_ONLY))).as("read-only").isEqualTo(route.isOpenToReadOnly() ? 0 : 403);
             assertThat(route.denial(operator)).as("the operator's").isZero();
         });
+    }
+
+    @Test
+    void aJobsTokenOpensItsDerivedJobsUnlessTheyHaveTokensOfTheirOwn() {
+        Api own = with(issue("engine"));
+        Map<String, Object> shape = Map.of("layers", 1, "experts", 4, "ranks", 2, "slots", 4, "delivery", "ENGINE");
+        own.put("/jobs/engine-draft/experts", shape).ok();
+        own.put("/jobs/engine-stage12/experts", shape).ok();
+        own.put("/jobs/engine-staged/experts", shape).refused(403);
+
+        issue("engine-draft");
+        own.get("/jobs/engine-draft/experts").refused(403);
+    }
+
+    @Test
+    void onlyAnOperatorSetsAJobsExpiry() {
+        Api own = with(issue("expiring"));
+        own.put("/jobs/expiring", Map.of("description", "mine")).ok();
+        assertThat(own.put("/jobs/expiring", Map.of("expireAfter", "1s")).refused(403))
+                .contains("expireAfter");
+        assertThat(operator.put("/jobs/expiring", Map.of("expireAfter", "1ms"))
+                        .ok()
+                        .get("expireAfter")
+                        .asString())
+                .isEqualTo("1s");
     }
 
     @Test
@@ -266,11 +256,23 @@ class AccessIT {
         assertThat(send(overTls("/api/v1/jobs").header("Cookie", cookie(READ_ONLY)))
                         .statusCode())
                 .isEqualTo(200);
-        assertThat(browser.post("//logout", null)
+    }
+
+    @Test
+    void signingOutEndsEveryCopyOfThatCookieAndNoOther() throws Exception {
+        String copy = cookie(OPERATOR);
+        Api elsewhere = server.api().with("Cookie", cookie(OPERATOR));
+        Api browser = server.api().with("Cookie", copy).with("Content-Type", "application/x-www-form-urlencoded");
+        assertThat(browser.post("//logout", "any=field")
                         .headers()
                         .firstValue("Set-Cookie")
                         .orElseThrow())
                 .contains("Max-Age=0");
+
+        browser.get("/jobs").refused(401);
+        assertThat(send(overTls("/api/v1/jobs").header("Cookie", copy)).statusCode())
+                .isEqualTo(401);
+        elsewhere.get("/jobs").ok();
     }
 
     @Test

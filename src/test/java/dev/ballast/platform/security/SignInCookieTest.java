@@ -2,46 +2,38 @@ package dev.ballast.platform.security;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import jakarta.servlet.http.Cookie;
-import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.ZoneOffset;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
-import org.springframework.http.ResponseCookie;
-import org.springframework.mock.web.MockHttpServletRequest;
 
 class SignInCookieTest {
     private static final String TOKEN = "operator-token-of-the-test";
 
-    private final ResponseCookie issued = replica(TOKEN, 0).issue(TOKEN, false);
+    private final SignInCookie issued = SignInCookie.sign(TOKEN, Instant.EPOCH.plus(Duration.ofHours(12)));
 
     @Test
     void itExpiresWhateverTheBrowserDoes() {
-        assertThat(replica(TOKEN, 11).identify(request(issued.getValue()))).contains(Caller.OPERATOR);
-        assertThat(replica(TOKEN, 12).identify(request(issued.getValue()))).isEmpty();
+        assertThat(signer(issued, TOKEN, 11)).contains(Caller.OPERATOR);
+        assertThat(signer(issued, TOKEN, 12)).isEmpty();
     }
 
     @Test
-    void itsExpiryCannotBeMoved() {
-        assertThat(replica(TOKEN, 0).identify(request("9" + issued.getValue()))).isEmpty();
+    void itsExpiryAndIdCannotBeChanged() {
+        String another = SignInCookie.sign(TOKEN, Instant.EPOCH).id();
+        assertThat(signer(new SignInCookie(issued.id(), issued.expiry() + 1, issued.signature()), TOKEN, 0))
+                .isEmpty();
+        assertThat(signer(new SignInCookie(another, issued.expiry(), issued.signature()), TOKEN, 0))
+                .isEmpty();
     }
 
     @Test
     void aNewTokenSignsEveryoneOut() {
-        assertThat(replica(TOKEN + "-2", 0).identify(request(issued.getValue())))
-                .isEmpty();
+        assertThat(signer(issued, TOKEN + "-2", 0)).isEmpty();
     }
 
-    private static SignInCookie replica(String token, int hoursLater) {
-        return new SignInCookie(
-                SecurityPropertiesTest.settings(token, "", false),
-                Clock.fixed(Instant.EPOCH.plus(Duration.ofHours(hoursLater)), ZoneOffset.UTC));
-    }
-
-    private MockHttpServletRequest request(String value) {
-        MockHttpServletRequest request = new MockHttpServletRequest();
-        request.setCookies(new Cookie(issued.getName(), value));
-        return request;
+    private static Optional<Caller> signer(SignInCookie cookie, String token, int hoursLater) {
+        return cookie.signer(
+                SecurityPropertiesTest.settings(token, "", false), Instant.EPOCH.plus(Duration.ofHours(hoursLater)));
     }
 }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import dev.ballast.platform.security.TokenSource;
 import dev.ballast.platform.web.Problems;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.DispatcherType;
@@ -15,6 +16,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,7 +31,7 @@ import org.springframework.web.util.UriUtils;
 /** Takes every request on the Paddle port ahead of all other filters, so that none reaches the API, a log or a metric. */
 @Component
 @Order(Ordered.HIGHEST_PRECEDENCE)
-class PaddleFilter extends OncePerRequestFilter {
+class PaddleFilter extends OncePerRequestFilter implements TokenSource {
     private static final Logger LOG = LoggerFactory.getLogger(PaddleFilter.class);
     private static final Duration BETWEEN_WARNINGS = Duration.ofSeconds(10);
 
@@ -44,6 +46,18 @@ class PaddleFilter extends OncePerRequestFilter {
         this.routes = routes;
         this.problems = problems;
         this.clock = clock;
+    }
+
+    @Override
+    public Optional<String> tokenOf(HttpServletRequest request) {
+        return shouldNotFilter(request)
+                ? Optional.empty()
+                : Optional.ofNullable(pathOf(request).token());
+    }
+
+    /** Tomcat has refused a path that cannot be decoded. */
+    private static PaddlePath pathOf(HttpServletRequest request) {
+        return PaddlePath.parse(UriUtils.decode(request.getRequestURI(), UTF_8));
     }
 
     @Override
@@ -63,8 +77,7 @@ class PaddleFilter extends OncePerRequestFilter {
         if (request.getDispatcherType() == DispatcherType.ERROR) {
             return;
         }
-        // Tomcat has refused a path that cannot be decoded.
-        PaddlePath path = PaddlePath.parse(UriUtils.decode(request.getRequestURI(), UTF_8));
+        PaddlePath path = pathOf(request);
         DeferredResult<PaddleRoutes.Answer> reply;
         try {
             refuseBrowsers(request);
