@@ -2,8 +2,10 @@
 # variable (SERVER_PORT=9000) or a file named application.yml in the working directory.
 
 ballast:
-  # Holds the H2 store. Unused when spring.datasource.url is set.
+  # Holds the H2 store, unless spring.datasource.url is set.
   data-dir: data
+  # Lets a server start on an empty database beside an H2 store that was never moved, or on H2 after a move.
+  start-empty: false
   security:
     # With no operator token the server is open, and listens on loopback only. Tokens have 16 characters or more. Set
     # them by variable: BALLAST_SECURITY_OPERATOR_TOKEN and BALLAST_SECURITY_READ_ONLY_TOKEN.

@@ -22,6 +22,7 @@ import tools.jackson.databind.exc.JsonNodeException;
         subcommands = {
             ServeCommand.class,
             RestoreCommand.class,
+            MoveStoreCommand.class,
             PlanCommand.class,
             ReplayCommand.class,
             DevicesCommand.class,

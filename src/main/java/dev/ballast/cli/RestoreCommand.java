@@ -3,7 +3,10 @@ package dev.ballast.cli;
 import dev.ballast.platform.Words;
 import dev.ballast.platform.store.h2.Backups;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -32,8 +35,21 @@ final class RestoreCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        int jobs = Backups.restore(backup, folder, replace);
-        spec.commandLine().getErr().println("Restored " + Words.count(jobs, "job") + " into " + folder);
+        Backups.Restored restored = Backups.restore(backup, folder, replace);
+        PrintWriter err = spec.commandLine().getErr();
+        err.println("Restored " + Words.count(restored.jobs(), "job") + " into " + folder);
+        list(err, "These tokens ended after the backup, and still do not work:", restored.endedTokens());
+        list(
+                err,
+                "These tokens work. Revoke again any that were revoked after the backup:",
+                restored.uncheckedTokens());
         return ExitCode.OK;
+    }
+
+    private static void list(PrintWriter err, String heading, Map<String, List<Long>> tokens) {
+        if (!tokens.isEmpty()) {
+            err.println(heading);
+            tokens.forEach((job, ids) -> err.println("  job " + job + ": " + ids));
+        }
     }
 }

@@ -24,7 +24,7 @@ class SignInController {
     static final String PAGE = "/login";
 
     /** The only pages that a sign-in leads back to, so that no link can make it lead to another site. */
-    private static final Pattern CONSOLE_PAGE = Pattern.compile("/console/[\\w./:@%?&=+-]{1,500}$");
+    private static final Pattern CONSOLE_PAGE = Pattern.compile("/(console/|\\?)[\\w./:@%?&=+-]{1,500}$");
 
     private final SecurityProperties settings;
     private final Tokens tokens;

@@ -3,6 +3,7 @@ package dev.ballast.platform.store;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.h2.H2Store;
+import dev.ballast.platform.store.move.OtherStore;
 import dev.ballast.platform.store.postgres.PostgresStore;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceProperties;
@@ -17,6 +18,7 @@ class StoreConfiguration {
     Store store(DataSourceProperties source, StoreProperties settings) {
         String url = source.getUrl();
         if (!StringUtils.hasText(url)) {
+            OtherStore.refuseIfMoved(settings);
             return new H2Store(settings.folder());
         }
         if (!url.startsWith("jdbc:postgresql:")) {

@@ -226,6 +226,8 @@ class AccessIT {
     @Test
     void aBrowserIsSentToSignIn() {
         assertThat(server.api().get("//").headers().firstValue("Location")).hasValue("/login");
+        assertThat(server.api().get("//?search=z-").headers().firstValue("Location"))
+                .hasValue("/login?next=%2F%3Fsearch%3Dz-");
         assertThat(server.api().get("//console/jobs/x").headers().firstValue("Location"))
                 .hasValue("/login?next=%2Fconsole%2Fjobs%2Fx");
         assertThat(server.api()

@@ -10,6 +10,7 @@ import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.sql.SQLException;
 import org.springframework.http.HttpHeaders;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -47,9 +48,9 @@ class BackupController {
         }
         try {
             return Backups.snapshot(h2);
-        } catch (IOException failure) {
+        } catch (IOException | SQLException failure) {
             throw Refusal.unavailable(
-                    "the store could not be copied (%s); the data folder needs room for a second one",
+                    "the store could not be copied (%s); the data folder needs room for two more",
                     failure.getMessage());
         }
     }

@@ -10,12 +10,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.UUID;
-import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Map;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.Deflater;
@@ -23,28 +20,32 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
-import org.h2.engine.Constants;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.dao.DataAccessException;
+import org.springframework.jdbc.core.JdbcTemplate;
 
-/** A backup is a zip that holds the store's file as it was at one moment. */
+/** A backup is a zip that holds a store's file, with the rows that it had at one moment. */
 public final class Backups {
-    private static final String INCOMING = "restoring";
+    /**
+     * Both maps hold the numbers of tokens, by job.
+     *
+     * @param endedTokens those that were revoked, or whose job was deleted, after the backup. They do not work
+     * @param uncheckedTokens those that work, though no store could say whether they were revoked
+     */
+    public record Restored(int jobs, Map<String, List<Long>> endedTokens, Map<String, List<Long>> uncheckedTokens) {}
 
     private Backups() {}
 
     /** Copies on the store's disk first, so that commits wait for that disk and not for the receiver. */
-    static FileChannel snapshot(H2Store store) throws IOException {
-        FileChannel copy = FileChannel.open(
-                store.folder().resolve("backup-" + UUID.randomUUID()),
-                StandardOpenOption.CREATE_NEW,
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE);
-        try {
-            store.file().copyTo(copy);
-            return copy.position(0);
-        } catch (IOException | RuntimeException failure) {
-            copy.close();
-            throw failure;
+    static FileChannel snapshot(H2Store store) throws IOException, SQLException {
+        try (WorkingCopy copy = new WorkingCopy(store.folder())) {
+            try (FileChannel target =
+                    FileChannel.open(copy.file(), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+                store.file().copyTo(target);
+            }
+            copy.dropDeletedRows();
+            // An open file outlives its name.
+            return FileChannel.open(copy.file());
         }
     }
 
@@ -57,35 +58,35 @@ public final class Backups {
     }
 
     /**
-     * Makes a backup the folder's store, and returns its number of jobs. Nothing changes unless the backup is sound.
+     * Makes a backup the folder's store. Nothing changes unless the backup is sound.
      *
      * @param replace whether a store that is there may be set aside, as ballast.mv.db.replaced-N
      */
-    public static int restore(Path backup, Path dataFolder, boolean replace) throws IOException {
-        H2File.requireProved(Constants.FULL_VERSION);
+    public static Restored restore(Path backup, Path dataFolder, boolean replace) throws IOException {
         if (!Files.isRegularFile(backup)) {
             throw Refusal.notFound("there is no file %s", backup);
         }
         try (DataFolder folder = DataFolder.take(dataFolder.toAbsolutePath().normalize())) {
-            Path store = folder.resolve(DataFolder.STORE_FILE);
-            if (Files.exists(store) && !replace) {
+            boolean occupied = Files.exists(folder.storeFile());
+            if (occupied && !replace) {
                 throw Refusal.conflict("%s holds a store already; pass --replace to set that one aside", dataFolder);
             }
-            Path incoming = folder.resolve(INCOMING + ".mv.db");
-            try {
-                unzip(backup, incoming);
-                int jobs = countJobs(folder.resolve(INCOMING));
-                if (Files.exists(store)) {
-                    Files.move(store, freeName(folder));
+            Successor successor = occupied ? Successor.in(folder) : Successor.UNKNOWN;
+            try (WorkingCopy incoming = new WorkingCopy(folder)) {
+                unzip(backup, incoming.file());
+                Restored restored = successor.applyTo(new JdbcTemplate(incoming.open()));
+                incoming.shut();
+                DataFolder.keepPrivate(incoming.file());
+                if (occupied) {
+                    folder.setStoreAside("replaced");
                 }
-                Files.move(incoming, store, StandardCopyOption.ATOMIC_MOVE);
-                return jobs;
-            } catch (ZipException | EOFException | SQLException damaged) {
+                Files.move(incoming.file(), folder.storeFile(), StandardCopyOption.ATOMIC_MOVE);
+                return restored;
+            } catch (ZipException | EOFException | SQLException | DataAccessException damaged) {
                 throw Refusal.malformed(
                         "%s is not a whole backup (%s); get one from GET /api/v1/admin/backup",
-                        backup, damaged.getMessage());
-            } finally {
-                Files.deleteIfExists(incoming);
+                        backup,
+                        NestedExceptionUtils.getMostSpecificCause(damaged).getMessage());
             }
         }
     }
@@ -103,28 +104,5 @@ public final class Backups {
                 }
             }
         }
-        try (FileChannel written = FileChannel.open(target, StandardOpenOption.WRITE)) {
-            written.force(true);
-        }
-    }
-
-    private static int countJobs(Path database) throws SQLException {
-        H2File file = H2File.open(database);
-        try (Connection connection = file.connect();
-                Statement statement = connection.createStatement();
-                ResultSet count = statement.executeQuery("select count(*) from job")) {
-            count.next();
-            return count.getInt(1);
-        } finally {
-            file.close();
-        }
-    }
-
-    private static Path freeName(DataFolder folder) {
-        return IntStream.iterate(1, number -> number + 1)
-                .mapToObj(number -> folder.resolve(DataFolder.STORE_FILE + ".replaced-" + number))
-                .filter(Files::notExists)
-                .findFirst()
-                .orElseThrow();
     }
 }

@@ -3,6 +3,7 @@ package dev.ballast.platform.store.h2;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.store.Database;
 import dev.ballast.platform.store.Store;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -48,8 +49,9 @@ public final class H2Store implements Store {
         H2File.requireProved(Constants.FULL_VERSION);
         folder = DataFolder.take(path);
         try {
+            folder.createStoreFile();
             file = H2File.open(folder.resolve(DATABASE));
-        } catch (SQLException unreadable) {
+        } catch (IOException | SQLException unreadable) {
             folder.close();
             throw Refusal.unavailable(
                     "the store in %s cannot be opened; if it is damaged, put a backup in its place with `ballast restore`. H2 says: %s",

@@ -23,6 +23,7 @@ import org.postgresql.PGConnection;
 import org.postgresql.PGNotification;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.jdbc.core.JdbcTemplate;
 
 /** PostgreSQL, watched over one connection outside the pool, which also receives the other replicas' notifications. */
 public final class PostgresStore implements Store {
@@ -94,6 +95,14 @@ public final class PostgresStore implements Store {
                     "PostgreSQL at %s cannot be used; check spring.datasource.url, username and password. The driver says: %s",
                     address, String.valueOf(unreachable.getMessage()).replace(url, address));
         }
+    }
+
+    /** Whether any server is connected to that database. */
+    public static boolean hasServers(JdbcTemplate database) {
+        return !database.queryForList("""
+                        select 1 from pg_locks l join pg_database d on d.oid = l.database
+                        where locktype = 'advisory' and classid = %d and datname = current_database()
+                        """.formatted(SESSION_MARK)).isEmpty();
     }
 
     @Override
