@@ -18,7 +18,7 @@ image:
 
 tokens:
   # A Secret with the keys operator-token and read-only-token. When empty, the chart makes one and keeps its tokens
-  # across upgrades. Tools that only render the chart, as Argo CD does, cannot keep them and must set this.
+  # across upgrades. Tools that only render the chart, as Argo CD does, cannot keep them, and are refused without this.
   existingSecret: ""
 
 postgresql:
@@ -28,8 +28,11 @@ postgresql:
   # The Secret that holds the password, and its key there.
   existingSecret: ""
   passwordKey: password
+  # For a release that has run on H2. `move` moves its store into the database before the server starts; clear it
+  # afterwards. `leave` starts without that store's jobs.
+  h2Store: ""
 
-# The volume of the H2 store. It outlives `helm uninstall`.
+# The volume of the H2 store. It outlives `helm uninstall`, and Argo CD does not prune it.
 persistence:
   size: 10Gi
   # The cluster's default when empty.
@@ -54,8 +57,8 @@ extraEnv: []
 # For files such as a private CA for PostgreSQL's sslmode=verify-full.
 extraVolumes: []
 extraVolumeMounts: []
-# Further containers, such as a database proxy.
 initContainers: []
+# Containers beside the server, such as a database proxy. They start before it, and are stopped after it has ended.
 sidecars: []
 javaOptions: -XX:MaxRAMPercentage=70 -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError
 

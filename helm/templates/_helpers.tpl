@@ -25,6 +25,42 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- .Values.persistence.existingClaim | default (printf "%s-data" (include "ballast.name" .)) -}}
 {{- end }}
 
+{{/* Not empty on H2, and during a move from it. */}}
+{{- define "ballast.hasVolume" -}}
+{{- if or (not .Values.postgresql.url) (eq (.Values.postgresql.h2Store | default "") "move") }}true{{ end -}}
+{{- end }}
+
+{{/* A pod on PostgreSQL has no volume, so the server cannot see for itself that a store was left behind. */}}
+{{- define "ballast.refuseUnmovedStore" -}}
+{{- if and .Values.postgresql.url (not .Values.postgresql.h2Store) }}
+{{- $claim := include "ballast.claim" . }}
+{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "ballast.name" .) }}
+{{- if and (not (contains "SPRING_DATASOURCE_URL" (toJson $running.spec))) (lookup "v1" "PersistentVolumeClaim" .Release.Namespace $claim) }}
+{{- fail (printf "the volume %s may hold an H2 store; set postgresql.h2Store to move, or to leave to start without its jobs" $claim) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "ballast.containerSecurity" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities:
+  drop: [ALL]
+{{- end }}
+
+{{- define "ballast.mounts" -}}
+- {name: tmp, mountPath: /tmp}
+{{- if include "ballast.hasVolume" . }}
+- {name: data, mountPath: /data}
+{{- end }}
+{{- if .Values.tls.existingSecret }}
+- {name: tls, mountPath: /tls, readOnly: true}
+{{- end }}
+{{- with .Values.extraVolumeMounts }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
 {{- define "ballast.image" -}}
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
 {{- end }}
@@ -73,7 +109,8 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
       name: {{ . }}
       key: {{ $.Values.postgresql.passwordKey | quote }}
 {{- end }}
-{{- else }}
+{{- end }}
+{{- if include "ballast.hasVolume" . }}
 - name: BALLAST_DATA_DIR
   value: /data
 {{- end }}

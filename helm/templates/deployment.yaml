@@ -1,4 +1,9 @@
-{{- $h2 := not .Values.postgresql.url }}
+{{- include "ballast.refuseUnmovedStore" . }}
+{{- $h2 := not (empty (include "ballast.hasVolume" .)) }}
+{{- $moves := and $h2 .Values.postgresql.url }}
+{{- if and $moves (gt (int .Values.replicaCount) 1) }}
+{{- fail "one pod moves the store; set replicaCount=1 for this upgrade, and raise it when you clear postgresql.h2Store" }}
+{{- end }}
 {{- if and $h2 (gt (int .Values.replicaCount) 1) }}
 {{- fail (printf "replicaCount is %d, but only one server can open an H2 store; set postgresql.url, or replicaCount=1" (int .Values.replicaCount)) }}
 {{- end }}
@@ -37,8 +42,25 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- with .Values.initContainers }}
-      initContainers: {{- toYaml . | nindent 8 }}
+      {{- if or .Values.initContainers .Values.sidecars $moves }}
+      initContainers:
+        {{- with .Values.initContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+        {{- /* With this policy they start before the server, and are stopped only once it has drained and ended. */}}
+        {{- range .Values.sidecars }}
+        - {{- merge (dict "restartPolicy" "Always") . | toYaml | nindent 10 }}
+        {{- end }}
+        {{- if $moves }}
+        - name: move-store
+          image: {{ include "ballast.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [move-store, --data-dir, /data]
+          env: {{- include "ballast.env" . | nindent 12 }}
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- include "ballast.containerSecurity" . | nindent 12 }}
+          volumeMounts: {{- include "ballast.mounts" . | nindent 12 }}
+        {{- end }}
       {{- end }}
       containers:
         - name: ballast
@@ -76,25 +98,8 @@ spec:
               sleep: {seconds: 5}
           {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          volumeMounts:
-            - {name: tmp, mountPath: /tmp}
-            {{- if $h2 }}
-            - {name: data, mountPath: /data}
-            {{- end }}
-            {{- if .Values.tls.existingSecret }}
-            - {name: tls, mountPath: /tls, readOnly: true}
-            {{- end }}
-            {{- with .Values.extraVolumeMounts }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
-        {{- with .Values.sidecars }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+          securityContext: {{- include "ballast.containerSecurity" . | nindent 12 }}
+          volumeMounts: {{- include "ballast.mounts" . | nindent 12 }}
       volumes:
         - name: tmp
           emptyDir: {}

@@ -1,4 +1,4 @@
-{{- if not (or .Values.postgresql.url .Values.persistence.existingClaim) }}
+{{- if and (include "ballast.hasVolume" .) (not .Values.persistence.existingClaim) }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -6,6 +6,7 @@ metadata:
   labels: {{- include "ballast.labels" . | nindent 4 }}
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   accessModes: [ReadWriteOnce]
   {{- with .Values.persistence.storageClass }}

@@ -121,7 +121,7 @@
     its shape where the job `fastdeploy` is declared under Experts. Release the switch once `switchHeld` is true
   requests:
     - send: PUT /jobs/fastdeploy/experts/fastdeploy
-      body: {instances: ["127.0.0.1:8180", "127.0.0.1:8181"], user: eplb, password: secret, role: PREFILL, holdSwitch: true}
+      body: {instances: ["127.0.0.1:8180", "127.0.0.1:8181"], user: eplb, password: secret, safetensors: true, role: PREFILL, holdSwitch: true}
     - send: GET /jobs/fastdeploy/experts/fastdeploy/statistics
     - send: GET /jobs/fastdeploy/experts/fastdeploy
     - send: POST /jobs/fastdeploy/experts/fastdeploy/switch

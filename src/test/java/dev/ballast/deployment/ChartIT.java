@@ -82,6 +82,18 @@ class ChartIT {
         JsonNode volume = cluster.get("pvc/kept-ballast-data").at("/metadata/uid");
         assertThat(tokens.values()).hasSize(2).doesNotHaveDuplicates();
 
+        assertThat(cluster.run("helm upgrade kept helm", EVERY_OPTION).fails()).contains("may hold an H2 store");
+        cluster.run("helm upgrade kept helm --set replicaCount=1,postgresql.h2Store=move", EVERY_OPTION)
+                .succeeds();
+        JsonNode moving = cluster.get("deployment/kept-ballast").get("spec");
+        assertThat(moving.at("/strategy/type").asString()).isEqualTo("Recreate");
+        assertThat(moving.at("/template/spec/initContainers/0").toString())
+                .contains(
+                        "[\"move-store\",\"--data-dir\",\"/data\"]",
+                        "\"mountPath\":\"/data\"",
+                        "SPRING_DATASOURCE_URL");
+        cluster.admit(moving.at("/template/spec")).succeeds();
+
         cluster.run("helm upgrade kept helm", EVERY_OPTION).succeeds();
         assertThat(cluster.get("deployment/kept-ballast")
                         .at("/spec/strategy/type")
@@ -99,6 +111,16 @@ class ChartIT {
 
         assertThat(cluster.get("secret/kept-ballast-tokens").get("data")).isEqualTo(tokens);
         assertThat(cluster.get("pvc/kept-ballast-data").at("/metadata/uid")).isEqualTo(volume);
+    }
+
+    @Test
+    void aToolThatOnlyRendersMustBringItsTokensAndThenGetsTheSameEachTime() {
+        assertThat(cluster.run("helm template synced helm").fails()).contains("tokens.existingSecret");
+        String render = "helm template synced helm --set tokens.existingSecret=mine";
+        assertThat(cluster.run(render).succeeds()).isEqualTo(cluster.run(render).succeeds());
+
+        cluster.run("helm install first helm --namespace new --create-namespace")
+                .succeeds();
     }
 
     @ParameterizedTest
@@ -127,6 +149,10 @@ class ChartIT {
         assertThat(pod.findValuesAsString("image"))
                 .contains("tools", "proxy")
                 .anyMatch(name -> name.contains("@sha256:"));
+        assertThat(pod.get("containers"))
+                .as("a plain container is stopped while the server drains")
+                .hasSize(1);
+        assertThat(pod.at("/initContainers/1/restartPolicy").asString()).isEqualTo("Always");
         assertThat(server.findValuesAsString("mountPath")).contains("/ca");
         assertThat(pod.at("/topologySpreadConstraints/0").toString()).contains("zone", "\"control\"");
         assertThat(cluster.environmentOf(server)).containsEntry("BALLAST_PADDLE_PORT", "-1");

@@ -25,8 +25,24 @@ record DeploymentRequest(
         @Schema(description = "`redundant_expert_api_user`", accessMode = Schema.AccessMode.WRITE_ONLY) @Nullable
         String user,
 
-        @Schema(description = "`redundant_expert_api_password`", accessMode = Schema.AccessMode.WRITE_ONLY) @Nullable
+        @Schema(
+                description = "`redundant_expert_api_password`. It is stored, and so is in backups",
+                accessMode = Schema.AccessMode.WRITE_ONLY)
+        @Nullable
         String password,
+
+        @Schema(
+                description =
+                        "In place of `password`: the variable that holds it on every server. Its name starts with `FASTDEPLOY_`",
+                accessMode = Schema.AccessMode.WRITE_ONLY)
+        @Nullable
+        String passwordVariable,
+
+        @Schema(
+                description =
+                        "Whether `model_use_safetensors` is on in every instance. Until this is true, nothing is triggered: FastDeploy would switch its tables without the weights")
+        @Nullable
+        Boolean safetensors,
 
         @Schema(description = "`splitwise_role`; `MIXED` by default")
         DeploymentSettings.@Nullable SplitRole role,
@@ -73,11 +89,23 @@ record DeploymentRequest(
                 !Boolean.FALSE.equals(cordon),
                 Boolean.TRUE.equals(holdSwitch),
                 Boolean.TRUE.equals(balanceIntraNode),
-                interval);
+                interval,
+                Boolean.TRUE.equals(safetensors));
     }
 
     Credentials credentials() {
-        return new Credentials(requireNonNullElse(user, ""), requireNonNullElse(password, ""));
+        if (passwordVariable != null) {
+            // Any other name could send one of the server's own secrets to these addresses.
+            if (password != null || !passwordVariable.matches("FASTDEPLOY_\\w{1,100}")) {
+                throw Refusal.invalid(
+                        "passwordVariable must be a name that starts with FASTDEPLOY_, and come without password");
+            }
+            if (System.getenv(passwordVariable) == null) {
+                throw Refusal.invalid(
+                        "%s is not set in the server's environment; set it there, and restart", passwordVariable);
+            }
+        }
+        return new Credentials(requireNonNullElse(user, ""), requireNonNullElse(password, ""), passwordVariable);
     }
 
     private static void checkAddress(String address) {

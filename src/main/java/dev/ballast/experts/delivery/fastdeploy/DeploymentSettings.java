@@ -10,7 +10,8 @@ public record DeploymentSettings(
         boolean cordon,
         boolean holdSwitch,
         boolean balanceIntraNode,
-        Duration pollInterval) {
+        Duration pollInterval,
+        boolean safetensors) {
     /** FastDeploy's {@code splitwise_role}. */
     public enum SplitRole {
         MIXED,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Durations;
+import dev.ballast.platform.Words;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -144,7 +145,7 @@ final class EngineCalls {
             HttpClient client, String address, String endpoint, Map<String, Object> fields) {
         Map<String, Object> body = new HashMap<>(fields);
         body.put("user", credentials.user());
-        body.put("passwd", credentials.password());
+        body.put("passwd", credentials.secret());
         HttpRequest request = HttpRequest.newBuilder(URI.create("http://" + address + "/" + endpoint))
                 .timeout(TIMEOUT)
                 .header("Content-Type", "application/json")
@@ -163,7 +164,7 @@ final class EngineCalls {
     private static JsonNode accepted(HttpResponse<byte[]> response) {
         JsonNode reply = JSON.readTree(response.body());
         if (response.statusCode() != 200 || reply.path("code").asInt(0) != 0) {
-            throw new Rejected("answered %d: %.200s"
+            throw new Rejected("answered %d: %s"
                     .formatted(response.statusCode(), reply.path("msg").asString("no message")));
         }
         return reply;
@@ -173,7 +174,7 @@ final class EngineCalls {
         Throwable cause =
                 failure instanceof CompletionException ? requireNonNullElse(failure.getCause(), failure) : failure;
         if (cause instanceof Rejected) {
-            return address + " " + credentials.hideIn(String.valueOf(cause.getMessage()));
+            return address + " " + Words.excerpt(credentials.hideIn(String.valueOf(cause.getMessage())));
         }
         if (cause instanceof TimeoutException || cause instanceof HttpTimeoutException) {
             return address + " did not answer within " + Durations.format(TIMEOUT);

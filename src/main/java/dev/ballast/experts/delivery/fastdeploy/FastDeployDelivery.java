@@ -147,7 +147,7 @@ class FastDeployDelivery extends WholeModelDelivery {
         if (link.holdsSwitch(job)) {
             concerns.add("FastDeploy has staged, and waits up to 30 s for the switch to be released");
         }
-        Hazards.missingRanks(job, all).forEach(hazard -> concerns.add("FastDeploy cannot be triggered, as " + hazard));
+        Hazards.lasting(job, link, all).forEach(hazard -> concerns.add("FastDeploy cannot be triggered, as " + hazard));
         ReloadProgress progress = link.progress();
         if (job.inFlight().isPresent()
                 && progress != null

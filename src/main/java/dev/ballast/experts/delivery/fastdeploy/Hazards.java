@@ -25,7 +25,7 @@ final class Hazards {
 
     /** What rules out a trigger, as last seen. */
     static List<String> of(ExpertJob job, Link link, List<Instance> all) {
-        List<String> hazards = new ArrayList<>(missingRanks(job, all));
+        List<String> hazards = lasting(job, link, all);
         if (largestCount(job, all) >= NEAR_WRAP) {
             hazards.add("its counters sum to 32 bits or nearly, which would spoil its plan; Ballast clears them");
         } else if (link.isClearing(job.now())) {
@@ -34,8 +34,19 @@ final class Hazards {
         return hazards;
     }
 
+    /** Those that last until an operator acts. */
+    static List<String> lasting(ExpertJob job, Link link, List<Instance> all) {
+        List<String> hazards = new ArrayList<>(missingRanks(job, all));
+        // Its other loader loads nothing and reports success, and no call tells which one it has.
+        if (!link.settings().safetensors()) {
+            hazards.add("without model_use_safetensors it would switch its tables but not its weights; if every"
+                    + " instance has that on, give the addresses again with \"safetensors\": true");
+        }
+        return hazards;
+    }
+
     /** The switch goes to every rank, and one that was never told to load then waits for its weights for ever. */
-    static List<String> missingRanks(ExpertJob job, List<Instance> all) {
+    private static List<String> missingRanks(ExpertJob job, List<Instance> all) {
         int counted =
                 all.stream().mapToInt(instance -> instance.loadResults().size()).sum();
         boolean allAnswered =

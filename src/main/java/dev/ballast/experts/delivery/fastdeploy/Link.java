@@ -152,7 +152,9 @@ class Link {
     }
 
     boolean maySwitch() {
-        return settings().needsSwitchCall() && (switchReleased || !settings().holdSwitch());
+        return settings().safetensors()
+                && settings().needsSwitchCall()
+                && (switchReleased || !settings().holdSwitch());
     }
 
     boolean holdsSwitch(ExpertJob job) {

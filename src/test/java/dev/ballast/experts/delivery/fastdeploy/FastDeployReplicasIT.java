@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
@@ -35,6 +36,8 @@ class FastDeployReplicasIT {
                 PostgresProcess postgres = new PostgresProcess(folder).start();
                 BallastProcess first = new BallastProcess(folder, "--spring.datasource.url=" + postgres.url());
                 BallastProcess second = new BallastProcess(folder, "--spring.datasource.url=" + postgres.url())) {
+            Stream.of(first, second)
+                    .forEach(server -> server.environment("FASTDEPLOY_PASSWORD", SimulatedDeployment.PASSWORD));
             replicas = List.of(first.launch(), second.launch());
             replicas.forEach(BallastProcess::awaitHealth);
             connect();
@@ -75,11 +78,18 @@ class FastDeployReplicasIT {
         api().put(JOB, """
                 {"layers": 2, "experts": 8, "ranks": 4, "slots": 12, "delivery": "FASTDEPLOY", "trigger": "MANUAL"}""").ok();
         Map<String, Object> link = Map.of(
-                "instances", engine.addresses(),
-                "user", "eplb",
-                "password", SimulatedDeployment.PASSWORD,
-                "pollInterval", "1s",
-                "role", "PREFILL");
+                "instances",
+                engine.addresses(),
+                "user",
+                "eplb",
+                "passwordVariable",
+                "FASTDEPLOY_PASSWORD",
+                "safetensors",
+                true,
+                "pollInterval",
+                "1s",
+                "role",
+                "PREFILL");
         api().put(JOB + "/fastdeploy", link).ok();
     }
 

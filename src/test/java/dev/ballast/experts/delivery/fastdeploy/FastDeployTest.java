@@ -31,6 +31,7 @@ class FastDeployTest extends ExpertServerTest {
         declare("delivery", "FASTDEPLOY").ok();
         Map<String, Object> body =
                 fields("instances", engine.addresses(), "user", "eplb", "password", PASSWORD, "pollInterval", "1s");
+        body.put("safetensors", true);
         body.putAll(fields(more));
         return api.put(path + "/fastdeploy", body);
     }
@@ -109,6 +110,27 @@ class FastDeployTest extends ExpertServerTest {
         assertThat(live()).isDeepEqualTo(ENGINES_PLAN);
         assertThat(engine.switches).hasValue(0);
         assertThat(act(id, "rollback").refused(409)).contains("cannot roll back");
+    }
+
+    @Test
+    void triggersNothingUntilItIsToldThatTheWeightsWouldMove() {
+        connectUnderLoad("safetensors", null);
+        assertThat(api.get("/jobs/" + job).text()).contains("model_use_safetensors");
+        assertThat(trigger().refused(409)).contains("model_use_safetensors");
+
+        long dryRun = trigger("dryRun", true).ok().get("id").asLong();
+        act(dryRun, "apply").ok();
+        assertThat(outcome(dryRun)).startsWith("FAILED: it was not triggered").contains("model_use_safetensors");
+        assertThat(engine.triggeredFor).isNullOrEmpty();
+    }
+
+    @Test
+    void onlyAVariableThatIsSetForFastDeployCanHoldThePassword() {
+        assertThat(connect("password", null, "passwordVariable", "PATH").refused(422))
+                .contains("starts with FASTDEPLOY_");
+        assertThat(connect("password", null, "passwordVariable", "FASTDEPLOY_UNSET")
+                        .refused(422))
+                .contains("is not set");
     }
 
     @Test
