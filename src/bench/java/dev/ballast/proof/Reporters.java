@@ -6,7 +6,6 @@ import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -24,14 +23,15 @@ final class Reporters implements AutoCloseable {
     private static final int RANKS = 256;
     private static final int EXPERTS = 256;
 
+    private final BallastProcess server;
     private final Api api;
     private final String job;
     private final byte[] counts;
-    private final List<Wire> wires = new ArrayList<>();
     private final long[] sequences = new long[RANKS];
     private final ExecutorService threads = Executors.newFixedThreadPool(RANKS);
 
-    Reporters(BallastProcess server, int layers) throws IOException {
+    Reporters(BallastProcess server, int layers) {
+        this.server = server;
         api = server.api();
         job = "/jobs/layers-" + layers + "/experts";
         api.put(
@@ -45,18 +45,23 @@ final class Reporters implements AutoCloseable {
                 Stream.generate(() -> random.ints(EXPERTS, 0, 2000).toArray())
                         .limit(layers)
                         .toList());
-        for (int rank = 0; rank < RANKS; rank++) {
-            wires.add(new Wire(server.port()));
+    }
+
+    /** What one turn of sending achieved. The CPU time is the whole server's. */
+    record Turn(double reportsPerSecond, double cpuMicrosPerReport) {}
+
+    /** One rank alone, which leaves the JIT compiler a core. Under all of them it would take minutes to catch up. */
+    void warmUp(boolean durable, int reports) throws IOException {
+        try (Wire wire = new Wire(server.port())) {
+            for (int sent = 0; sent < reports; sent++) {
+                report(wire, 0, durable);
+            }
         }
     }
 
-    /** One rank alone, which leaves the JIT compiler a core. Under all of them it would take minutes to catch up. */
-    void warmUp(boolean durable, Duration time) throws IOException {
-        sendUntil(0, durable, System.nanoTime() + time.toNanos());
-    }
-
-    /** Returns the reports a second. */
-    double send(boolean durable, Duration time) throws InterruptedException, ExecutionException {
+    /** Each turn has new connections, as the server closes those that stay idle. */
+    Turn send(boolean durable, Duration time) throws InterruptedException, ExecutionException {
+        Duration cpuBefore = server.cpuTime();
         long start = System.nanoTime();
         List<Callable<Long>> ranks = IntStream.range(0, RANKS)
                 .<Callable<Long>>mapToObj(rank -> () -> sendUntil(rank, durable, start + time.toNanos()))
@@ -65,18 +70,26 @@ final class Reporters implements AutoCloseable {
         for (Future<Long> rank : threads.invokeAll(ranks)) {
             sent += rank.get();
         }
-        return sent * 1e9 / (System.nanoTime() - start);
+        return new Turn(
+                sent * 1e9 / (System.nanoTime() - start),
+                server.cpuTime().minus(cpuBefore).toNanos() / 1e3 / sent);
     }
 
     private long sendUntil(int rank, boolean durable, long end) throws IOException {
-        String path = job + "/loads" + (durable ? "" : NoDatabase.SUFFIX);
         long sent = 0;
-        for (; System.nanoTime() < end; sent++) {
-            long sequence = durable ? sequences[rank]++ : sent;
-            byte[] head = ("{\"rank\":" + rank + ",\"sequence\":" + sequence + ",\"counts\":").getBytes(UTF_8);
-            wires.get(rank).send("POST", path, head, counts, new byte[] {'}'}).receive();
+        try (Wire wire = new Wire(server.port())) {
+            for (; System.nanoTime() < end; sent++) {
+                report(wire, rank, durable);
+            }
         }
         return sent;
+    }
+
+    private void report(Wire wire, int rank, boolean durable) throws IOException {
+        long sequence = durable ? sequences[rank]++ : sequences[rank];
+        byte[] head = ("{\"rank\":" + rank + ",\"sequence\":" + sequence + ",\"counts\":").getBytes(UTF_8);
+        wire.send("POST", job + "/loads" + (durable ? "" : NoDatabase.SUFFIX), head, counts, new byte[] {'}'})
+                .receive();
     }
 
     /** Empty when the window holds exactly the durable reports that were sent. */
@@ -87,10 +100,7 @@ final class Reporters implements AutoCloseable {
     }
 
     @Override
-    public void close() throws IOException {
+    public void close() {
         threads.shutdownNow();
-        for (Wire wire : wires) {
-            wire.close();
-        }
     }
 }

@@ -42,10 +42,10 @@ public final class SoakProof {
                         .start();
                 Reporters small = new Reporters(server, 1);
                 Reporters large = new Reporters(server, 58)) {
-            small.warmUp(true, Duration.ofSeconds(20));
+            small.warmUp(true, 10_000);
             while (minutes.size() < length) {
-                double smallRate = small.send(true, Duration.ofSeconds(30));
-                double largeRate = large.send(true, Duration.ofSeconds(30));
+                double smallRate = small.send(true, Duration.ofSeconds(30)).reportsPerSecond();
+                double largeRate = large.send(true, Duration.ofSeconds(30)).reportsPerSecond();
                 Minute minute = new Minute(server.liveHeap() / MEGABYTE, peak.getAndSet(0) / MEGABYTE);
                 minutes.add(minute);
                 System.out.printf(
