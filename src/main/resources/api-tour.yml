@@ -199,6 +199,8 @@
     - send: PUT /jobs/flower/federation
       title: A framework that knows its clients
       body: {driver: FRAMEWORK, clientsPerRound: 2, rounds: 100, roundDeadline: 1h}
+    - send: PATCH /jobs/flower/federation
+      body: {roundDeadline: 2h}
     - send: POST /jobs/flower/federation/rounds
       body: {candidates: [a, b, c], count: 2, info: {a: {samples: 500}, b: {samples: 300}, c: {samples: 0}}}
     - send: POST /jobs/flower/federation/results
@@ -232,6 +234,7 @@
 - name: Federated models
   description: What the aggregator of a federation calls. Publishing the round's model finishes the job `example`
   requests:
+    - send: PUT /jobs/example/federation/aggregation
     - send: GET /jobs/example/federation/aggregation
     - send: GET /jobs/example/federation/rounds/1/updates
     - send: PUT /jobs/example/federation/rounds/1/model

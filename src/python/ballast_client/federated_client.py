@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ballast_client._background import repeat
 from ballast_client.client import BallastError, Client, log
 from ballast_client.federation import LONG_POLL_SECONDS, ClientInfo, Federation, FederationFailed, Result, to_seconds
 
@@ -89,19 +90,12 @@ class FederatedClient:
     def keep_alive(self, interval: float, stop: threading.Event, on_reply: Callable[[Any], None]) -> threading.Thread:
         """Sends heartbeats from a thread of its own until `stop` is set. One that fails costs nothing."""
 
-        def beat(pause: float) -> None:
-            while not stop.wait(pause):
-                try:
-                    told = self._client.call("POST", self.path("heartbeat"), patience=0)
-                except BallastError as error:
-                    log.warning("A heartbeat of client %s failed: %s", self.id, error)
-                else:
-                    pause = to_seconds(told["heartbeatInterval"])
-                    on_reply(told)
+        def beat() -> float:
+            told = self._client.call("POST", self.path("heartbeat"), patience=0)
+            on_reply(told)
+            return to_seconds(told["heartbeatInterval"])
 
-        thread = threading.Thread(target=beat, args=(interval,), name=f"ballast-heartbeat-{self.id}", daemon=True)
-        thread.start()
-        return thread
+        return repeat(f"A heartbeat of client {self.id}", beat, stop, first_pause=interval, retry_pause=interval / 4)
 
     def path(self, *parts: object) -> str:
         return self._federation.path("clients", self.id, *parts)

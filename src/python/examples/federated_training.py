@@ -84,9 +84,7 @@ def start_job(federation: Federation, folder: Path, rounds: int, concurrency: in
             raise SystemExit(f"{refusal}; pass a higher --rounds, or another --job") from None
         first = folder / "model-0.npy"
         np.save(first, np.zeros((FEATURES, CLASSES)))
-        federation.declare(
-            4, rounds=rounds, min_clients=CLIENTS, await_model=True, initial_model=str(first), concurrency=concurrency
-        )
+        federation.declare(4, rounds=rounds, min_clients=CLIENTS, initial_model=str(first), concurrency=concurrency)
 
 
 def main() -> None:

@@ -11,15 +11,16 @@ os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 
 import numpy as np
 import pytest
-from flwr.app import ArrayRecord, Message, MetricRecord, RecordDict
+from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDict
 from flwr.clientapp import ClientApp
 from flwr.server.superlink.fleet.vce import backend
 from flwr.serverapp import ServerApp
+from flwr.serverapp.strategy import DifferentialPrivacyServerSideFixedClipping, FedAdam, FedAvg
 from flwr.simulation import run_simulation
 
-from ballast_client import Refused
+from ballast_client import BallastError, Refused
 from ballast_client.federation import Federation, FederationFailed
-from ballast_client.flower import BallastFedAvg
+from ballast_client.flower import BallastFedAvg, BallastStrategy
 
 NODES = 6
 TRUTH = np.array([2.0, -3.0, 1.0])
@@ -199,3 +200,81 @@ def test_asynchronous_rounds_add_each_counted_change_once_by_its_staleness(clien
         models.append(models[-1] + np.mean([1 / (1 + update["staleness"]) for update in updates]))
     assert stale > 0
     assert result.arrays.to_numpy_ndarrays()[0][0] == pytest.approx(models[-1])
+
+
+def adding(change, metrics=lambda node: {"num-examples": 10}):
+    """An app whose nodes add `change(node, config)` to the model."""
+    app = ClientApp()
+
+    @app.train()
+    def train(message, context):
+        node = context.node_config["partition-id"]
+        trained = message.content["arrays"].to_numpy_ndarrays()[0] + change(node, message.content["config"])
+        reply = {"arrays": ArrayRecord([trained]), "metrics": MetricRecord(metrics(node))}
+        return Message(RecordDict(reply), reply_to=message)
+
+    return app
+
+
+def run(strategy, app, rounds, **options):
+    result = serve(lambda grid: strategy.start(grid, ArrayRecord([np.zeros(1)]), rounds, **options), app)
+    return result.arrays.to_numpy_ndarrays()[0][0]
+
+
+def test_a_server_optimiser_gives_what_it_gives_under_flower_although_a_node_fails(client, job):
+    federation = Federation(job, client)
+    federation.declare(3, driver="FRAMEWORK", min_clients=NODES)
+    turns = iter(range(100))
+    ours = BallastStrategy(federation, FedAdam(fraction_evaluate=0, min_available_nodes=NODES))
+
+    model = run(ours, adding(lambda node, config: 1 / 0 if next(turns) == 0 else 1.0), 3)
+
+    assert model == pytest.approx(run(FedAdam(fraction_evaluate=0), adding(lambda node, config: 1.0), 3))
+    assert sorted(each["state"] for each in federation.assignments(1)) == ["COUNTED"] * 3 + ["FAILED"]
+
+
+def test_differential_privacy_clips_every_round_and_its_losses_steer_no_choice(client, job):
+    federation = Federation(job, client)
+    federation.declare(3, driver="FRAMEWORK", min_clients=NODES)
+    turns = iter(range(100))
+    private = DifferentialPrivacyServerSideFixedClipping(FedAvg(fraction_evaluate=0), 0, 0.5, 3)
+    app = adding(
+        lambda node, config: 1 / 0 if next(turns) == 0 else 9.0, lambda node: {"num-examples": 10, "train_loss": 1.0}
+    )
+
+    assert run(BallastStrategy(federation, private), app, 2) == pytest.approx(1.0)
+    assert federation.await_round(1)["loss"] is None
+
+
+def test_a_wrapper_around_ballast_is_refused_with_the_cure(client, job):
+    wrapped = DifferentialPrivacyServerSideFixedClipping(BallastFedAvg(Federation(job, client)), 0, 0.5, 3)
+
+    with pytest.raises(BallastError, match="put Ballast outermost"):
+        wrapped.configure_train(1, ArrayRecord([np.zeros(1)]), ConfigRecord(), object())
+
+
+def test_more_iterations_and_a_missing_count_of_samples_give_no_node_more_say(client, job):
+    federation = Federation(job, client)
+    federation.declare(NODES, driver="FRAMEWORK")
+
+    def metrics(node):
+        return {"iterations": 100 if node % 2 else 20} | ({"num-examples": 50} if node else {})
+
+    app = adding(lambda node, config: 100.0 if node % 2 else -20.0, metrics)
+
+    assert run(BallastFedAvg(federation, fraction_evaluate=0), app, 1) == pytest.approx(0, abs=1e-9)
+
+
+def test_an_apps_own_metrics_end_no_run_and_evaluation_judges_the_target(client, job):
+    federation = Federation(job, client)
+    federation.declare(2, driver="FRAMEWORK", min_clients=NODES, target_accuracy=0.9)
+    percent = [30.0, 0.95, 50.0, 92.0, 99.0]
+
+    def judge(number, arrays):
+        return MetricRecord({"top5_acc": 99.0, "aux_loss": [1.0], "Accuracy": percent[max(0, number - 1)]})
+
+    app = adding(lambda node, config: 1.0, lambda node: {"num-examples": 5, "train_accuracy": 95.0, "seconds": -1})
+
+    assert run(BallastFedAvg(federation, fraction_evaluate=0), app, 5, evaluate_fn=judge) == 4
+    assert federation.await_round(1)["accuracy"] == pytest.approx(0.95)
+    assert "an accuracy of 0.9200" in federation.show()["endReason"]

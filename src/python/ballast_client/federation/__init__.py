@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ballast_client.client import BallastError, Client, job_path
+from ballast_client.client import BallastError, Client, job_path, log
 
 LONG_POLL_SECONDS = 30.0
 
@@ -52,18 +52,22 @@ class Result:
                 failure = f"the loss is {float(loss)}; try a lower learning rate, and check the data for NaN"
         if failure is not None:
             return {"round": round_number, "failure": failure.replace("\0", " ")[:_LONGEST_FAILURE]}
-        return _fields({"round": round_number, **vars(self)})
+        return _fields({"round": round_number, **vars(self), "accuracy": _as_share(self.accuracy)})
 
 
 @dataclass(frozen=True)
 class Update:
-    """A result that counted. `round` and `model` are those of the client's assignment."""
+    """A result that counted. `round` and `model` are those of the client's assignment.
+
+    A client that never said how many samples it has is given the mean of the others'.
+    """
 
     client: str
     round: int
     model: str | None
     samples: int
     staleness: int
+    iterations: int = 1
 
 
 @dataclass(frozen=True)
@@ -76,14 +80,20 @@ class CompletedRound:
 
     def weights(self) -> list[float]:
         """For each update, the factor of the change that its client made. See `update_weights`."""
-        return update_weights((update.samples, update.staleness) for update in self.updates)
+        return update_weights((update.samples, update.staleness, update.iterations) for update in self.updates)
 
 
-def update_weights(updates: Iterable[tuple[float, int]]) -> list[float]:
-    """Takes (samples, staleness) pairs. Each one's weight is its share of the samples over 1 + staleness."""
-    pairs = list(updates)
-    total = sum(samples for samples, _ in pairs)
-    return [samples / total / (1 + staleness) for samples, staleness in pairs]
+def update_weights(updates: Iterable[tuple[float, int, int]]) -> list[float]:
+    """Takes (samples, staleness, iterations). Each one's weight is its share of the samples over 1 + staleness.
+
+    As in FedNova, a change is scaled to the mean number of iterations, so that doing more of them gives no more say.
+    """
+    triples = list(updates)
+    total = sum(samples for samples, _, _ in triples)
+    mean_iterations = sum(samples / total * iterations for samples, _, iterations in triples)
+    return [
+        samples / total / (1 + staleness) * mean_iterations / iterations for samples, staleness, iterations in triples
+    ]
 
 
 class Federation:
@@ -96,6 +106,10 @@ class Federation:
     def declare(self, clients_per_round: int, **settings: object) -> Any:
         """Takes the API's settings in snake case, such as `round_deadline="5m"`."""
         return self._call("PUT", body=_fields({"clients_per_round": clients_per_round, **settings}))
+
+    def change(self, **settings: object) -> Any:
+        """Changes only the settings that it names."""
+        return self._call("PATCH", body=_fields(settings))
 
     def show(self) -> Any:
         return self._call("GET")
@@ -114,11 +128,12 @@ class Federation:
         return self._call("POST", "resume", body=_fields(goal))
 
     def aggregate(self, average: Callable[[CompletedRound], str]) -> str | None:
-        """Publishes the address that `average` returns for each round of a job with `await_model`.
+        """Publishes the address that `average` returns for each round of the job.
 
         Returns the last model's address when the job finishes, and raises `FederationFailed` when it fails. It keeps
         no state: started again after a crash, it goes on with the round that waits.
         """
+        self._call("PUT", "aggregation")
         while True:
             task = self.client.call("GET", self.path("aggregation"), wait=LONG_POLL_SECONDS)
             if (number := task["round"]) is not None:
@@ -130,9 +145,19 @@ class Federation:
 
     def updates(self, number: int) -> list[Update]:
         """The results that counted in a round."""
+        counted = list(self._list("rounds", number, "updates"))
+        known = [each["result"]["samples"] for each in counted if each["result"]["samples"]]
+        typical = round(sum(known) / len(known)) if known else 1
         return [
-            Update(each["client"], each["round"], each["model"], each["result"]["samples"] or 1, each["staleness"])
-            for each in self._list("rounds", number, "updates")
+            Update(
+                each["client"],
+                each["round"],
+                each["model"],
+                each["result"]["samples"] or typical,
+                each["staleness"],
+                each["result"]["iterations"] or each["iterationNum"],
+            )
+            for each in counted
         ]
 
     def publish(self, number: int, uri: str) -> Any:
@@ -176,7 +201,7 @@ class Federation:
 
     def evaluate(self, number: int, *, loss: float | None = None, accuracy: float | None = None) -> Any:
         """Figures that are not finite are left out."""
-        given = {"loss": loss, "accuracy": accuracy}
+        given = {"loss": loss, "accuracy": _as_share(accuracy)}
         finite = {name: value for name, value in given.items() if value is not None and math.isfinite(value)}
         return self._call("PUT", "rounds", number, "evaluation", body=_fields(finite))
 
@@ -198,6 +223,16 @@ def to_seconds(duration: str) -> float:
     """Reads a duration of the API, such as "30s"."""
     number = duration.rstrip("msdh")
     return float(number) * _UNIT_SECONDS[duration[len(number) :] or "s"]
+
+
+def _as_share(accuracy: float | None) -> float | None:
+    """An accuracy above 1 is in percent. One that fits neither scale is left out, and costs no result."""
+    if accuracy is None or 0 <= accuracy <= 1:
+        return accuracy
+    if 1 < accuracy <= 100:
+        return accuracy / 100
+    log.warning("An accuracy of %s is neither a share nor in percent, so it is left out", accuracy)
+    return None
 
 
 def _fields(values: Mapping[str, Any]) -> dict[str, Any]:

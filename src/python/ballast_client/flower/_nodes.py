@@ -1,6 +1,7 @@
 """The messages that a Flower strategy has sent, and so which of its nodes are busy."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from flwr.app import ArrayRecord, Message
 from flwr.serverapp import Grid
@@ -13,6 +14,13 @@ class Task:
     node: int
     round: int | None = None
     arrays: ArrayRecord | None = None
+
+
+class Trained(NamedTuple):
+    """A node's reply, with the model that it started from."""
+
+    reply: Message
+    start: ArrayRecord
 
 
 class Nodes:

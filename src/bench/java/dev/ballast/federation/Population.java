@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** The recorded texts, device speeds and online times. They describe different people, so a seed pairs them. */
-record Population(List<int[]> texts, int[] heldOut, List<Speed> speeds, List<List<Stay>> traces) {
+record Population(List<Text> texts, int[] heldOut, List<Speed> speeds, List<List<Stay>> traces) {
     private static final double TRAINING_SHARE = 0.9;
     private static final int HELD_OUT_STRIDE = 5;
 
@@ -27,7 +27,9 @@ record Population(List<int[]> texts, int[] heldOut, List<Speed> speeds, List<Lis
 
     record Stay(double from, double until) {}
 
-    record Device(String id, int[] examples, Speed speed, List<Stay> stays) {}
+    record Text(int[] examples, int[] heldOut) {}
+
+    record Device(String id, int[] examples, int[] heldOut, Speed speed, List<Stay> stays) {}
 
     /** The first nine tenths of each role's text are its own. Every fifth position of the rest is held out. */
     static Population read(Path folder) throws IOException {
@@ -37,16 +39,15 @@ record Population(List<int[]> texts, int[] heldOut, List<Speed> speeds, List<Lis
                     .append(row.getField("text"))
                     .append('\n');
         }
-        List<int[]> texts = new ArrayList<>();
-        IntStream.Builder heldOut = IntStream.builder();
+        List<Text> texts = new ArrayList<>();
         for (StringBuilder role : roles.values()) {
             int[] examples = CharacterModel.examples(role.toString());
             int own = (int) Math.ceil(TRAINING_SHARE * examples.length);
             if (own > 0) {
-                texts.add(Arrays.copyOf(examples, own));
-            }
-            for (int position = own; position < examples.length; position += HELD_OUT_STRIDE) {
-                heldOut.add(examples[position]);
+                IntStream heldOut = IntStream.iterate(own, at -> at < examples.length, at -> at + HELD_OUT_STRIDE);
+                texts.add(new Text(
+                        Arrays.copyOf(examples, own),
+                        heldOut.map(at -> examples[at]).toArray()));
             }
         }
         List<Speed> speeds = rows(folder.resolve("fedscale_device_capacity_190.csv")).stream()
@@ -57,7 +58,10 @@ record Population(List<int[]> texts, int[] heldOut, List<Speed> speeds, List<Lis
             traces.computeIfAbsent(row.getField("device"), device -> new ArrayList<>())
                     .add(new Stay(number(row, "online_from_s"), number(row, "online_until_s")));
         }
-        return new Population(texts, heldOut.build().toArray(), speeds, List.copyOf(traces.values()));
+        int[] heldOut = texts.stream()
+                .flatMapToInt(text -> Arrays.stream(text.heldOut()))
+                .toArray();
+        return new Population(texts, heldOut, speeds, List.copyOf(traces.values()));
     }
 
     List<Device> pair(Random random) {
@@ -68,7 +72,8 @@ record Population(List<int[]> texts, int[] heldOut, List<Speed> speeds, List<Lis
         return IntStream.range(0, texts.size())
                 .mapToObj(index -> new Device(
                         "role-" + index,
-                        texts.get(index),
+                        texts.get(index).examples(),
+                        texts.get(index).heldOut(),
                         someSpeeds.get(index % someSpeeds.size()),
                         someTraces.get(index % someTraces.size())))
                 .toList();

@@ -30,25 +30,22 @@ public final class TrainingBenchmark {
     private static final String LEARNING_RATE = "8";
     private static final String DEFAULT = "balanced (default)";
 
-    /** As many as a synchronous round starts. */
+    /** As many as a round starts with an over-selection of 1.3. */
     private static final int AT_WORK = 13;
 
     private record Row(String name, Map<String, Object> settings) {}
 
     private static final List<Row> ROWS = List.of(
             new Row(DEFAULT, Map.of()),
-            new Row("asynchronous", Map.of("concurrency", AT_WORK)),
-            new Row("asynchronous, rounds of 5", Map.of("concurrency", AT_WORK, "clientsPerRound", 5)),
+            new Row("balanced, adaptIterations", Map.of("adaptIterations", true)),
+            new Row("balanced, overSelection 1.3", Map.of("overSelection", 1.3)),
+            new Row("balanced, both", Map.of("adaptIterations", true, "overSelection", 1.3)),
+            new Row("balanced, asynchronous", Map.of("concurrency", AT_WORK)),
             new Row("Oort", Map.of("selector", "OORT")),
             new Row("random", Map.of("selector", "RANDOM")),
-            new Row("random, iteration rule", Map.of("selector", "RANDOM", "adaptIterations", true)),
+            new Row("random, overSelection 1", Map.of("selector", "RANDOM", "overSelection", 1)),
             new Row("power-of-choice", Map.of("selector", "POWER_OF_CHOICE")),
-            new Row("FedCS", Map.of("selector", "FEDCS")),
-            new Row("random, no over-selection", Map.of("selector", "RANDOM", "overSelection", 1)),
-            new Row("everyone", Map.of("selector", "EVERYONE")),
-            new Row("Oort, iteration rule", Map.of("selector", "OORT", "adaptIterations", true)),
-            new Row("balanced, no iteration rule", Map.of("adaptIterations", false)),
-            new Row("balanced, no fairness floor", Map.of("fairShare", 0)));
+            new Row("FedCS", Map.of("selector", "FEDCS")));
 
     private TrainingBenchmark() {}
 
@@ -64,9 +61,10 @@ public final class TrainingBenchmark {
         System.out.printf(
                 "Seeds %s; target %.0f%%; later %.0f%%; final accuracy after %.0f h%n%n",
                 seeds, 100 * TrainingRun.TARGET_ACCURACY, 100 * TrainingRun.LATER_ACCURACY, TrainingRun.HOURS);
-        System.out.println("| Selector | Minutes to target | Against default | Minutes to later | Final accuracy"
-                + " | Points over default (standard error) | Client hours | Wasted | Took part | Evenness | Rounds |");
-        System.out.println("|---".repeat(11) + "|");
+        System.out.println(
+                "| Selector | Minutes to target | Against default | Minutes to later | Final accuracy"
+                        + " | Points over default (standard error) | On the slowest fifth | Client hours | Wasted | Took part | Evenness | Rounds |");
+        System.out.println("|---".repeat(12) + "|");
         List<Outcome> ofDefault = List.of();
         for (Row row : ROWS) {
             if (row.name().matches(System.getProperty("only", ".*"))) {
@@ -106,13 +104,14 @@ public final class TrainingBenchmark {
                 .toArray();
         System.out.printf(
                 Locale.ROOT,
-                "| %s | %s | %s | %s | %.2f%% | %s | %.0f | %.0f%% | %.0f%% | %.2f | %.0f |%n",
+                "| %s | %s | %s | %s | %.2f%% | %s | %.2f%% | %.0f | %.0f%% | %.0f%% | %.2f | %.0f |%n",
                 name,
                 spread(minutes, 0),
                 spread(ratios, 2),
                 spread(outcomes.stream().mapToDouble(Outcome::minutesToLater).toArray(), 0),
                 100 * mean(outcomes, Outcome::accuracy),
                 meanAndError(gaps),
+                100 * mean(outcomes, Outcome::slowestFifthAccuracy),
                 mean(outcomes, Outcome::busyHours),
                 100 * mean(outcomes, outcome -> outcome.wastedHours() / outcome.busyHours()),
                 100

@@ -19,6 +19,7 @@ import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.rules.TrainingResult;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
@@ -49,6 +50,7 @@ final class TrainingRun extends QuietEffects {
             double minutesToTarget,
             double minutesToLater,
             double accuracy,
+            double slowestFifthAccuracy,
             double busyHours,
             double wastedHours,
             Participation participation,
@@ -73,6 +75,7 @@ final class TrainingRun extends QuietEffects {
     private CharacterModel global = new CharacterModel();
     private CharacterModel sum = new CharacterModel();
     private float summedSamples;
+    private float summedIterations;
     private double countedSeconds;
     private double pendingSeconds;
     private double busySeconds;
@@ -98,8 +101,18 @@ final class TrainingRun extends QuietEffects {
     Outcome run() {
         phones.values().forEach(Phone::scheduleStays);
         DoubleSummaryStatistics lastHour = new DoubleSummaryStatistics();
+        DoubleSummaryStatistics lastHourOfSlowest = new DoubleSummaryStatistics();
+        int[] ofSlowest = phones.values().stream()
+                .map(phone -> phone.device)
+                .sorted(Comparator.comparingDouble(device -> device.speed().samplesPerSecond()))
+                .limit(phones.size() / 5)
+                .flatMapToInt(device -> Arrays.stream(device.heldOut()))
+                .toArray();
         for (int minutes = 0; minutes < 60; minutes += 2) {
-            at(start + HOURS * 3600 - 60 * minutes, () -> lastHour.accept(global.accuracy(population.heldOut())));
+            at(start + HOURS * 3600 - 60 * minutes, () -> {
+                lastHour.accept(global.accuracy(population.heldOut()));
+                lastHourOfSlowest.accept(global.accuracy(ofSlowest));
+            });
         }
         while (!events.isEmpty() && events.element().time() <= start + HOURS * 3600) {
             Event event = events.remove();
@@ -112,6 +125,7 @@ final class TrainingRun extends QuietEffects {
                 minutesToTarget,
                 minutesToLater,
                 lastHour.getAverage(),
+                lastHourOfSlowest.getAverage(),
                 busySeconds / 3600,
                 (busySeconds - countedSeconds - pendingSeconds) / 3600,
                 Participation.of(histogram.entrySet().stream()
@@ -141,13 +155,11 @@ final class TrainingRun extends QuietEffects {
         if (receipt.outcome() == Receipt.Outcome.COUNTED) {
             Phone phone = phones.get(receipt.client());
             int samples = phone.device.examples().length;
-            // A stale update moves the present model by its own change, and by less the older it is.
-            float weight = samples / (1f + requireNonNull(receipt.staleness()));
+            // The weights of the Python package: each change counts by the iteration, and less the older it is.
+            float weight = samples / (1f + requireNonNull(receipt.staleness())) / phone.iterations;
             sum.add(local, weight);
-            if (phone.downloaded != global) {
-                sum.add(phone.downloaded, -weight);
-                sum.add(global, samples);
-            }
+            sum.add(phone.downloaded, -weight);
+            summedIterations += (float) samples * phone.iterations;
             summedSamples += samples;
             pendingSeconds += now - phone.workingSince;
         }
@@ -156,8 +168,10 @@ final class TrainingRun extends QuietEffects {
     @Override
     public void closed(RoundView round) {
         if (round.state() == RoundState.COMPLETED) {
-            global = new CharacterModel();
-            global.add(sum, 1 / summedSamples);
+            CharacterModel next = new CharacterModel();
+            next.copyFrom(global);
+            next.add(sum, summedIterations / summedSamples / summedSamples);
+            global = next;
             countedSeconds += pendingSeconds;
             if (Double.isInfinite(minutesToLater)) {
                 double accuracy = global.accuracy(population.heldOut());
@@ -168,6 +182,7 @@ final class TrainingRun extends QuietEffects {
         }
         sum = new CharacterModel();
         summedSamples = 0;
+        summedIterations = 0;
         pendingSeconds = 0;
     }
 
@@ -182,6 +197,7 @@ final class TrainingRun extends QuietEffects {
         private boolean working;
         private double workingSince;
         private CharacterModel downloaded = global;
+        private int iterations;
 
         Phone(Device device) {
             this.device = device;
@@ -238,6 +254,7 @@ final class TrainingRun extends QuietEffects {
             workingSince = now;
             int mine = departures;
             downloaded = global;
+            iterations = assignment.iterationNum();
             double training = assignment.iterationNum()
                     * settings.batchSize()
                     / device.speed().samplesPerSecond();

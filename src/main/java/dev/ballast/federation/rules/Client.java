@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A registered client. */
 public final class Client {
+    /** A client that is late this many times in a row is named. */
+    public static final int HABITUALLY_LATE = 3;
+
     /** As it is stored: a speed that is not declared is 0. */
     public record Profile(
             @Nullable String deviceType,
@@ -71,7 +74,7 @@ public final class Client {
     }
 
     /** Its part in rounds. The samples that it reported stand in for the size of its data when it declares none. */
-    public record Service(int lastRound, int counted, int reportedSamples) {}
+    public record Service(int lastRound, int counted, int reportedSamples, int lateInARow) {}
 
     /** Why a round did not choose it. */
     public record PassedOver(int round, String reason) {}
@@ -107,7 +110,7 @@ public final class Client {
                 Profile.of(ClientInfo.NONE),
                 federation.settings().admits(Map.of()),
                 new Presence(ClientState.IDLE, now.toEpochMilli(), 0, 0),
-                new Service(0, 0, 0),
+                new Service(0, 0, 0, 0),
                 ClientStatistics.startingAt(federation.round()),
                 null);
     }
@@ -169,15 +172,24 @@ public final class Client {
     void assign(int round, Instant now) {
         become(ClientState.TRAINING, now);
         passedOver = null;
-        service = new Service(round, service.counted(), service.reportedSamples());
+        service = new Service(round, service.counted(), service.reportedSamples(), service.lateInARow());
         statistics = statistics.chosenIn(round);
+    }
+
+    void missRound() {
+        service = new Service(lastRound(), service.counted(), service.reportedSamples(), service.lateInARow() + 1);
+    }
+
+    boolean keepsBeingLate() {
+        return service.lateInARow() >= HABITUALLY_LATE;
     }
 
     void learn(TrainingResult result, boolean counted, double secondsPerIteration) {
         service = new Service(
                 lastRound(),
                 service.counted() + (counted ? 1 : 0),
-                Math.max(service.reportedSamples(), requireNonNullElse(result.samples(), 0)));
+                Math.max(service.reportedSamples(), requireNonNullElse(result.samples(), 0)),
+                counted ? 0 : service.lateInARow());
         statistics = statistics.withReport(secondsPerIteration);
         Double loss = result.loss();
         if (loss != null) {
@@ -186,12 +198,23 @@ public final class Client {
         }
     }
 
-    Candidate candidate(Instant now) {
-        Integer samples = profile.samples();
-        if ((samples == null || samples == 0) && service.reportedSamples() > 0) {
-            samples = service.reportedSamples();
+    /** The size of its data, as it declared it or else as it has reported it. */
+    @Nullable
+    Integer samples() {
+        Integer declared = profile.samples();
+        if ((declared == null || declared == 0) && service.reportedSamples() > 0) {
+            return service.reportedSamples();
         }
+        return declared;
+    }
+
+    Candidate candidate(Instant now) {
         return new Candidate(
-                id, samples, profile.computeCapacity(), profile.bandwidth(), presence.stayingSeconds(now), statistics);
+                id,
+                samples(),
+                profile.computeCapacity(),
+                profile.bandwidth(),
+                presence.stayingSeconds(now),
+                statistics);
     }
 }

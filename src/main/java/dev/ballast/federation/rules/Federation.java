@@ -152,6 +152,11 @@ public class Federation {
         }
     }
 
+    void awaitModelOf(Round completed) {
+        awaitedRound = completed.number();
+        settle(false);
+    }
+
     void stopAwaiting(boolean roundOpen) {
         awaitedRound = null;
         settle(roundOpen);

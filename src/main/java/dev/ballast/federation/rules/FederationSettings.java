@@ -3,10 +3,14 @@ package dev.ballast.federation.rules;
 import dev.ballast.federation.selection.SelectorKind;
 import dev.ballast.federation.selection.Workload;
 import dev.ballast.platform.Words;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** A job's settings with every default filled in. The request that declares it describes each. */
@@ -37,15 +41,23 @@ public record FederationSettings(
         Duration modelDeadline,
         @Nullable String initialModel,
         @Nullable Integer concurrency,
-        int maxStaleness) {
+        int maxStaleness,
+
+        @Schema(description = "The settings that were not named, and so follow the others or what the job does")
+        Set<String> automatic) {
 
     public static final Duration MODEL_DEADLINE = Duration.ofMinutes(10);
 
-    /** Settings that were stored without a model deadline get the default, and so equal their own declaration. */
+    public static final String AWAIT_MODEL = "awaitModel";
+    public static final String TARGET_SOURCE = "targetSource";
+
+    /** Fills in what settings of earlier formats lack. */
     public FederationSettings {
         if (modelDeadline == null) {
             modelDeadline = MODEL_DEADLINE;
         }
+        automatic = Collections.unmodifiableSet(
+                new TreeSet<>(automatic == null ? Set.of(AWAIT_MODEL, TARGET_SOURCE) : automatic));
     }
 
     /** Who knows which clients are there. */
@@ -77,7 +89,42 @@ public record FederationSettings(
         return Math.min(minClients, clientsPerRound);
     }
 
+    /** These settings, with what the job had turned on by itself under the earlier ones. */
+    public FederationSettings succeeding(FederationSettings before) {
+        return with(
+                Goal.UNCHANGED,
+                automatic.contains(TARGET_SOURCE) ? before.targetSource : targetSource,
+                awaitModel || (automatic.contains(AWAIT_MODEL) && before.awaitModel));
+    }
+
+    /** For a job that turns out to have an aggregator. */
+    FederationSettings withModels() {
+        boolean awaits = awaitModel || (automatic.contains(AWAIT_MODEL) && driver == Driver.CLIENTS);
+        return with(Goal.UNCHANGED, targetSource, awaits);
+    }
+
+    /** For a job that turns out to evaluate. An evaluation that lacks the targets' figures cannot take them over. */
+    FederationSettings withEvaluation(Evaluation posted) {
+        boolean judges = (targetLoss == null && targetAccuracy == null)
+                || (targetLoss != null && posted.loss() != null)
+                || (targetAccuracy != null && posted.accuracy() != null);
+        return judges && automatic.contains(TARGET_SOURCE)
+                ? with(Goal.UNCHANGED, TargetSource.EVALUATION, awaitModel)
+                : this;
+    }
+
+    /** Whether there is somebody who holds the model, and whose first evaluation would take over the targets. */
+    boolean mayStartEvaluating() {
+        return automatic.contains(TARGET_SOURCE)
+                && targetSource == TargetSource.TRAINING
+                && (awaitModel || driver == Driver.FRAMEWORK);
+    }
+
     FederationSettings with(Goal goal) {
+        return with(goal, targetSource, awaitModel);
+    }
+
+    private FederationSettings with(Goal goal, TargetSource source, boolean awaits) {
         return new FederationSettings(
                 clientsPerRound,
                 overSelection,
@@ -86,7 +133,7 @@ public record FederationSettings(
                 goal.rounds() == null ? rounds : goal.rounds(),
                 goal.targetLoss() == null ? targetLoss : goal.targetLoss(),
                 goal.targetAccuracy() == null ? targetAccuracy : goal.targetAccuracy(),
-                targetSource,
+                source,
                 maxEmptyRounds,
                 roundDeadline,
                 startDeadline,
@@ -101,11 +148,12 @@ public record FederationSettings(
                 batchSize,
                 modelMegabytes,
                 driver,
-                awaitModel,
+                awaits,
                 modelDeadline,
                 initialModel,
                 concurrency,
-                maxStaleness);
+                maxStaleness,
+                automatic);
     }
 
     /** The clients that a round starts. The margin keeps 10 x 1.1, which is 11.000000000000002, from being 12. */

@@ -3,11 +3,14 @@ package dev.ballast.federation.rules;
 import dev.ballast.federation.selection.Candidate;
 import dev.ballast.federation.selection.Pick;
 import dev.ballast.federation.selection.Selection;
+import dev.ballast.federation.selection.SelectorKind;
 import dev.ballast.federation.selection.Situation;
 import dev.ballast.federation.selection.Timing;
+import dev.ballast.platform.Words;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -54,6 +57,18 @@ final class Places {
                 && (settings().asynchronous() ? !tooStale(assignment) : assignment.round() == federation.round());
     }
 
+    /**
+     * Over-selection cuts off the slowest clients, and would do so every time. So BALANCED waits for one that was late
+     * before, until it has shown that it misses the deadline too.
+     */
+    boolean holdOneForALateClient() {
+        return settings().selector() == SelectorKind.BALANCED
+                && !settings().asynchronous()
+                && federation.training() > 0
+                && clientsOf(records.training()).stream()
+                        .anyMatch(client -> client.service().lateInARow() > 0 && !client.keepsBeingLate());
+    }
+
     /** The rounds that have completed since it was given. */
     int staleness(Assignment assignment) {
         return settings().asynchronous()
@@ -87,6 +102,28 @@ final class Places {
                 .toList();
         records.saveAssignments(overdue);
         return overdue.stream().map(Assignment::client).toList();
+    }
+
+    /** A round has closed without these clients. */
+    void noteLate(List<String> ids) {
+        Collection<Client> late = records.clients(ids).values();
+        late.forEach(Client::missRound);
+        records.saveClients(late);
+        List<String> habitual = late.stream()
+                .filter(client -> client.service().lateInARow() == Client.HABITUALLY_LATE)
+                .map(Client::id)
+                .toList();
+        if (!habitual.isEmpty()) {
+            effects.record(
+                    "CLIENTS_LATE",
+                    "The model lacks the last %d updates of %s, which came too late"
+                            .formatted(Client.HABITUALLY_LATE, Words.naming("client", habitual)));
+        }
+    }
+
+    private Collection<Client> clientsOf(List<Assignment> assignments) {
+        return records.clients(assignments.stream().map(Assignment::client).toList())
+                .values();
     }
 
     private Assignment tally(Assignment from, Assignment to) {

@@ -57,7 +57,7 @@ public final class Results {
         } else if (result.samples() != null && result.samples() == 0) {
             receipt = fail(assignment, TrainingResult.failure(number, "it trained on no samples"));
         } else if (places.wanted(assignment)) {
-            receipt = count(assignment, client, result);
+            receipt = count(assignment, client, result.withSamples(client.samples()));
         } else {
             receipt = takeLate(assignment, client, result);
         }
@@ -92,7 +92,10 @@ public final class Results {
                 ? places.move(assignment, assignment.becoming(AssignmentState.TRAINING, null))
                 : assignment;
         Assignment counted = places.move(live, live.counted(result, round.number(), places.staleness(live)));
-        round.add(result);
+        // A client that has never said how much data it has weighs as the samples that it was asked to train on.
+        round.add(
+                result,
+                (double) assignment.iterationNum() * federation.settings().batchSize());
         learn(client, assignment, result, true);
         if (assignment.exploited() && result.loss() != null) {
             round.addUtility(workload()

@@ -113,15 +113,16 @@ public class Round {
         }
     }
 
-    void add(TrainingResult result) {
+    void add(TrainingResult result, double weightWithoutSamples) {
+        double weight = result.samples() == null ? weightWithoutSamples : result.samples();
         samples += requireNonNullElse(result.samples(), 0);
         if (result.loss() != null) {
-            lossSum += result.weight() * result.loss();
-            lossWeight += result.weight();
+            lossSum += weight * result.loss();
+            lossWeight += weight;
         }
         if (result.accuracy() != null) {
-            accuracySum += result.weight() * result.accuracy();
-            accuracyWeight += result.weight();
+            accuracySum += weight * result.accuracy();
+            accuracyWeight += weight;
         }
     }
 

@@ -30,6 +30,16 @@ public final class Rounds {
         return records.round(federation.round()).filter(Round::isOpen);
     }
 
+    Optional<Round> lastCompleted() {
+        for (int number = federation.round(); number > 0; number--) {
+            Optional<Round> round = records.round(number).filter(found -> found.state() == RoundState.COMPLETED);
+            if (round.isPresent()) {
+                return round;
+            }
+        }
+        return Optional.empty();
+    }
+
     /** Does whatever the changes so far call for. */
     public void advance() {
         current().ifPresent(round -> {
@@ -72,6 +82,7 @@ public final class Rounds {
         federation.closeRound(round);
         boolean goesOn = settings().asynchronous() && !federation.hasAllRounds();
         List<String> missing = goesOn ? places.releaseStale() : places.releaseAll();
+        places.noteLate(missing);
         RoundView view = round.view();
         effects.closed(view);
         effects.record(
@@ -113,6 +124,7 @@ public final class Rounds {
 
     public void evaluate(Round round, Evaluation evaluation) {
         round.evaluate(evaluation);
+        federation.configure(settings().withEvaluation(evaluation));
         if (settings().targetSource() == FederationSettings.TargetSource.EVALUATION) {
             endAtTarget(round);
         }
@@ -136,9 +148,7 @@ public final class Rounds {
     }
 
     void closeIfFull() {
-        current()
-                .filter(round -> round.hasTarget() && !federation.awaitsModel())
-                .ifPresent(this::close);
+        current().filter(round -> !federation.awaitsModel() && isFull(round)).ifPresent(this::close);
     }
 
     /** The job has one deadline, which bounds whatever it waits for now. */
@@ -152,9 +162,13 @@ public final class Rounds {
         }
     }
 
-    /** A round that meets the target ends the job only once its model is safe. */
+    /**
+     * A round that meets the target ends the job only once its model is safe. The first round's training figures do
+     * not end a job whose first evaluation, which may contradict them, has had no time to come.
+     */
     void endAtTarget(Round round) {
-        if (!federation.awaitsModelOf(round)) {
+        boolean tooEarly = federation.completedRounds() == 1 && settings().mayStartEvaluating();
+        if (!federation.awaitsModelOf(round) && !tooEarly) {
             settings()
                     .targetMetBy(round.view())
                     .ifPresent(met -> end(FederationState.FINISHED, "in round " + round.number() + ", " + met));
@@ -174,7 +188,11 @@ public final class Rounds {
         boolean noneCanCome =
                 settings().driver() == Driver.FRAMEWORK && (!settings().asynchronous() || round.chosen() > 0);
         boolean idle = federation.training() == 0 && federation.state() == FederationState.RUNNING;
-        return round.hasTarget() || (idle && (round.hasQuorum() || noneCanCome));
+        return isFull(round) || (idle && (round.hasQuorum() || noneCanCome));
+    }
+
+    private boolean isFull(Round round) {
+        return round.hasTarget() && !places.holdOneForALateClient();
     }
 
     private boolean canStart() {

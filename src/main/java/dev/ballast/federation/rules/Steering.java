@@ -2,6 +2,7 @@ package dev.ballast.federation.rules;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.util.List;
 
 /** The rules for what a job's owner and its aggregator decide: its settings, its models, and when it runs. */
 public final class Steering {
@@ -17,7 +18,12 @@ public final class Steering {
         this.enrolment = enrolment;
     }
 
-    public void configure(FederationSettings settings) {
+    /** {@code changed} names the settings whose values differ from the job's. */
+    public void configure(FederationSettings settings, List<String> changed) {
+        if (changed.isEmpty()) {
+            federation.configure(settings);
+            return;
+        }
         FederationSettings before = federation.settings();
         String job = federation.job();
         if (federation.state().ended()) {
@@ -39,7 +45,9 @@ public final class Steering {
             enrolment.refilter(settings);
         }
         federation.configure(settings);
-        effects.record("FEDERATION_CHANGED", "The federation's settings changed, to " + settings.inWords());
+        effects.record(
+                "FEDERATION_CHANGED",
+                "The federation's " + String.join(", ", changed) + " changed; it has " + settings.inWords());
         if (federation.awaitsModel() && !settings.awaitModel()) {
             stopAwaiting();
         } else if (federation.state() != FederationState.RUNNING) {
@@ -71,6 +79,21 @@ public final class Steering {
             rounds.endAtTarget(round);
             rounds.advance();
         }
+        expectModels();
+    }
+
+    /** From now on nobody starts without the latest round's model, unless the job's owner turned that off. */
+    public void expectModels() {
+        FederationSettings settings = federation.settings().withModels();
+        if (federation.state().ended() || settings.equals(federation.settings())) {
+            return;
+        }
+        federation.configure(settings);
+        effects.record("FEDERATION_CHANGED", "The federation has an aggregator, and now waits for each round's model");
+        rounds.lastCompleted().filter(round -> round.view().model() == null).ifPresent(round -> {
+            federation.awaitModelOf(round);
+            rounds.restartDeadline();
+        });
     }
 
     /** No client is given work and no deadline runs. Work that is under way still counts. */

@@ -1,7 +1,5 @@
 package dev.ballast.federation.rules;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.constraints.DecimalMax;
@@ -34,7 +32,7 @@ public record TrainingResult(
 
         @Schema(
                 description =
-                        "The samples behind the update: this result's weight in the round's means; 1 by default. 0 is a failure")
+                        "The samples behind the update: this result's weight in the round's means; by default those that the client registered. 0 is a failure")
         @Min(0)
         @Nullable
         Integer samples,
@@ -65,7 +63,10 @@ public record TrainingResult(
         return new TrainingResult(round, null, null, null, null, null, null, why);
     }
 
-    double weight() {
-        return requireNonNullElse(samples, 1);
+    /** With the client's known samples, if it states none itself. */
+    TrainingResult withSamples(@Nullable Integer known) {
+        return samples != null || known == null || known == 0
+                ? this
+                : new TrainingResult(round, loss, lossRms, accuracy, known, seconds, iterations, failure);
     }
 }

@@ -45,8 +45,12 @@ public record Timing(Workload workload, double calibration, double typicalSecond
         int base = workload.iterations();
         double fitting = (paceSeconds - workload.transferSeconds(client)) / secondsPerIteration(client);
         double onePass = Math.ceil(workload.samples(client) / workload.batchSize());
-        double most = Math.min((double) LARGEST_RISE * base, Math.max(base, onePass));
+        double most = Math.min(mostIterations(), Math.max(base, onePass));
         return (int) Math.max(Math.ceil((double) base / LARGEST_CUT), Math.min(Math.rint(fitting), most));
+    }
+
+    int mostIterations() {
+        return LARGEST_RISE * workload.iterations();
     }
 
     double seconds(Candidate client) {

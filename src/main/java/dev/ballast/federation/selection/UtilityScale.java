@@ -22,8 +22,13 @@ public record UtilityScale(double clip, double low, double range, double preferr
     }
 
     double score(double utility, int round, int reportedRound, double seconds) {
+        return score(utility, round, reportedRound) * penalty(seconds);
+    }
+
+    /** Without the penalty for being slow. */
+    double score(double utility, int round, int reportedRound) {
         double staleness = Math.sqrt(0.1 * Math.log(round) / reportedRound);
-        return (Math.max(0, Math.min(utility, clip) - low) / range + staleness) * penalty(seconds);
+        return Math.max(0, Math.min(utility, clip) - low) / range + staleness;
     }
 
     double penalty(double seconds) {

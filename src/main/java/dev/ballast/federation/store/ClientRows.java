@@ -44,7 +44,8 @@ public class ClientRows {
             "loss",
             "loss_rms",
             "seconds_per_iteration",
-            "passed_over");
+            "passed_over",
+            "late_in_a_row");
     private static final String COLUMNS = String.join(", ", VALUES);
     private static final String SELECT = "select " + COLUMNS + ", id from federation_client where job = ?";
     private static final String INSERT = "insert into federation_client (" + COLUMNS + ", job, id) values ("
@@ -110,6 +111,20 @@ public class ClientRows {
                 limit);
     }
 
+    /** By id, those that keep being late and were chosen in this round or a later one. */
+    public List<String> habituallyLate(String job, int sinceRound) {
+        return jdbc
+                .query(
+                        "select id from federation_client where job = ? and late_in_a_row >= ? and last_round >= ? and admitted = true",
+                        (row, number) -> row.getString(1),
+                        job,
+                        Client.HABITUALLY_LATE,
+                        sinceRound)
+                .stream()
+                .sorted()
+                .toList();
+    }
+
     public List<Group> census(String job) {
         return jdbc.query(
                 "select state, admitted, count(*) from federation_client where job = ? group by job, state, admitted",
@@ -167,6 +182,7 @@ public class ClientRows {
             statistics.lossRms(),
             statistics.secondsPerIteration(),
             new SqlParameterValue(Types.VARCHAR, passedOver == null ? null : passedOver.reason()),
+            service.lateInARow(),
             job,
             client.id()
         };
@@ -176,7 +192,7 @@ public class ClientRows {
     private static Client read(ResultSet row, int number) throws SQLException {
         String passedOver = row.getString(22);
         return new Client(
-                row.getString(23),
+                row.getString(24),
                 new Client.Profile(
                         row.getString(1),
                         row.getDouble(2),
@@ -186,7 +202,7 @@ public class ClientRows {
                 row.getBoolean(6),
                 new Client.Presence(
                         ClientState.valueOf(row.getString(7)), row.getLong(9), row.getLong(10), row.getInt(11)),
-                new Client.Service(row.getInt(12), row.getInt(13), row.getInt(14)),
+                new Client.Service(row.getInt(12), row.getInt(13), row.getInt(14), row.getInt(23)),
                 new ClientStatistics(
                         row.getInt(15),
                         row.getInt(16),

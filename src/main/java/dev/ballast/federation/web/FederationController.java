@@ -19,6 +19,7 @@ import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PatchMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.PutMapping;
@@ -46,14 +47,22 @@ class FederationController {
     }
 
     @Operation(summary = "Declare a federation", description = """
-                    Or replace its settings; the open round keeps its target, quorum and deadline. A round lasts \
+                    Or replace its settings. A job keeps its `rounds`, its targets and its settings for models if they are \
+                    left out, and the open round keeps its target, quorum and deadline. A round lasts \
                     `roundDeadline` (10m) at most. The job fails if no round can start for `startDeadline` (1d). A client \
                     that is silent for `clientLease` (2m) is offline. Waiting clients ask about every `pollInterval` (10s). \
                     With `awaitModel`, the job fails if a model takes longer than `modelDeadline` (10m).""")
     @Conflicts("The job has ended, or would change its driver or between synchronous and asynchronous rounds")
     @PutMapping
     FederationView declare(@PathVariable String job, @Valid @RequestBody FederationRequest request) {
-        return federations.declare(job, request.withDefaults());
+        return federations.declare(job, request);
+    }
+
+    @Operation(summary = "Change some of a federation's settings", description = "What is left out stays as it is.")
+    @Conflicts("The job has ended, or would change its driver or between synchronous and asynchronous rounds")
+    @PatchMapping
+    FederationView amend(@PathVariable String job, @Valid @RequestBody FederationRequest changes) {
+        return federations.amend(job, changes);
     }
 
     @Operation(summary = "Show a federation", description = "With its latest round, and the clients that it waits for.")
@@ -151,7 +160,8 @@ class FederationController {
 
     @Operation(
             summary = "Record a round's evaluation",
-            description = "The averaged model's figures. With `targetSource` EVALUATION they can end the job.")
+            description =
+                    "The averaged model's figures. Unless `targetSource` was set to TRAINING, they can end the job.")
     @Conflicts("The round is still open")
     @PutMapping("/rounds/{round}/evaluation")
     RoundView evaluate(@PathVariable String job, @PathVariable int round, @Valid @RequestBody Evaluation evaluation) {

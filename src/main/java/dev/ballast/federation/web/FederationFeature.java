@@ -3,6 +3,7 @@ package dev.ballast.federation.web;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.federation.rules.Client;
 import dev.ballast.federation.rules.FederationSettings;
 import dev.ballast.federation.rules.FederationState;
 import dev.ballast.federation.rules.RoundState;
@@ -26,6 +27,9 @@ import org.springframework.stereotype.Component;
 /** A federation's line in the job list, and its gauges. */
 @Component
 class FederationFeature implements Feature {
+    /** A late client that has not been chosen for this many rounds is taken to have gone. */
+    private static final int RECENT_ROUNDS = 100;
+
     private final FederationStore store;
     private final FederationViews views;
     private final Clock clock;
@@ -133,11 +137,12 @@ class FederationFeature implements Feature {
             return "waiting for the framework to open round " + (round == null ? 1 : round.number() + 1);
         }
         if (round != null) {
-            return view.clients().idle() + " of " + Words.count(view.settings().clientsToResume(), "client")
-                    + " have come back";
+            return "resuming, with " + view.clients().idle() + " of "
+                    + Words.count(view.settings().clientsToResume(), "client") + " back";
         }
         int admitted = view.clients().registered() - view.clients().excluded();
-        return admitted + " of " + Words.count(view.settings().minClients(), "client") + " have registered";
+        return admitted + " of " + Words.count(view.settings().minClients(), "client")
+                + (view.settings().minClients() == 1 ? " has" : " have") + " registered";
     }
 
     private List<String> concerns(FederationView view) {
@@ -154,6 +159,12 @@ class FederationFeature implements Feature {
         if (round == null && view.clients().excluded() > 0) {
             concerns.add(
                     "the label filter excludes " + Words.count(view.clients().excluded(), "client"));
+        }
+        List<String> late =
+                round == null ? List.of() : store.clients().habituallyLate(view.job(), round.number() - RECENT_ROUNDS);
+        if (!late.isEmpty()) {
+            concerns.add("the model lacks the data of %s, late %d times in a row or more; raise %s"
+                    .formatted(Words.naming("client", late), Client.HABITUALLY_LATE, cureForLateness(view.settings())));
         }
         Instant now = clock.instant();
         Duration left = Duration.between(now, requireNonNullElse(view.deadline(), now));
@@ -177,6 +188,13 @@ class FederationFeature implements Feature {
             }
         }
         return concerns;
+    }
+
+    private static String cureForLateness(FederationSettings settings) {
+        if (settings.asynchronous()) {
+            return "maxStaleness";
+        }
+        return settings.overSelection() > 1 ? "roundDeadline, or set overSelection to 1" : "roundDeadline";
     }
 
     /** A framework works between its rounds, so it gets half of its deadline, as an aggregator does. */

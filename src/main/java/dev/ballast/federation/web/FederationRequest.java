@@ -14,19 +14,25 @@ import jakarta.validation.constraints.DecimalMax;
 import jakarta.validation.constraints.DecimalMin;
 import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.Min;
-import jakarta.validation.constraints.NotNull;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The body that declares a federation. */
+/** The body that declares a federation, or changes some of its settings. */
 public record FederationRequest(
-        @Schema(description = "The target: a round closes at this many results") @NotNull @Min(1) @Max(100_000)
+        @Schema(description = "The target: a round closes at this many results. A PUT must give it")
+        @Min(1)
+        @Max(100_000)
+        @Nullable
         Integer clientsPerRound,
 
-        @Schema(description = "A round starts this many times the target; 1.3 by default")
+        @Schema(
+                description =
+                        "A round starts this many times the target; by default 1 for BALANCED, and 1.3 for the others")
         @DecimalMin("1")
         @DecimalMax("10")
         @Nullable
@@ -57,7 +63,9 @@ public record FederationRequest(
         @Nullable
         Double targetAccuracy,
 
-        @Schema(description = "Holds the targets against the clients' results (the default) or posted evaluations")
+        @Schema(
+                description =
+                        "Holds the targets against the clients' results or posted evaluations; by default the results, until an evaluation is posted")
         @Nullable
         TargetSource targetSource,
 
@@ -91,7 +99,10 @@ public record FederationRequest(
         @Nullable
         Integer iterations,
 
-        @Schema(description = "Fits each client's count to its speed; on by default for BALANCED only") @Nullable
+        @Schema(
+                description =
+                        "Fits each client's count to its speed; off by default. The aggregator must then divide each change by its iterations")
+        @Nullable
         Boolean adaptIterations,
 
         @Schema(description = "Samples in a mini-batch, for predictions; 32 by default") @Min(1) @Nullable
@@ -106,7 +117,10 @@ public record FederationRequest(
         @Schema(description = "CLIENTS register and poll (the default), or a FRAMEWORK offers candidates") @Nullable
         Driver driver,
 
-        @Schema(description = "After a round, nobody starts until its model is published; off by default") @Nullable
+        @Schema(
+                description =
+                        "After a round, nobody starts until its model is published; by default once the job names or publishes a model")
+        @Nullable
         Boolean awaitModel,
 
         @Nullable Duration modelDeadline,
@@ -132,6 +146,9 @@ public record FederationRequest(
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(10);
 
     public FederationSettings withDefaults() {
+        if (clientsPerRound == null) {
+            throw Refusal.invalid("clientsPerRound is required; give the number of results that complete a round");
+        }
         refuseContradictions();
         int least = requireNonNullElse(quorum, (clientsPerRound + 1) / 2);
         if (least > clientsPerRound) {
@@ -150,7 +167,7 @@ public record FederationRequest(
         SelectorKind policy = requireNonNullElse(selector, SelectorKind.BALANCED);
         return new FederationSettings(
                 clientsPerRound,
-                requireNonNullElse(overSelection, 1.3),
+                requireNonNullElse(overSelection, policy == SelectorKind.BALANCED ? 1 : 1.3),
                 least,
                 requireNonNullElse(minClients, clientsPerRound),
                 rounds,
@@ -167,15 +184,38 @@ public record FederationRequest(
                 requireNonNullElse(fairShare, 0.2),
                 Labels.check(labels),
                 requireNonNullElse(iterations, 20),
-                requireNonNullElse(adaptIterations, policy == SelectorKind.BALANCED),
+                requireNonNullElse(adaptIterations, false),
                 requireNonNullElse(batchSize, 32),
                 requireNonNullElse(modelMegabytes, 0.0),
                 requireNonNullElse(driver, Driver.CLIENTS),
-                requireNonNullElse(awaitModel, false),
+                requireNonNullElse(awaitModel, initialModel != null && driver != Driver.FRAMEWORK),
                 duration("modelDeadline", modelDeadline, FederationSettings.MODEL_DEADLINE),
                 initialModel == null ? null : address("initialModel", initialModel),
                 concurrency,
-                concurrency == null ? 0 : requireNonNullElse(maxStaleness, 20));
+                concurrency == null ? 0 : requireNonNullElse(maxStaleness, 20),
+                automatic());
+    }
+
+    /** Those of the settings without a fixed default that were left out. */
+    private Set<String> automatic() {
+        return Map.of(
+                        "overSelection",
+                        overSelection == null,
+                        "quorum",
+                        quorum == null,
+                        "minClients",
+                        minClients == null,
+                        "pollInterval",
+                        pollInterval == null,
+                        FederationSettings.AWAIT_MODEL,
+                        awaitModel == null,
+                        FederationSettings.TARGET_SOURCE,
+                        targetSource == null)
+                .entrySet()
+                .stream()
+                .filter(Map.Entry::getValue)
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
     }
 
     private void refuseContradictions() {

@@ -42,6 +42,14 @@ class ModelController {
     }
 
     @Operation(
+            summary = "Say that the job has an aggregator",
+            description = "The job then waits for each round's model, unless `awaitModel` was set to false.")
+    @PutMapping("/aggregation")
+    FederationView expectModels(@PathVariable String job) {
+        return federations.expectModels(job);
+    }
+
+    @Operation(
             summary = "Ask which round needs its model",
             description = "With `wait`, once a round does or the job has ended.")
     @Conflicts("The job does not have `awaitModel`")

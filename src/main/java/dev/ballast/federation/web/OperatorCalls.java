@@ -3,6 +3,7 @@ package dev.ballast.federation.web;
 import dev.ballast.federation.rules.Effects;
 import dev.ballast.federation.rules.Evaluation;
 import dev.ballast.federation.rules.Federation;
+import dev.ballast.federation.rules.FederationRules;
 import dev.ballast.federation.rules.FederationSettings;
 import dev.ballast.federation.rules.FederationState;
 import dev.ballast.federation.rules.Goal;
@@ -13,6 +14,7 @@ import dev.ballast.federation.store.FederationWriter;
 import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
+import dev.ballast.platform.security.Caller;
 import org.springframework.stereotype.Service;
 
 /** What an operator or an aggregator does to a federated job. */
@@ -32,13 +34,9 @@ public class OperatorCalls {
         this.views = views;
     }
 
-    FederationView declare(String job, FederationSettings settings) {
+    FederationView declare(String job, FederationRequest request) {
         Scope scope = FederationStore.scope(job);
-        if (settings.minClients() > store.properties().maxClients()) {
-            throw Refusal.invalid(
-                    "minClients is %d, but a job may have %d clients; lower it, or raise ballast.federation.max-clients",
-                    settings.minClients(), store.properties().maxClients());
-        }
+        FederationSettings settings = withinLimits(request.withDefaults());
         return jobs.declare(scope, () -> {
             Federation federation = store.federations().findById(job).orElse(null);
             if (federation == null) {
@@ -46,10 +44,41 @@ public class OperatorCalls {
                 Effects effects = writer.effects(scope);
                 effects.setDeadline(settings.startDeadline());
                 effects.record("FEDERATION_DECLARED", "The federation was declared with " + settings.inWords());
-            } else if (!federation.settings().equals(settings)) {
-                writer.of(scope).steering().configure(settings);
+            } else if (federation.state().ended()) {
+                // A program that is run again declares its job again, which only what it names can contradict.
+                configure(writer.of(scope), Redeclaration.patch(federation.settings(), request));
+            } else {
+                configure(writer.of(scope), Redeclaration.put(federation.settings(), request));
             }
             return views.view(federation);
+        });
+    }
+
+    FederationView amend(String job, FederationRequest changes) {
+        return writer.change(job, rules -> {
+            configure(rules, withinLimits(Redeclaration.patch(rules.federation().settings(), changes)));
+            return views.view(rules.federation());
+        });
+    }
+
+    private static void configure(FederationRules rules, FederationSettings settings) {
+        rules.steering()
+                .configure(settings, Redeclaration.changes(rules.federation().settings(), settings));
+    }
+
+    private FederationSettings withinLimits(FederationSettings settings) {
+        if (settings.minClients() > store.properties().maxClients()) {
+            throw Refusal.invalid(
+                    "minClients is %d, but a job may have %d clients; lower it, or raise ballast.federation.max-clients",
+                    settings.minClients(), store.properties().maxClients());
+        }
+        return settings;
+    }
+
+    FederationView expectModels(String job) {
+        return writer.change(job, rules -> {
+            rules.steering().expectModels();
+            return views.view(rules.federation());
         });
     }
 
@@ -101,6 +130,9 @@ public class OperatorCalls {
 
     public FederationView resume(String job, Goal goal) {
         return writer.change(job, rules -> {
+            if (rules.federation().state() == FederationState.PAUSED) {
+                Caller.requireOperator("resume a paused job");
+            }
             rules.steering().resume(goal);
             return views.view(rules.federation());
         });

@@ -196,7 +196,12 @@ class RoundSimulationTest {
                         .isEqualTo(states.size() - Collections.frequency(states, AssignmentState.COUNTED));
                 if (!(federation.settings().asynchronous()
                         && federation.settings().awaitModel())) {
-                    assertThat(round.counted()).isLessThanOrEqualTo(requireNonNullElse(round.target(), CLIENTS));
+                    // Results go on counting while BALANCED waits for a client that was late before.
+                    boolean mayWait = !federation.settings().asynchronous()
+                            && federation.settings().selector() == SelectorKind.BALANCED
+                            && round.number() > 1;
+                    int most = mayWait ? round.chosen() : requireNonNullElse(round.target(), CLIENTS);
+                    assertThat(round.counted()).isLessThanOrEqualTo(most);
                 }
             }
         }

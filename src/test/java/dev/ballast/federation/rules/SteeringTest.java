@@ -92,7 +92,7 @@ class SteeringTest extends FederationServerTest {
         register("a");
         report("a", 1, 1);
 
-        declare("'clientsPerRound': 1");
+        declare("'clientsPerRound': 1, 'awaitModel': false");
 
         assertThat(nextState("a")).isEqualTo("JOIN");
         assertThat(api.get(base + "/aggregation").refused(409)).contains("awaitModel");
@@ -140,7 +140,7 @@ class SteeringTest extends FederationServerTest {
 
         assertThat(resume("").get("emptyRounds").asInt()).isZero();
         assertThat(nextState("a")).isEqualTo("WAIT");
-        assertThat(api.get("/jobs/" + job).text()).contains("1 of 2 clients have come back");
+        assertThat(api.get("/jobs/" + job).text()).contains("1 of 2 clients back");
         assertThat(nextState("b")).isEqualTo("JOIN");
     }
 
