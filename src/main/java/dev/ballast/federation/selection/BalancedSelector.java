@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.ToDoubleFunction;
 import java.util.random.RandomGenerator;
 
@@ -15,7 +16,7 @@ import java.util.random.RandomGenerator;
  *
  * <p>It draws up a shortlist without regard to speed: a share of those who have waited longest, and the rest by Oort's
  * utility times the chance to deliver. A round is as slow as its slowest client, so the shortlist is cut into tiers by
- * speed, and the tiers take turns.
+ * speed, and the round goes to the tier of the one that has waited longest.
  */
 final class BalancedSelector implements Selector {
     private static final double CLIP_QUANTILE = 0.95;
@@ -51,8 +52,10 @@ final class BalancedSelector implements Selector {
             shortlist.add(Pick.because(client, "%s was among the highest", describe(client, situation, scale))
                     .forItsUtility());
         }
+        Optional<Pick> due = shortlist.stream()
+                .min(Comparator.comparingInt(pick -> pick.client().statistics().waitingSince()));
         shortlist.sort(Comparator.comparingDouble(pick -> situation.seconds(pick.client())));
-        int first = (situation.round() - 1) % tiers * count;
+        int first = due.map(pick -> shortlist.indexOf(pick) / count * count).orElse(0);
         double bar = best.stream().mapToDouble(score).min().orElse(0);
         return new Selection(shortlist.subList(first, first + count), new Cutoff(eligible.size(), count, bar, scale));
     }

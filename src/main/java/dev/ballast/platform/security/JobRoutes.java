@@ -42,6 +42,7 @@ final class JobRoutes {
             new Route(POST, "/roster/members/*/drain"),
             new Route(PUT, "/roster/collectives/*/members/*"),
             new Route(PUT, "/federation"),
+            new Route(PUT, "/federation/aggregation"),
             new Route(POST, "/federation/finish"),
             new Route(POST, "/federation/resume"),
             new Route(POST, "/federation/results"),
