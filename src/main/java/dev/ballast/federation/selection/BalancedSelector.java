@@ -54,7 +54,9 @@ final class BalancedSelector implements Selector {
         }
         Optional<Pick> due = shortlist.stream()
                 .min(Comparator.comparingInt(pick -> pick.client().statistics().waitingSince()));
-        shortlist.sort(Comparator.comparingDouble(pick -> situation.seconds(pick.client())));
+        // Were equal times left in the order of the list, the one that is due would lean to the quicker tier.
+        shortlist.sort(Comparator.comparing(
+                Pick::client, Comparator.comparingDouble(situation::seconds).thenComparing(Candidate::id)));
         int first = due.map(pick -> shortlist.indexOf(pick) / count * count).orElse(0);
         double bar = best.stream().mapToDouble(score).min().orElse(0);
         return new Selection(shortlist.subList(first, first + count), new Cutoff(eligible.size(), count, bar, scale));
@@ -114,7 +116,9 @@ final class BalancedSelector implements Selector {
     private static double score(Candidate client, Situation situation, UtilityScale scale) {
         double utility = utility(client, situation, scale.unexploredLoss());
         int reportedRound = Math.max(1, client.statistics().reportedRound());
-        return scale.score(utility, situation.round(), reportedRound) * chanceToDeliver(client, situation) / (1 + COST_OF_A_TURN * client.statistics().chosen());
+        return scale.score(utility, situation.round(), reportedRound)
+                * chanceToDeliver(client, situation)
+                / (1 + COST_OF_A_TURN * client.statistics().chosen());
     }
 
     private static double utility(Candidate client, Situation situation, double unexploredLoss) {
