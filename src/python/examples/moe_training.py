@@ -12,7 +12,6 @@ import json
 import tempfile
 import time
 import uuid
-from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -70,7 +69,7 @@ class ExpertLayer(torch.nn.Module):  # type: ignore[misc]
 
 
 class Trainer:
-    def __init__(self, job: str, lead_steps: int = 10) -> None:
+    def __init__(self, job: str) -> None:
         torch.manual_seed(1)
         self.layers = [ExpertLayer() for _ in range(LAYERS)]
         self.head = torch.nn.Linear(WIDTH, CLASSES)
@@ -78,18 +77,7 @@ class Trainer:
         self.centres = torch.randn(CLASSES, WIDTH)
         self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=LEARNING_RATE)
         weights = [[layer.weights] for layer in self.layers]
-        self.experts = TorchExperts(Client(), job, weights, self.optimizer, lead_steps=lead_steps, report_interval=0.5)
-
-    def start(self, checkpoint: Path | None = None) -> None:
-        saved = torch.load(checkpoint) if checkpoint else None
-        if saved:
-            self.model.load_state_dict(saved["model"])
-            self.optimizer.load_state_dict(saved["optimizer"])
-        self.experts.start(saved["experts"] if saved else None)
-
-    def save(self, checkpoint: Path) -> None:
-        parts = {"model": self.model, "optimizer": self.optimizer, "experts": self.experts}
-        torch.save({name: part.state_dict() for name, part in parts.items()}, checkpoint)
+        self.experts = TorchExperts(Client(), job, weights, self.optimizer, report_interval=0.5)
 
     def batch(self, step: int) -> tuple[torch.Tensor, torch.Tensor]:
         dice = torch.Generator().manual_seed(step)
@@ -126,7 +114,7 @@ def run_rank(rank: int, job: str, meeting_place: str) -> None:
     torch.set_num_threads(1)
     trainer, result = Trainer(job), dict[str, float]()
     with trainer.experts:
-        trainer.start()
+        trainer.experts.start()
         give_up_at, last_step = time.monotonic() + LONGEST_SECONDS, None
         for step in itertools.count():
             # Only to show what a rearrangement does.

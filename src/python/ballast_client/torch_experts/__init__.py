@@ -1,100 +1,169 @@
 """Expert balancing for a torch trainer: it moves experts with their optimiser state, and keeps their copies equal."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
 from ballast_client.client import BallastError, Client, job_path
-from ballast_client.experts import Assignment, ExpertRank, Fetch, Layer, Send
+from ballast_client.experts import Assignment, ExpertRank, Layer
 from ballast_client.experts.loads import Counts
+from ballast_client.torch_experts._layers import ExpertLayers
+from ballast_client.torch_experts._replicas import Replicas, find_replicas, gather
+from ballast_client.torch_experts._shards import Group
+from ballast_client.torch_experts._slots import Row, row_of
+from ballast_client.torch_experts._weights import ByLayer, ExpertWeights
+
+_STEPS_BETWEEN_COMPARISONS = 100
+_NO_PLACEMENT = (
+    "the run resumes, but nothing says which expert each slot holds; save experts.state_dict() in the checkpoint and "
+    "pass it to start(), or call start(unmoved=True) if its experts were never moved"
+)
+
+
+@dataclass(frozen=True)
+class _Order:
+    """What a leader tells its replicas at each step."""
+
+    rows: dict[int, Row] | None = None
+    wants_counts: bool = False
+    failure: str | None = None
 
 
 class TorchExperts:
-    """One rank's experts. All ranks of `group`, the expert-parallel one, make the same calls at the same steps.
+    """One rank's experts. All ranks of the job make the same calls at the same steps.
 
-    `weights` has the parameters of each layer that the job declares, none for a dense one. The first dimension of each
-    is this rank's slots. They change in place, so the model and the optimiser keep their references.
+    `weights` has the parameters of each layer that the job declares: none for a dense one, or one of another pipeline
+    stage. Their first dimension is the slots, and they may be DTensors. `masters` has their master weights, in the same
+    order. They change in place, so the model and `optimizer`, which may be a list, keep their references.
+
+    `group` is the expert-parallel group. `replica_group` has the ranks with this one's place in the other such groups.
+    If that is left out, all ranks of the world must call `start`, which finds it.
     """
 
     def __init__(
         self,
         client: Client,
         job: str,
-        weights: Sequence[Sequence[torch.Tensor]],
-        optimizer: torch.optim.Optimizer,
+        weights: ByLayer,
+        optimizer: Any,
         *,
-        group: Any = None,
-        lead_steps: int = 100,
+        masters: ByLayer | None = None,
+        group: Group | None = None,
+        replica_group: Group | None = None,
+        lead_steps: int = 10,
         report_interval: float = 5.0,
     ) -> None:
-        self.layers: dict[int, Layer] = {}
-        """By index, what this rank's slots hold and the map to route by."""
         self.experts_received = 0
-        self._client, self._job, self._weights, self._optimizer = client, job, weights, optimizer
+        self._client, self._job = client, job
+        self._lead_steps, self._report_interval = lead_steps, report_interval
         self._group = dist.group.WORLD if group is None else group
-        self._rank, self._ranks = dist.get_rank(self._group), dist.get_world_size(self._group)
-        self._ballast = ExpertRank(
-            client,
-            job,
-            self._rank,
-            stage=self._check_sources,
-            switch=self._switch,
-            abort=lambda _: None,
-            lead_steps=lead_steps,
-            report_interval=report_interval,
-        )
+        self._replica_group = replica_group
+        self._replicas = Replicas(replica_group, self._group)
+        self._weights = ExpertWeights(weights, masters, optimizer)
+        self._held = ExpertLayers(self._weights, self._group)
+        self._ballast: ExpertRank | None = None
+        self._live: dict[int, Row] = {}
+        self._saved: Mapping[str, Any] | None = None
+        self._must_be_first_step = False
+        self._steps_to_comparison = 1
+        self._unsent_counts: torch.Tensor | None = None
+        self._collected_at = time.monotonic()
 
-    def start(self, saved: Mapping[str, Any] | None = None) -> None:
+    @property
+    def layers(self) -> dict[int, Layer]:
+        """By index, what this rank's slots hold and the map to route by."""
+        return self._held.layers
+
+    def start(self, saved: Mapping[str, Any] | None = None, *, unmoved: bool = False) -> None:
         """Brings the experts to the live placement. Call it once the weights and the optimiser are loaded.
 
-        `saved` is this rank's `state_dict` from the same checkpoint. Without it, slot p of the whole group is taken to
-        hold expert p mod the number of experts. Either way, each expert's first copy overwrites its others.
+        `saved` is the `state_dict` from the same checkpoint. In a new run, or with `unmoved`, slot p of the whole group
+        holds expert p mod the number of experts. Either way, each expert's first copy overwrites its others.
         """
-        declared = self._client.call("GET", job_path(self._job, "experts"))["ranks"]
-        for ranks, whose in ((declared, f"job {self._job}"), (saved["ranks"] if saved else declared, "the checkpoint")):
-            if ranks != self._ranks:
-                raise BallastError(
-                    f"{whose} has its experts on {ranks} ranks, but {self._ranks} are running; "
-                    "experts do not follow a roster's size, so keep that fixed and give it spares"
-                )
-        live = self._ballast.start()
-        parts = [part for part in live.layers if self._has_weights(part)]
-        held = saved["slots"] if saved else {part.index: self._first_slots(part) for part in parts}
-        everyone: list[Any] = [None] * self._ranks
-        dist.all_gather_object(everyone, (live.version, held), group=self._group)
-        if len({version for version, _ in everyone}) > 1:
-            raise BallastError("the placement changed while the ranks were starting; start them again")
-        for part in parts:
-            self._restore(part, [slots[part.index] for _, slots in everyone])
+        if self._replica_group is None and self._group.size() < dist.get_world_size():
+            found = find_replicas(self._job, self._group, self._weights.fingerprint())
+            self._replicas = Replicas(found, self._group)
+        together = self._replicas.together
+        shape = self._replicas.broadcast(together(self._declared_shape))
+        together(lambda: self._check(shape))
+        initial = [place % shape["experts"] for place in range(shape["slots"])]
+        rows = together(lambda: self._saved_rows(saved or self._saved, initial))
+        self._must_be_first_step = rows is None and not unmoved
+        together(self._check_is_new)
+        live = self._replicas.broadcast(together(self._announce))
+        together(lambda: self._adopt(live))
+        self._held.load(rows or dict.fromkeys(self._weights.layers, initial), self._live)
 
     def state_dict(self) -> dict[str, Any]:
-        """Which expert each slot holds. Save it with this rank's weights and optimiser."""
-        return {"ranks": self._ranks, "slots": {index: list(layer.slots) for index, layer in self.layers.items()}}
+        """Which expert each slot of the whole group holds. Before `start` it is a template to load into."""
+        slots = {str(index): list(self._held.rows.get(index, ())) for index in self._weights.layers}
+        return {"ranks": self._group.size(), "slots": slots}
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Takes the placement of weights that are being loaded, as `torch.distributed.checkpoint` hands it over."""
+        if not self._live:
+            self._saved = saved
+            return
+        rows = self._replicas.together(lambda: self._saved_rows(saved, next(iter(self._live.values()))))
+        if rows is None:
+            raise BallastError("this state was saved before start(), so it has no placement; pass it to start()")
+        # The weights may be loaded after this, so they move at the next step.
+        self._held.assume(rows)
+        self._must_be_first_step = False
 
     def step(self, step: int) -> bool:
-        """Call it before the forward pass, with no gradients pending. True when the experts have moved."""
-        return self._ballast.step(step)
+        """Call it before the forward pass. True when the experts have moved."""
+        if not self._live:
+            raise BallastError("call start() before step()")
+        if self._must_be_first_step and step > 1:
+            raise BallastError(f"the first step is {step}, so {_NO_PLACEMENT}")
+        self._must_be_first_step = False
+        if self._steps_to_comparison == 0:
+            self._steps_to_comparison = _STEPS_BETWEEN_COMPARISONS
+            self._replicas.together(self._held.check_copies)
+        self._steps_to_comparison -= 1
+        before = dict(self._held.rows)
+        if self._ballast is None:
+            self._obey(self._replicas.broadcast())
+        else:
+            self._lead(self._ballast, step)
+        return self._held.rows != before
+
+    def reset_placement(self) -> None:
+        """Puts expert p into slot p until the next `step`, so that the weights can be saved as an ordinary model."""
+        self._held.move({index: [p % (max(row) + 1) for p in range(len(row))] for index, row in self._live.items()})
+
+    def sync_gradients(self) -> None:
+        """Gives all copies of an expert the sum of their gradients. Call it once for each step of the optimiser."""
+        self._held.sync_gradients()
+
+    def clip_grad_norm_(
+        self, parameters: Iterable[torch.Tensor], max_norm: float, *, pipeline_group: Group | None = None
+    ) -> torch.Tensor:
+        """As torch's, over all ranks, but each expert counts once. Call it after `sync_gradients`."""
+        return self._held.clip_gradients(list(parameters), max_norm, pipeline_group)
 
     def report(self, counts: Counts) -> None:
         """Adds this rank's `[layer][expert]` token counts. It never blocks."""
-        self._ballast.report(counts)
+        if self._ballast is not None:
+            self._ballast.report(counts)
+        else:
+            fresh = torch.as_tensor(counts).detach().long()
+            self._unsent_counts = fresh.clone() if self._unsent_counts is None else self._unsent_counts + fresh
 
     def flush(self) -> None:
         """Sends the counts now, and waits until they are committed."""
-        self._ballast.flush()
-
-    @torch.no_grad()  # type: ignore[untyped-decorator]
-    def sync_gradients(self) -> None:
-        """Call it before the optimiser's step. All copies of an expert get the very same sum of their gradients."""
-        for index, layer in self.layers.items():
-            for weight in self._weights[index]:
-                weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
-                self._sum_copies(weight.grad, layer)
+        self._collect_counts()
+        if self._ballast is not None:
+            self._ballast.flush()
 
     def close(self) -> None:
-        self._ballast.close()
+        if self._ballast is not None:
+            self._ballast.close()
 
     def __enter__(self) -> "TorchExperts":
         return self
@@ -102,109 +171,111 @@ class TorchExperts:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _has_weights(self, part: Layer) -> bool:
-        if part.index >= len(self._weights):
-            raise ValueError(f"job {self._job} has a layer {part.index}, but weights has {len(self._weights)} layers")
-        for weight in self._weights[part.index]:
-            if len(weight) != len(part.slots):
-                raise ValueError(
-                    f"a weight of layer {part.index} has the shape {tuple(weight.shape)}; "
-                    f"its first dimension must be this rank's {len(part.slots)} slots"
+    def _declared_shape(self) -> Any:
+        return self._client.call("GET", job_path(self._job, "experts"))["settings"] if self._replicas.leads else None
+
+    def _check(self, shape: Mapping[str, int]) -> None:
+        self._check_ranks(shape["ranks"], f"job {self._job}")
+        if shape["layers"] != self._weights.layer_count:
+            raise BallastError(
+                f"job {self._job} has {shape['layers']} layers, but weights has {self._weights.layer_count}"
+            )
+        self._weights.check_shapes(shape["slots"] // shape["ranks"], self._group, self._replicas.ranks)
+        self._weights.check_optimizers()
+
+    def _check_ranks(self, ranks: int, whose: str) -> None:
+        if ranks != self._group.size():
+            raise BallastError(
+                f"{whose} has its experts on {ranks} ranks, but {self._group.size()} are running; "
+                "experts do not follow a roster's size, so keep that fixed and give it spares"
+            )
+
+    def _check_is_new(self) -> None:
+        if self._must_be_first_step and self._weights.has_trained():
+            raise BallastError(f"the optimiser has state, so {_NO_PLACEMENT}")
+
+    def _saved_rows(self, saved: Mapping[str, Any] | None, like: Row) -> dict[int, Row] | None:
+        """None if there is no placement, as in a template that nothing was loaded into."""
+        if not self._weights.layers:
+            return {}
+        own = {int(index): list(row) for index, row in saved["slots"].items() if len(row)} if saved else {}
+        everyone = gather(own, self._group)
+        if not any(everyone):
+            return None
+        if not saved or not all(everyone):
+            raise BallastError("only some ranks have loaded the checkpoint's placement; load it on all")
+        self._check_ranks(saved["ranks"], "the checkpoint")
+        rows = {}
+        for index in self._weights.layers:
+            parts = [each.get(index, []) for each in everyone]
+            # A checkpoint of release b660182 has only its own rank's slots.
+            row = parts[0] if all(part == parts[0] for part in parts) else [e for part in parts for e in part]
+            if len(row) != len(like) or set(row) != set(like):
+                raise BallastError(
+                    f"the checkpoint's placement of layer {index} does not have job {self._job}'s "
+                    f"{max(like) + 1} experts in {len(like)} slots, or the ranks have loaded different checkpoints"
                 )
-        return bool(self._weights[part.index])
+            rows[index] = row
+        return rows
 
-    def _first_slots(self, part: Layer) -> list[int]:
-        size = len(part.slots)
-        return [(self._rank * size + slot) % len(part.expert_slots) for slot in range(size)]
+    def _announce(self) -> Assignment | None:
+        if not self._replicas.leads:
+            return None
+        self._ballast = ExpertRank(
+            self._client,
+            self._job,
+            self._group.rank(),
+            stage=self._stage,
+            switch=self._switch,
+            abort=lambda _: None,
+            lead_steps=self._lead_steps,
+            report_interval=self._report_interval,
+        )
+        return self._ballast.start()
 
-    def _restore(self, part: Layer, held: list[list[int]]) -> None:
-        """Ballast does not know a checkpoint's placement, so each rank works out the same transfers from it."""
-        size, before = len(part.slots), [expert for slots in held for expert in slots]
-        fetches, sends = [], []
-        for expert, places in enumerate(part.expert_slots):
-            if expert not in before:
-                raise BallastError(f"no rank's checkpoint holds expert {expert} of layer {part.index}")
-            source_rank, source_slot = divmod(before.index(expert), size)
-            for rank, slot in (divmod(place, size) for place in places):
-                if rank == self._rank != source_rank:
-                    fetches.append(Fetch(slot, expert, source_rank, source_slot))
-                elif source_rank == self._rank != rank:
-                    sends.append(Send(source_slot, expert, rank, slot))
-        self._move(Layer(part.index, part.slots, fetches, part.expert_slots, sends), held[self._rank])
+    def _adopt(self, live: Assignment) -> None:
+        if len(set(gather(live.version, self._group))) > 1:
+            raise BallastError("the placement changed while the ranks were starting; start them again")
+        self._live = self._rows_of(live)
 
-    def _check_sources(self, change: Assignment) -> None:
-        """The weights change at every step, so staging copies nothing, and no copy on disk would do."""
-        for part in change.layers:
-            for fetch in part.fetch if part.index in self.layers else ():
-                if fetch.source_rank is None and fetch.expert not in self.layers[part.index].slots:
-                    raise BallastError(f"no running rank is known to hold expert {fetch.expert} of layer {part.index}")
+    def _rows_of(self, assignment: Assignment) -> dict[int, Row]:
+        rows = {part.index: row_of(part) for part in assignment.layers}
+        for part in assignment.layers:
+            if len(rows[part.index]) != len(part.slots) * self._group.size() or not part.slots:
+                raise BallastError(f"a trainer's experts stay on its {self._group.size()} ranks, and need them all")
+        return rows
+
+    def _stage(self, change: Assignment) -> None:
+        """The weights change at every step, so it copies nothing. It calls off a move that could not be made."""
+        for index in self._rows_of(change).keys() & self._weights.layers.keys():
+            self._weights.tensors(index)
 
     def _switch(self, change: Assignment) -> None:
-        for part in sorted(change.layers, key=lambda each: each.index):
-            if part.index in self.layers:
-                self.experts_received += self._move(part, self.layers[part.index].slots)
+        self._obey(self._replicas.broadcast(_Order(rows=self._rows_of(change))))
 
-    @torch.no_grad()  # type: ignore[untyped-decorator]
-    def _move(self, part: Layer, held: list[int]) -> int:
-        """One tensor at a time, so that it needs room for only one more."""
-        remote = [each for each in part.fetch if each.source_rank not in (None, self._rank)]
-        fetches = sorted(remote, key=lambda each: each.slot)
-        sends = sorted(
-            (each for each in part.send if each.target_rank != self._rank), key=lambda each: each.target_slot
-        )
-        sources = {each.slot: each.source_rank for each in fetches}
-        arriving = {each.expert: each.slot for each in fetches}
-        for tensor in self._tensors(part.index):
-            fresh = torch.empty_like(tensor, memory_format=torch.contiguous_format)
-            self._exchange(
-                [(tensor[each.slot].contiguous(), each.target_rank) for each in sends],
-                [(fresh[slot], rank) for slot, rank in sources.items()],
-            )
-            for slot, expert in enumerate(part.slots):
-                if slot not in sources:
-                    fresh[slot] = fresh[arriving[expert]] if expert in arriving else tensor[held.index(expert)]
-            tensor.copy_(fresh)
-        self.layers[part.index] = part
-        return len(fetches)
+    def _lead(self, ballast: ExpertRank, step: int) -> None:
+        """The replicas get exactly one order: from `_switch`, or else from here."""
+        try:
+            switched = ballast.step(step)
+        except BallastError as error:
+            self._replicas.broadcast(_Order(failure=str(error)))
+            raise
+        if not switched:
+            due = time.monotonic() - self._collected_at >= self._report_interval
+            self._obey(self._replicas.broadcast(_Order(wants_counts=due)))
 
-    def _tensors(self, index: int) -> list[torch.Tensor]:
-        """The weights and their optimiser state. A scalar, such as Adam's step, is the same for all experts."""
-        tensors = []
-        for weight in self._weights[index]:
-            tensors.append(weight)
-            for name, value in sorted(self._optimizer.state.get(weight, {}).items()):
-                if torch.is_tensor(value) and value.dim() > 0:
-                    if len(value) != len(weight):
-                        raise ValueError(f"the optimiser's {name} is not divided by expert, so it cannot move with one")
-                    tensors.append(value)
-        return tensors
+    def _obey(self, order: _Order) -> None:
+        if order.failure:
+            raise BallastError(order.failure)
+        if order.wants_counts:
+            self._collect_counts()
+        if order.rows:
+            self._live |= order.rows
+            self._steps_to_comparison = 0
+        self.experts_received += self._held.move(self._live)
 
-    def _sum_copies(self, gradient: torch.Tensor, layer: Layer) -> None:
-        size = len(layer.slots)
-        shares: dict[int, list[torch.Tensor]] = {}
-        sends, receives = [], []
-        for expert in sorted(set(layer.slots)):
-            places = layer.expert_slots[expert]
-            if len(places) > 1:
-                own = (
-                    gradient[[place % size for place in places if place // size == self._rank]].sum(dim=0).contiguous()
-                )
-                ranks = sorted({place // size for place in places})
-                shares[expert] = [own if rank == self._rank else torch.empty_like(own) for rank in ranks]
-                sends += [(own, rank) for rank in ranks if rank != self._rank]
-                receives += [each for each in zip(shares[expert], ranks, strict=True) if each[1] != self._rank]
-        self._exchange(sends, receives)
-        for slot, expert in enumerate(layer.slots):
-            if expert in shares:
-                # In rank order on every rank, so that all round alike.
-                gradient[slot] = sum(shares[expert])
-
-    def _exchange(self, sends: Sequence[tuple[Any, Any]], receives: Sequence[tuple[Any, Any]]) -> None:
-        """Each is a tensor and a rank. Between two ranks, messages pair up in order."""
-        operations = [
-            dist.P2POp(operation, tensor, dist.get_global_rank(self._group, rank), self._group)
-            for operation, messages in ((dist.isend, sends), (dist.irecv, receives))
-            for tensor, rank in messages
-        ]
-        for transfer in dist.batch_isend_irecv(operations) if operations else ():
-            transfer.wait()
+    def _collect_counts(self) -> None:
+        counts, self._unsent_counts, self._collected_at = self._unsent_counts, None, time.monotonic()
+        for each in self._replicas.collect(None if counts is None else counts.cpu()):
+            if each is not None:
+                self.report(each)
