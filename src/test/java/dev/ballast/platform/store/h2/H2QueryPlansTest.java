@@ -21,7 +21,7 @@ class H2QueryPlansTest extends ServerTest {
                 "update rearrangement_ack set phase = '' where rearrangement = 1 and rank_index = 1"
             })
     void aChangeByPrimaryKeyUsesThatKey(String change, @Autowired JdbcTemplate jdbc, @Autowired Database database) {
-        assumeTrue(database == Database.H2);
+        assumeTrue(database == Database.H2, "query plans are checked only on H2");
 
         assertThat(jdbc.queryForObject("explain " + change, String.class)).contains("PRIMARY_KEY");
     }
