@@ -65,6 +65,31 @@ def test_sglangs_per_pass_dumps_of_two_ranks(tmp_path, counts_in):
     assert counts_in(tmp_path / "upload.zip") == TOTAL.tolist()
 
 
+@pytest.mark.usefixtures("server")
+def test_sglangs_per_token_dumps_are_routing(tmp_path):
+    """Two ranks record three passes. Layer 0 is dense, and the buffer has room for eight picks, of which three are made."""
+    dice = torch.Generator().manual_seed(1)
+    placement = torch.stack([torch.randperm(20, generator=dice) % 16 for _ in range(3)])
+    experts = torch.rand(3, 2, 3, 10, 16, generator=dice).topk(3).indices  # [pass][rank][layer][token][pick]
+    (tmp_path / "dumps").mkdir()
+    for rank in range(2):
+        slots = torch.full((3, 3, 10, 8), -1, dtype=torch.int32)
+        for layer in (1, 2):
+            slots[:, layer, :, :3] = (experts[:, rank, layer, :, :, None] == placement[layer]).int().argmax(-1)
+        records = [{"forward_pass_id": step, "topk_ids_of_layer": ids.clone()} for step, ids in enumerate(slots)]
+        torch.save({"records": records, "last_physical_to_logical_map": placement}, tmp_path / f"dumps/r_{rank}.pt")
+    experts[:, :, 0] = 0
+    torch.save(list(experts.transpose(2, 3).flatten(0, 1)), tmp_path / "requests.pt")
+
+    dumped, converted = (
+        json.loads(ballast("plan", "--routing", tmp_path / name, "--experts", "16", "--batch", "20", *SHAPE).stdout)
+        for name in ("dumps", "requests.pt")
+    )
+    assert "its last placement" in dumped.pop("notes")[-1]
+    del converted["notes"]
+    assert dumped == converted
+
+
 @pytest.mark.parametrize(
     "saved",
     [

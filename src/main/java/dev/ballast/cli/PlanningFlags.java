@@ -148,7 +148,7 @@ final class PlanningFlags {
             throw Refusal.invalid(
                     "--routing takes the place of a file of loads and its --steps; give one or the other");
         }
-        return options.readRouting((count, tokens) -> RoutingFiles.read(orStandardInput(file), count, tokens));
+        return options.readRouting(context -> RoutingFiles.read(orStandardInput(file), context));
     }
 
     private static Path orStandardInput(Path file) {

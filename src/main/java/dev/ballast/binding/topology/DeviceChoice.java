@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out which devices a process that is about to start will use. */
@@ -31,6 +32,10 @@ public final class DeviceChoice {
         }
         List<Device> visible = visible(devices, env);
         String rank = env.get(LOCAL_RANK);
+        String listed = env.get("CUDA_VISIBLE_DEVICES");
+        if (listed == null ? rank != null : listed.matches("\\s*\\d.*")) {
+            requireKnownOrder(devices, env);
+        }
         // Some launchers give each rank its one device and still count the ranks.
         if (rank == null || visible.size() == 1) {
             return ids(visible);
@@ -42,6 +47,20 @@ public final class DeviceChoice {
                     rank, Words.count(visible.size(), "device"));
         }
         return List.of(visible.get(position).id());
+    }
+
+    /** CUDA counts the fastest card first unless told otherwise, and the tool does not say which that is. */
+    private static void requireKnownOrder(List<Device> devices, Map<String, String> env) {
+        List<String> models = devices.stream()
+                .filter(device -> device.vendor() == Vendor.NVIDIA)
+                .flatMap(device -> Stream.ofNullable(device.name()))
+                .distinct()
+                .toList();
+        if (models.size() > 1 && !"PCI_BUS_ID".equals(env.get("CUDA_DEVICE_ORDER"))) {
+            throw Refusal.invalid(
+                    "this host mixes %s, which CUDA counts in an order of its own; set CUDA_DEVICE_ORDER=PCI_BUS_ID, or name the device",
+                    Words.list(models));
+        }
     }
 
     /** Refuses an id that no device has. */

@@ -38,13 +38,19 @@ final class Seats {
     }
 
     private Seat locate(Device device) {
-        String bus = requireNonNullElse(device.bus(), "");
+        String bus = cardOf(requireNonNullElse(device.bus(), ""));
         CpuSet bySysfs = nearAddress(bus);
         if (!bySysfs.isEmpty()) {
             return new Seat(device, bus, bySysfs, Locality.SYSFS);
         }
         CpuSet byTool = nearByTool(device);
         return new Seat(device, bus, byTool, byTool.isEmpty() ? Locality.UNKNOWN : Locality.TOOL);
+    }
+
+    /** AMD's tools number a GPU's partitions as PCI functions, of which sysfs has only function 0. */
+    private String cardOf(String bus) {
+        String first = bus.replaceFirst("\\.[1-7]$", ".0");
+        return functions.containsKey(bus) || !functions.containsKey(first) ? bus : first;
     }
 
     private CpuSet nearAddress(String bus) {

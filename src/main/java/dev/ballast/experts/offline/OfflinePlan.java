@@ -45,7 +45,6 @@ public final class OfflinePlan {
     private final long[][] loads;
     private final int[][] everyLayer;
     private final long planningMillis;
-    private final int uncaptured;
     private final boolean forcedMovesOnly;
     private final boolean countsMoves;
     private final PlanReport report;
@@ -75,7 +74,6 @@ public final class OfflinePlan {
             Progress progress) {
         input = new PlanInput(trace, sample, from, options);
         loads = input.totals();
-        uncaptured = sample == null ? 0 : sample.uncaptured();
         Shape shape = input.shape();
         Recording recording = input.recording();
         boolean sameRanks = options.dead().isEmpty() && input.keepsRanks();
@@ -173,10 +171,6 @@ public final class OfflinePlan {
                 .toList();
         if (!idle.isEmpty()) {
             notes.add("The loads have no tokens for " + Words.naming("layer", idle) + ".");
-        }
-        if (uncaptured > 0) {
-            notes.add("The engine recorded no choices for " + Words.count(uncaptured, "token")
-                    + ", which the plan leaves out.");
         }
         Shape shape = input.shape();
         if (input.recording() instanceof Recording.Counted && shape.slots() >= SUSPICIOUS_COPIES * shape.experts()) {

@@ -50,6 +50,7 @@ final class PlanInput {
         pinnedExperts = pinnedExperts(from, options);
         notes.addAll(loads.doubts(shape.slotsPerRank()));
         if (sample != null) {
+            notes.addAll(sample.notes());
             double hopCost = Objects.requireNonNullElse(options.hopCost(), StepCost.HOP_COST);
             recording = new Recording.Routed(sample.routing(), sample.experts(), hopCost);
         } else if (options.batch() != null || options.hopCost() != null) {

@@ -210,14 +210,14 @@ public record PlanOptions(
     }
 
     /** Reads a routing file, which cannot say itself how many experts there are or how long a step is. */
-    public RoutingSample readRouting(BiFunction<Integer, Integer, RoutingSample> byExpertsAndBatch) {
+    public RoutingSample readRouting(java.util.function.Function<dev.ballast.experts.formats.routing.RoutingFiles.Context, RoutingSample> reader) {
         if (experts == null) {
             throw Refusal.invalid("routing needs experts: how many a layer has, as some may never have been chosen");
         }
         if (batch == null) {
             throw Refusal.invalid("routing needs batch: the tokens of one step over all ranks, such as 512");
         }
-        return byExpertsAndBatch.apply(experts, batch);
+        return reader.apply(new dev.ballast.experts.formats.routing.RoutingFiles.Context(experts, 0, batch));
     }
 
     Dispatch dispatchOrEven() {

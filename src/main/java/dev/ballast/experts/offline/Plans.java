@@ -70,7 +70,7 @@ public class Plans {
     }
 
     private OfflinePlan makeFromRouting(byte[] file, @Nullable PlacementFile from, PlanOptions options) {
-        RoutingSample sample = options.readRouting((experts, batch) -> RoutingFiles.read(file, experts, batch));
+        RoutingSample sample = options.readRouting(context -> RoutingFiles.read(file, context));
         return OfflinePlan.ofRouting(sample, from, options, planner, OfflinePlan.Progress.NONE);
     }
 

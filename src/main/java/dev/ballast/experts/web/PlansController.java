@@ -1,5 +1,6 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
@@ -115,7 +116,7 @@ class PlansController {
         }
         PlanDocument body;
         try {
-            body = json.readValue(request.getInputStream(), PlanDocument.class);
+            body = json.readValue(Json.withoutNonFinite(request.getInputStream().readAllBytes(), "model"), PlanDocument.class);
         } catch (JacksonException fault) {
             throw new HttpMessageNotReadableException(
                     "the body cannot be read", fault, new ServletServerHttpRequest(request));

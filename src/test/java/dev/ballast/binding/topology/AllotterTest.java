@@ -43,6 +43,30 @@ class AllotterTest {
     }
 
     @Test
+    void anAmdGpusPartitionsDivideTheCoresOfTheirCard() {
+        List<PciFunction> cards = List.of(
+                new PciFunction(Machines.bus("1b"), "0x1002:0x74a1", 1),
+                new PciFunction(Machines.bus("3d"), "0x1002:0x74a1", 1),
+                new PciFunction(Machines.bus("9d"), "0x1002:0x74a1", 0));
+        HostLayout host = Machines.layout(16, cpu -> cpu / 8, cpu -> cpu / 8, cpu -> cpu, cards);
+        String withoutFirstCard = """
+                GPU: 0
+                    BDF: 0000:3d:00.0
+                GPU: 1
+                    BDF: 0000:3d:00.1
+                GPU: 2
+                    BDF: 0000:9d:00.0
+                GPU: 3
+                    BDF: 0000:9d:00.1
+                """;
+
+        Allotment allotment = allotter(host, Sharing.EXCLUSIVE, withoutFirstCard).allot();
+
+        assertThat(cpus(allotment)).containsExactly("12-13", "14-15", "0-3", "4-7");
+        assertThat(allotment.slices()).extracting(Slice::locality).containsOnly(Locality.SYSFS);
+    }
+
+    @Test
     void sharedModeGivesTheWholeSocket() {
         assertThat(cpus(allotter(Machines.kunpeng(), Sharing.SHARED, ALL_CARDS).allot()))
                 .containsExactly("144-191", "144-191", "96-143", "96-143", "0-47", "0-47", "48-95", "48-95");

@@ -26,6 +26,18 @@ class DeviceChoiceTest {
     }
 
     @Test
+    void mixedNvidiaCardsAreCountedOnlyInAKnownOrder() {
+        List<Device> mixed = List.of(
+                new Device(0, Vendor.NVIDIA, "L4", null, null, 0, null, "GPU-0", null, null, null),
+                new Device(1, Vendor.NVIDIA, "H100", null, null, 1, null, "GPU-1", null, null, null));
+        assertThatThrownBy(() -> DeviceChoice.choose(mixed, List.of(), Map.of("LOCAL_RANK", "0")))
+                .hasMessageContaining("CUDA_DEVICE_ORDER=PCI_BUS_ID");
+        assertThat(DeviceChoice.choose(mixed, List.of(), Map.of("LOCAL_RANK", "1", "CUDA_DEVICE_ORDER", "PCI_BUS_ID")))
+                .containsExactly(1);
+        assertThat(DeviceChoice.choose(mixed, List.of(), Map.of("CUDA_VISIBLE_DEVICES", "GPU-1"))).containsExactly(1);
+    }
+
+    @Test
     void aRankCountsWithinTheVisibleDevices() {
         assertThat(choose(Vendor.NVIDIA, Map.of("LOCAL_RANK", "1", "CUDA_VISIBLE_DEVICES", "3, 2")))
                 .containsExactly(2);

@@ -42,7 +42,7 @@ public enum Element {
     }
 
     /** The value at an index, or {@link Long#MIN_VALUE} if it is not a whole number that a long can hold. */
-    public long whole(ByteBuffer data, int index) {
+    long whole(ByteBuffer data, int index) {
         int at = index * bytes;
         return switch (this) {
             case I8 -> data.get(at);
@@ -58,7 +58,7 @@ public enum Element {
         };
     }
 
-    public String text(ByteBuffer data, int index) {
+    String text(ByteBuffer data, int index) {
         return switch (this) {
             case F32 -> Float.toString(data.getFloat(index * bytes));
             case F64 -> Double.toString(data.getDouble(index * bytes));

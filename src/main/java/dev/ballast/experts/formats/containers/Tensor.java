@@ -37,6 +37,24 @@ public record Tensor(Element element, ByteBuffer data, long offset, long[] shape
         return read(name, kind, least, allowance).get(0);
     }
 
+    /** A number in a tensor of three axes, or {@link Long#MIN_VALUE} if it is not whole. See {@link #requireData}. */
+    public long at(int first, int second, int third) {
+        return element.whole(data, index(first, second, third));
+    }
+
+    public String textAt(int first, int second, int third) {
+        return element.text(data, index(first, second, third));
+    }
+
+    private int index(int first, int second, int third) {
+        return (int) (offset + first * strides[0] + second * strides[1] + third * strides[2]);
+    }
+
+    /** The same tensor of three axes, seen with the first two exchanged. */
+    public Tensor withFirstAxesSwapped() {
+        return new Tensor(element, data, offset, new long[] {shape[1], shape[0], shape[2]}, new long[] {strides[1], strides[0], strides[2]});
+    }
+
     private List<long[][]> read(String name, Counts.Kind kind, long least, Allowance allowance) {
         if (shape.length == 0 || shape.length > AXES || Arrays.stream(shape).anyMatch(size -> size < 1)) {
             throw Refusal.invalid(

@@ -65,7 +65,7 @@ public final class TorchFile {
                 && call.function() instanceof Pickle.Name function
                 && function.module().equals("torch._utils")
                 && function.name().matches("_rebuild_tensor(_v[23])?"))) {
-            throw Refusal.invalid("%s is not a plain tensor; save one, or a dict with one under logical_count", name);
+            throw Refusal.invalid("%s is not a plain tensor, as torch.save writes one", name);
         }
         Object arguments = call.arguments();
         Object storage = item(arguments, 0, List.class);

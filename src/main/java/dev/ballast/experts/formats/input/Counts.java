@@ -39,9 +39,9 @@ public final class Counts {
 
         public Refusal refuse(String place, String value) {
             return this == EXPERT_ID
-                    ? Refusal.invalid("%s is %s; an expert's id is a whole number, from 0", place, brief(value))
+                    ? Refusal.invalid("%s is %s; an expert's id is a whole number, from 0", place, value)
                     : Refusal.invalid(
-                            "%s is %s; a count is a whole number from 0 to %d", place, brief(value), Long.MAX_VALUE);
+                            "%s is %s; a count is a whole number from 0 to %d", place, value, Long.MAX_VALUE);
         }
     }
 
@@ -63,11 +63,7 @@ public final class Counts {
 
     /** As {@link #read(JsonParser, String)}; {@code signed} lets negative values through. */
     public static long[][] read(JsonParser in, String place, boolean signed) {
-        return read(in, place, signed ? Kind.SIGNED_COUNT : Kind.COUNT);
-    }
-
-    public static long[][] read(JsonParser in, String place, Kind kind) {
-        return new Counts(in, place, kind, false, new Allowance()).array().get(0);
+        return new Counts(in, place, signed ? Kind.SIGNED_COUNT : Kind.COUNT, false, new Allowance()).array().get(0);
     }
 
     /** As {@link #read(JsonParser, String)}, for a file: it may have a leading axis of steps, and quoted numbers. */
@@ -166,7 +162,7 @@ public final class Counts {
                     ? in.getLongValue()
                     : otherwiseWritten();
             if (value < 0 && kind == Kind.COUNT) {
-                throw kind.refuse(cell(), found());
+                throw kind.refuse(cell(), Json.found(in));
             }
             buffer[column++] = value;
         }
@@ -185,24 +181,15 @@ public final class Counts {
         }
         double value = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) ? in.getDoubleValue() : Double.NaN;
         if (value != Math.rint(value) || Math.abs(value) >= 0x1p63) {
-            throw kind.refuse(cell(), found());
+            throw kind.refuse(cell(), Json.found(in));
         }
         return Math.abs(value) < EXACT_DOUBLES ? (long) value : new BigDecimal(in.getString()).longValue();
     }
 
     private void expectArray() {
         if (!in.isExpectedStartArrayToken()) {
-            throw Refusal.invalid("%s is %s; it must be an array of numbers", place(), brief(found()));
+            throw Refusal.invalid("%s is %s; it must be an array of numbers", place(), Json.found(in));
         }
-    }
-
-    private String found() {
-        if (in.hasToken(JsonToken.START_ARRAY) || in.hasToken(JsonToken.START_OBJECT)) {
-            return in.hasToken(JsonToken.START_ARRAY) ? "an array" : "an object";
-        }
-        return in.hasToken(JsonToken.VALUE_STRING)
-                ? "the text \"" + in.getString() + "\""
-                : String.valueOf(in.getString());
     }
 
     private String place() {

@@ -3,6 +3,7 @@ package dev.ballast.experts.formats.input;
 import dev.ballast.platform.Refusal;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
@@ -148,8 +149,7 @@ public final class Json {
     public static int number(JsonParser in, String place, int most) {
         double value = in.currentToken().isNumeric() ? in.getDoubleValue() : -1;
         if (value < 0 || value > most || value != Math.rint(value)) {
-            throw Refusal.invalid(
-                    "%s is %s; it must be a whole number from 0 to %d", place, Counts.brief(in.getString()), most);
+            throw Refusal.invalid("%s is %s; it must be a whole number from 0 to %d", place, found(in), most);
         }
         return (int) value;
     }
@@ -161,5 +161,35 @@ public final class Json {
             numbers.add(number(in, place + "[" + index + "]", Allowance.LAYERS - 1));
         });
         return numbers;
+    }
+
+    /** The parser's present value, as a message can quote it. */
+    public static String found(JsonParser in) {
+        if (in.hasToken(JsonToken.START_ARRAY) || in.hasToken(JsonToken.START_OBJECT)) {
+            return in.hasToken(JsonToken.START_ARRAY) ? "an array" : "an object";
+        }
+        String text = Counts.brief(String.valueOf(in.getString()));
+        return in.hasToken(JsonToken.VALUE_STRING) ? "the text \"" + text + "\"" : text;
+    }
+
+    /**
+     * The document with Python's Infinity and NaN under one of its fields replaced by empty objects, so that a strict
+     * parser takes a foreign file there. Every other byte stays in its place, for that parser to judge.
+     */
+    public static byte[] withoutNonFinite(byte[] document, String field) {
+        byte[] strict = document.clone();
+        try (JsonParser in = FACTORY.createParser(ObjectReadContext.empty(), document)) {
+            while (in.nextToken() != null) {
+                long start = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) && in.isNaN() ? in.currentTokenLocation().getByteOffset() : -1;
+                if (start >= 0 && in.streamReadContext().pathAsPointer().toString().startsWith("/" + field + "/")) {
+                    Arrays.fill(strict, (int) start, (int) start + in.getStringLength(), (byte) ' ');
+                    strict[(int) start] = '{';
+                    strict[(int) start + 1] = '}';
+                }
+            }
+            return strict;
+        } catch (JacksonException broken) {
+            return strict;
+        }
     }
 }

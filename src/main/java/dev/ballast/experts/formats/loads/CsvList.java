@@ -27,7 +27,7 @@ final class CsvList {
     /** The list that this line is the header of, if it is one. */
     static @Nullable CsvList under(CsvLine line) {
         CsvList list = new CsvList(line);
-        if (list.layer < 0 || list.expert < 0 || line.numbers() > 0) {
+        if (list.layer < 0 || list.expert < 0 || line.numbers() > 0 || (list.count < 0 && line.isComment())) {
             return null;
         }
         if (list.count < 0) {
@@ -43,7 +43,7 @@ final class CsvList {
         tally.expectMoreExperts();
         while (lines.hasNext()) {
             CsvLine line = lines.next();
-            if (line.cells().equals(header.cells()) || line.isRemark()) {
+            if (line.isRemark() || isHeader(line)) {
                 continue;
             }
             if (line.size() > header.size()) {
@@ -64,11 +64,16 @@ final class CsvList {
         }
     }
 
+    /** Joined files repeat the header, and a comment may have announced it. */
+    private boolean isHeader(CsvLine line) {
+        return !line.isNumber(count) && line.heading(layer).equals(header.heading(layer));
+    }
+
     private int column(String heading) {
         int[] found = IntStream.range(0, header.size())
                 .filter(at -> header.heading(at).matches(heading))
                 .toArray();
-        if (found.length > 1 && found.length < header.size() - 1) {
+        if (found.length > 1 && found.length < header.size() - 1 && !header.isComment()) {
             throw Refusal.invalid(
                     "line %d has the columns '%s' and '%s'; keep one",
                     header.number(), header.cell(found[0]), header.cell(found[1]));

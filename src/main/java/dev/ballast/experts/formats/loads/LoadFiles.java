@@ -45,7 +45,7 @@ public final class LoadFiles {
 
     /** Reads any JSON form of loads as one value of a larger document. The parser stands on its first token. */
     public static LoadTrace read(JsonParser in) {
-        return ExpertIds.refuseAsCounts(JsonLoads.read(in, new Allowance()));
+        return ExpertIds.refuseAsCounts(JsonLoads.read(in, new Allowance())).unlessRunningTotals();
     }
 
     private void add(byte[] content, int depth) {

@@ -9,6 +9,7 @@ import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -22,6 +23,9 @@ public final class LoadTrace {
     private final List<long[][]> steps;
     private final List<Integer> layerNumbers;
     private final Origin origin;
+
+    /** The file as it was, if these steps are the differences of its running totals. */
+    private @Nullable LoadTrace readings;
 
     /**
      * What the reader knows beside the counts.
@@ -89,6 +93,29 @@ public final class LoadTrace {
         return IntStream.range(0, steps.size() / size)
                 .mapToObj(window -> sum(steps.subList(window * size, (window + 1) * size)))
                 .toList();
+    }
+
+    /** This trace, or its differences with a note if it looks like running totals. */
+    LoadTrace unlessRunningTotals() {
+        OptionalInt series = RunningTotals.series(steps);
+        if (series.isEmpty()) {
+            return this;
+        }
+        List<String> notes = new ArrayList<>(origin.notes());
+        notes.add("The counts keep rising from step to step, so they were taken for running totals, and only their"
+                + " differences count; --cumulative=false adds them up as they are.");
+        LoadTrace differences = new LoadTrace(
+                RunningTotals.steps(steps, series.getAsInt()), layerNumbers, new Origin(origin.convention(), origin.sparse(), notes));
+        differences.readings = this;
+        return differences;
+    }
+
+    /** The steps of a file whose user has said whether it holds running totals, whatever it looks like. */
+    public LoadTrace takenAs(boolean cumulative) {
+        LoadTrace file = readings == null ? this : readings;
+        return cumulative
+                ? new LoadTrace(RunningTotals.steps(file.steps, RunningTotals.series(file.steps).orElse(1)), layerNumbers, file.origin)
+                : file;
     }
 
     /** The steps at these positions, counted from 0. */

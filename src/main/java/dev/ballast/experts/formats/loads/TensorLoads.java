@@ -16,7 +16,6 @@ import java.util.regex.Pattern;
 final class TensorLoads {
     private static final String LOGICAL_COUNT = "logical_count";
     private static final String SLOT_COUNT = "global_physical_count";
-    private static final String LAST_PLACEMENT = "last_physical_to_logical_map";
     private static final Pattern ITERATION_AND_LAYER = Pattern.compile("(\\d{1,18})_(\\d{1,9})");
 
     private TensorLoads() {}
@@ -25,11 +24,16 @@ final class TensorLoads {
         Map<?, ?> fields = file.fields();
         if (fields.containsKey(LOGICAL_COUNT)) {
             Tensor counts = file.tensor(fields.get(LOGICAL_COUNT), LOGICAL_COUNT);
-            List<long[][]> steps = JsonLoads.withoutUnusedSteps(counts.steps(LOGICAL_COUNT, allowance));
+            List<long[][]> buffer = counts.steps(LOGICAL_COUNT, allowance);
+            List<long[][]> steps = JsonLoads.withoutUnusedSteps(buffer);
+            if (steps.size() > 1 && steps.size() == buffer.size()) {
+                tally.note("SGLang's buffer of steps is full, so it may have wrapped; a plan is the same in any order, but"
+                        + " a replay then meets the newest steps first.");
+            }
             tally.append(new LoadTrace(steps, List.of(), LoadTrace.Origin.EVERY_LAYER));
-        } else if (fields.get("records") instanceof List<?> records) {
+        } else if (SglangRecords.matches(file)) {
             tally.countRankFile(Convention.EVERY_LAYER);
-            addPasses(file, records, tally);
+            addPasses(new SglangRecords(file), tally);
         } else if (fields.isEmpty()) {
             tally.append(LoadTrace.of(file.tensor(file.root(), "what was saved").steps("the tensor", allowance)));
         } else {
@@ -39,25 +43,19 @@ final class TensorLoads {
         }
     }
 
-    /** SGLang's per_pass and per_token modes count by slot, and each rank writes a file. */
-    private static void addPasses(TorchFile file, List<?> records, TraceBuilder tally) {
+    private static void addPasses(SglangRecords records, TraceBuilder tally) {
         Allowance scratch = new Allowance();
-        int[][] placement = Counts.expertNumbers(
-                file.tensor(file.fields().get(LAST_PLACEMENT), LAST_PLACEMENT)
-                        .matrix(LAST_PLACEMENT, Counts.Kind.EXPERT_ID, 0, scratch),
-                LAST_PLACEMENT);
-        int experts =
-                Arrays.stream(placement).flatMapToInt(Arrays::stream).max().orElseThrow() + 1;
+        int[][] placement = records.placement();
+        int experts = records.experts();
+        records.doubts().forEach(tally::note);
         for (int index = 0; index < records.size(); index++) {
             String place = "records[" + index + "]." + SLOT_COUNT;
-            Map<?, ?> record = records.get(index) instanceof Map<?, ?> map ? map : Map.of();
-            long[][] bySlot = file.tensor(record.get(SLOT_COUNT), place).matrix(place, Counts.Kind.COUNT, 0, scratch);
+            long[][] bySlot = records.tensor(index, SLOT_COUNT).matrix(place, Counts.Kind.COUNT, 0, scratch);
             if (bySlot.length != placement.length || bySlot[0].length != placement[0].length) {
-                throw Refusal.invalid("%s and %s differ in shape", place, LAST_PLACEMENT);
+                throw Refusal.invalid("%s and %s differ in shape", place, SglangRecords.PLACEMENT);
             }
-            long pass = record.get("forward_pass_id") instanceof Long id ? id : index;
             for (int layer = 0; layer < bySlot.length; layer++) {
-                long[] counts = tally.row(pass, layer, experts);
+                long[] counts = tally.row(records.pass(index), layer, experts);
                 for (int slot = 0; slot < bySlot[layer].length; slot++) {
                     int expert = placement[layer][slot];
                     counts[expert] = LoadTrace.add(counts[expert], bySlot[layer][slot]);

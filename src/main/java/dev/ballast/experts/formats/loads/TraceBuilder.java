@@ -44,6 +44,7 @@ final class TraceBuilder {
             throw Refusal.invalid("its layers are not those of the files before it");
         }
         traces.add(trace);
+        trace.notes().forEach(this::note);
         convention = trace.origin().convention();
     }
 
@@ -121,7 +122,7 @@ final class TraceBuilder {
                             + " so that counts are by expert and not by slot",
                     trace.experts(), declaredExperts);
         }
-        return ExpertIds.refuseAsCounts(trace);
+        return ExpertIds.refuseAsCounts(trace).unlessRunningTotals();
     }
 
     private long[][] matrix(Map<Integer, long[]> rows) {

@@ -1,17 +1,25 @@
 package dev.ballast.experts.formats.routing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.ballast.experts.formats.containers.Npy;
+import dev.ballast.experts.formats.containers.Safetensors;
 import dev.ballast.experts.formats.containers.Tensor;
 import dev.ballast.experts.formats.containers.TorchFile;
 import dev.ballast.experts.formats.containers.Zip;
 import dev.ballast.experts.formats.input.Allowance;
+import dev.ballast.experts.formats.input.Counts;
 import dev.ballast.experts.formats.input.Inputs;
+import dev.ballast.experts.formats.loads.SglangRecords;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.planner.Routing;
 import dev.ballast.platform.Refusal;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** Reads the experts that each token chose, as vLLM and SGLang return them, telling the format from the content. */
@@ -23,33 +31,55 @@ public final class RoutingFiles {
 
     private final Allowance allowance = new Allowance();
     private final RoutingBuilder tokens;
+    private final SglangPasses passes = new SglangPasses();
 
-    private RoutingFiles(int experts) {
-        tokens = new RoutingBuilder(experts);
+    /**
+     * What a file of routing cannot say itself.
+     *
+     * @param zeroExperts further experts that a token may pick, which have no weights
+     * @param batch the tokens of a step
+     */
+    public record Context(int experts, int zeroExperts, int batch) {}
+
+    private RoutingFiles(Context context) {
+        tokens = new RoutingBuilder(context.experts(), context.zeroExperts());
     }
 
     /** The routing of a known model, with a layer for each that has experts. {@code batch} is a step's tokens. */
     public static Routing read(byte[] file, ModelLayers layers, int experts, int batch) {
-        return read(file, experts, batch).routingFor(layers);
+        return read(file, new Context(experts, 0, batch)).routingFor(layers);
     }
 
     public static RoutingSample read(byte[] file, int experts, int batch) {
-        RoutingFiles files = new RoutingFiles(experts);
+        return read(file, new Context(experts, 0, batch));
+    }
+
+    public static RoutingSample read(Path fileOrFolder, int experts, int batch) {
+        return read(fileOrFolder, new Context(experts, 0, batch));
+    }
+
+    public static RoutingSample read(byte[] file, Context context) {
+        RoutingFiles files = new RoutingFiles(context);
         files.add(file, 0);
-        return files.tokens.sample(batch);
+        return files.sample(context.batch());
     }
 
     /** A folder's files follow one another in the order of their names. A refusal starts with the path. */
-    public static RoutingSample read(Path fileOrFolder, int experts, int batch) {
-        RoutingFiles files = new RoutingFiles(experts);
+    public static RoutingSample read(Path fileOrFolder, Context context) {
+        RoutingFiles files = new RoutingFiles(context);
         return Inputs.named(fileOrFolder.toString(), () -> {
             if (Files.isDirectory(fileOrFolder)) {
                 files.addAll(Inputs.folder(fileOrFolder, files.allowance), 0);
             } else {
                 files.add(Inputs.bytes(fileOrFolder), 0);
             }
-            return files.tokens.sample(batch);
+            return files.sample(context.batch());
         });
+    }
+
+    private RoutingSample sample(int batch) {
+        passes.addTo(tokens);
+        return tokens.sample(batch);
     }
 
     private void add(byte[] content, int depth) {
@@ -64,8 +94,11 @@ public final class RoutingFiles {
             Tensor array = Npy.read(content);
             // Token ids and requests' lengths are often saved beside the routing.
             if (depth == 0 || array.shape().length > 1) {
-                tokens.add(array);
+                tokens.addSaved(array);
             }
+        } else if (Safetensors.matches(content)) {
+            Map<String, Tensor> tensors = Safetensors.read(content);
+            tokens.addSaved(requireNonNull(tensors.get(routingKey(tensors.keySet()))));
         } else {
             RoutingReplies.add(Inputs.utf8(content), tokens);
         }
@@ -73,12 +106,38 @@ public final class RoutingFiles {
 
     private void addZip(Map<String, Supplier<byte[]>> entries, int depth) {
         if (TorchFile.matches(entries)) {
-            TorchFile file = new TorchFile(entries);
-            tokens.add(file.tensor(
-                    file.fields().isEmpty() ? file.root() : file.fields().get(FIELD), FIELD));
+            addTorch(new TorchFile(entries));
         } else {
             addAll(entries, depth + 1);
         }
+    }
+
+    private void addTorch(TorchFile file) {
+        if (SglangRecords.matches(file)) {
+            SglangRecords records = new SglangRecords(file);
+            records.doubts().forEach(tokens::note);
+            passes.add(records);
+            return;
+        }
+        Map<?, ?> fields = file.fields();
+        Object saved = fields.isEmpty() ? file.root() : fields.get(routingKey(fields.keySet()));
+        // A list has a tensor for each request.
+        for (Object tensor : saved instanceof List<?> list ? list : Collections.singletonList(saved)) {
+            tokens.addSaved(file.tensor(tensor, "the routing"));
+        }
+    }
+
+    private static String routingKey(Set<?> keys) {
+        List<String> names = keys.stream().map(String::valueOf).toList();
+        if (names.contains("logical_count")) {
+            throw Refusal.invalid("this file has counts and no single tokens; give it as loads, and not as routing");
+        }
+        return names.stream()
+                .filter(name -> names.size() == 1 || name.equals(FIELD) || name.startsWith("topk_ids"))
+                .findFirst()
+                .orElseThrow(() -> Refusal.invalid(
+                        "the file has the keys [%s]; routing is one tensor of [token][layer][pick], alone or under %s",
+                        Counts.brief(String.join(", ", names)), FIELD));
     }
 
     /** Where some files have the engines' name for routing, the others hold something else. */

@@ -8,12 +8,15 @@ import dev.ballast.experts.formats.input.Inputs;
 import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.formats.loads.ExpertIds;
 import dev.ballast.platform.Refusal;
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import tools.jackson.core.JsonParser;
@@ -29,6 +32,9 @@ final class RoutingReplies {
     private final JsonParser in;
     private final RoutingBuilder tokens;
 
+    /** The fields of routing met so far in the whole file, to name one in a refusal. */
+    private final AtomicInteger replies;
+
     /** SGLang's arrays that still wait for a token count, and the counts seen beside them. */
     private static final class Reply {
         final List<byte[]> shapeless = new ArrayList<>();
@@ -36,7 +42,8 @@ final class RoutingReplies {
         int completionTokens = -1;
     }
 
-    private RoutingReplies(JsonParser in, RoutingBuilder tokens) {
+    private RoutingReplies(JsonParser in, RoutingBuilder tokens, AtomicInteger replies) {
+        this.replies = replies;
         this.in = in;
         this.tokens = tokens;
     }
@@ -45,10 +52,16 @@ final class RoutingReplies {
         byte[] json = Inputs.isJson(text) ? text : withoutEventFraming(text);
         // In a stream, the counts come in an event after the routing.
         Reply open = new Reply();
+        AtomicInteger replies = new AtomicInteger();
         Json.eachValue(json, in -> {
             open.promptTokens = -1;
             open.completionTokens = -1;
-            new RoutingReplies(in, tokens).value(open, true);
+            try {
+                new RoutingReplies(in, tokens, replies).value(open, true);
+            } catch (Refusal refusal) {
+                String place = "line " + in.currentTokenLocation().getLineNr() + (replies.get() == 0 ? "" : ", reply " + replies);
+                throw new Refusal(refusal.kind(), "%s: %s", place, refusal.getMessage());
+            }
         });
         requireShaped(open);
     }
@@ -87,10 +100,17 @@ final class RoutingReplies {
             reply.completionTokens = Json.number(in, name, RoutingBuilder.MOST_IDS);
         } else if (!name.endsWith(RoutingFiles.FIELD)) {
             value(reply, false);
-        } else if (in.hasToken(JsonToken.VALUE_STRING)) {
+        } else {
+            replies.incrementAndGet();
+            routing(reply);
+        }
+    }
+
+    private void routing(Reply reply) {
+        if (in.hasToken(JsonToken.VALUE_STRING)) {
             byte[] content = in.getBinaryValue();
             if (Npy.matches(content)) {
-                tokens.add(Npy.read(content));
+                tokens.add(Npy.read(content), null);
             } else if (content.length > 0) {
                 reply.shapeless.add(content);
             }
@@ -99,14 +119,42 @@ final class RoutingReplies {
         }
     }
 
-    /** Ids written out as [token][layer][pick]. The parser stands on the first token's opening bracket. */
+    /** Ids written out in three levels of arrays. The parser stands on the first opening bracket of the second. */
     private void nestedArrays() {
-        for (; !in.hasToken(JsonToken.END_ARRAY); in.nextToken()) {
-            long[][] rows = Counts.read(in, "a token of [token][layer][pick]", Counts.Kind.EXPERT_ID);
-            ByteBuffer data = ByteBuffer.allocate(rows.length * rows[0].length * Long.BYTES);
-            Arrays.stream(rows).flatMapToLong(Arrays::stream).forEach(data::putLong);
-            tokens.add(Tensor.packed(Element.I64, data, new long[] {1, rows.length, rows[0].length}, false));
+        ByteArrayOutputStream ids = new ByteArrayOutputStream();
+        long[] shape = {0, -1, -1};
+        for (; !in.hasToken(JsonToken.END_ARRAY); in.nextToken(), shape[0]++) {
+            shape[1] = readArray(shape[1], "token " + shape[0], layer -> {
+                String place = "token " + shape[0] + ", layer " + layer;
+                shape[2] = readArray(shape[2], place, pick -> writeId(ids, place));
+            });
+            RoutingBuilder.checkIds(ids.size() / (double) Short.BYTES);
         }
+        tokens.addSaved(Tensor.packed(Element.I16, ByteBuffer.wrap(ids.toByteArray()), shape, false));
+    }
+
+    /** Returns the array's length, which must be {@code expected} unless that is negative. */
+    private long readArray(long expected, String place, IntConsumer element) {
+        if (!in.isExpectedStartArrayToken()) {
+            throw Refusal.invalid("%s is %s; routing is [token][layer][pick]", place, Json.found(in));
+        }
+        int length = 0;
+        while (in.nextToken() != JsonToken.END_ARRAY) {
+            element.accept(length++);
+        }
+        if (expected >= 0 && length != expected) {
+            throw Refusal.invalid("%s has a length of %d, where the first has %d", place, length, expected);
+        }
+        return length;
+    }
+
+    private void writeId(ByteArrayOutputStream ids, String place) {
+        double id = in.currentToken().isNumeric() ? in.getDoubleValue() : Double.NaN;
+        if (id != (short) id) {
+            throw Refusal.invalid("%s has %s, which is no expert's id", place, Json.found(in));
+        }
+        ids.write((short) id >> Byte.SIZE);
+        ids.write((short) id);
     }
 
     private void shape(Reply reply) {
@@ -130,7 +178,7 @@ final class RoutingReplies {
         int width = content.length / Integer.BYTES / count;
         int known = tokens.picksIfWidthIs(width);
         int picks = known > 0 ? known : picks(data, width);
-        tokens.add(Tensor.packed(Element.I32, data, new long[] {count, width / picks, picks}, false));
+        tokens.add(Tensor.packed(Element.I32, data, new long[] {count, width / picks, picks}, false), null);
     }
 
     /** A token never picks an expert twice in a layer, while a run that spans two layers soon does. */

@@ -12,9 +12,9 @@ import java.util.List;
  *
  * @param routing with a layer for each of the file's layers that has experts
  * @param layers the file's layers; the engines leave a dense layer's rows at 0
- * @param uncaptured the tokens left out because the engine recorded no choice for them in some layer
+ * @param notes what the reader guessed or left out
  */
-public record RoutingSample(Routing routing, int experts, ModelLayers layers, int uncaptured) {
+public record RoutingSample(Routing routing, int experts, ModelLayers layers, List<String> notes) {
     /** The picks of each expert, with a row for each of the file's layers. */
     public LoadTrace loads() {
         long[][] counts = routing.counts(experts);

@@ -46,6 +46,17 @@ class CsvLoadsTest {
         assertThat(read(csv).total()).isDeepEqualTo(new long[][] {{9000, 7, 0}, {1, 5, 2}});
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"# layer 3 has 128 experts\n", "# 1,2,3\n", "# layer,expert\n", "# see,\"this\n", ";;\n", "Model: demo\n"})
+    void aLongPreambleHidesNoTable(String line) {
+        for (String table : List.of("layer;expert;count\n0;0;9\n0;1;7\n1;0;1\n1;1;5\n", "9,7\n1,5\n", "9 7\n1 5\n")) {
+            if (!line.startsWith("#") && table.contains(" ")) {
+                continue;
+            }
+            assertThat(read(line.repeat(300) + table).total()).isDeepEqualTo(new long[][] {{9, 7}, {1, 5}});
+        }
+    }
+
     @Test
     void keepsLayerNumbersAndSteps() {
         assertThat(read("layer,e0,e1\n3,1,2\n4,3,4").layers()).isEqualTo(new ModelLayers(5, Set.of(0, 1, 2)));

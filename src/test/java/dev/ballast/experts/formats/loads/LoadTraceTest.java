@@ -39,6 +39,12 @@ class LoadTraceTest {
     }
 
     @Test
+    void aLayerNumberThatIsTextIsCalledThat() {
+        assertThatThrownBy(() -> read("{\"layer_ids\": [\"1\"], \"counts\": [[1, 5]]}"))
+                .hasMessageStartingWith("layer_ids[0] is the text \"1\"");
+    }
+
+    @Test
     void aFileOfAnotherModelIsRefused() {
         assertThatThrownBy(() -> read("[[1, 2, 3]]").totalFor(MODEL, 2))
                 .hasMessageContaining("3 experts a layer, but the model has 2");

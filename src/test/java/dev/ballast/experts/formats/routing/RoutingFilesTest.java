@@ -16,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
@@ -24,6 +25,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Replies are laid out as vLLM 0.35 and SGLang 1.0 write them. The model has one dense layer and three with experts. */
@@ -41,6 +43,18 @@ class RoutingFilesTest {
                 "<i8",
                 "(%d, %d, %d)".formatted(tokens.length, tokens[0].length, tokens[0][0].length),
                 flat(tokens).asLongStream().toArray());
+    }
+
+    private static int[][] padded(int[][] token) {
+        return Arrays.stream(token)
+                .map(row -> IntStream.concat(Arrays.stream(row), IntStream.of(-1, -1)).toArray())
+                .toArray(int[][]::new);
+    }
+
+    private static int[][][] layersFirst(int[][][] tokens) {
+        return IntStream.range(0, tokens[0].length)
+                .mapToObj(layer -> Arrays.stream(tokens).map(token -> token[layer]).toArray(int[][]::new))
+                .toArray(int[][][]::new);
     }
 
     private static String vllm(int[][][] tokens) {
@@ -74,6 +88,7 @@ class RoutingFilesTest {
                 Arguments.of(
                         "requests",
                         Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND), "ids.npy", tokenIds))),
+                Arguments.of("padded", npy(Arrays.stream(TOKENS).map(RoutingFilesTest::padded).toArray(int[][][]::new))),
                 Arguments.of("nested", Api.JSON.writeValueAsBytes(TOKENS)),
                 Arguments.of("named", Api.JSON.writeValueAsBytes(Map.of("routed_experts", TOKENS))),
                 Arguments.of("vLLM", text(vllm(TOKENS))),
@@ -111,10 +126,32 @@ class RoutingFilesTest {
         tokens[0] = new int[4][4];
         Arrays.fill(tokens[7][2], -1);
         RoutingSample sample = RoutingFiles.read(npy(tokens), 16, 1);
-        assertThat(sample.uncaptured()).isEqualTo(2);
+        assertThat(sample.notes()).singleElement().asString().contains("no choices for 2 tokens");
         assertThat(Arrays.stream(sample.loads().total())
                         .map(row -> Arrays.stream(row).sum()))
                 .containsExactly(0L, 72L, 72L, 72L);
+    }
+
+    /** Each layer has ten favourites among 64 experts. */
+    private static int[][][] skewed(int tokens, int layers) {
+        Random random = new Random(1);
+        int[][][] ids = new int[tokens][layers][];
+        for (int[][] token : ids) {
+            Arrays.setAll(token, layer -> IntStream.generate(() -> (7 * layer + random.nextInt(random.nextBoolean() ? 10 : 64)) % 64)
+                    .distinct().limit(4).toArray());
+        }
+        return ids;
+    }
+
+    @ParameterizedTest
+    @CsvSource({"600, 24", "2000, 3", "50, 24", "24, 50"})
+    void theLayersMayComeFirst(int tokens, int layers) {
+        int[][][] ids = skewed(tokens, layers);
+        short[] expected = RoutingFiles.read(npy(ids), 64, 8).routing().experts();
+        assertThat(IntStream.range(0, expected.length).map(at -> expected[at]).toArray()).isEqualTo(flat(ids).toArray());
+        for (byte[] file : List.of(npy(layersFirst(ids)), Api.JSON.writeValueAsBytes(layersFirst(ids)))) {
+            assertThat(RoutingFiles.read(file, 64, 8).routing().experts()).isEqualTo(expected);
+        }
     }
 
     static Stream<Arguments> faults() {
@@ -131,6 +168,10 @@ class RoutingFilesTest {
                 Arguments.of(text("{\"choices\": [{\"routed_experts\": null}]}"), "--enable-return-routed-experts"),
                 Arguments.of(text("{" + bare(TOKENS) + "}"), "no shape of its own"),
                 Arguments.of(text("{" + bare(TOKENS) + "," + counts(59) + "}"), "do not divide among its 59 tokens"),
+                Arguments.of(
+                        text(vllm(FIRST) + "\n{\"routed_experts\": [[[1, 2]], [[null, 2]]]}"),
+                        "line 2, reply 2: token 1, layer 0 has null"),
+                Arguments.of(text("[[[1, 2]], [[1]]]"), "token 1, layer 0 has a length of 1"),
                 Arguments.of(text("1,2,3"), "an engine's replies"));
     }
 
