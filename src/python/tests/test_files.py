@@ -67,7 +67,7 @@ def test_sglangs_per_pass_dumps_of_two_ranks(tmp_path, counts_in):
 
 @pytest.mark.usefixtures("server")
 def test_sglangs_per_token_dumps_are_routing(tmp_path):
-    """Two ranks record three passes. Layer 0 is dense, and the buffer has room for eight picks, of which three are made."""
+    """Two ranks record three passes. Layer 0 is dense, and a token makes three of the buffer's eight picks."""
     dice = torch.Generator().manual_seed(1)
     placement = torch.stack([torch.randperm(20, generator=dice) % 16 for _ in range(3)])
     experts = torch.rand(3, 2, 3, 10, 16, generator=dice).topk(3).indices  # [pass][rank][layer][token][pick]

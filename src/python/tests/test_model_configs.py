@@ -93,7 +93,8 @@ def agrees_with_class(config, fields, answer):
     if isinstance(answer, str):
         return rightly_refused(config, fields, answer)
     layers, experts, _ = answer
-    return experts in expert_counts(fields) and layers[-1] < config.get_text_config().num_hidden_layers
+    language = getattr(config, "llm_config", None) or config.get_text_config()
+    return experts in expert_counts(fields) and layers[-1] < language.num_hidden_layers
 
 
 def test_every_family_of_transformers(read):

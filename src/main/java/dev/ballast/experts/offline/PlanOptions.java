@@ -14,7 +14,6 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** What a plan needs besides its files. The flags of {@code ballast plan} have the same names. */
@@ -210,7 +209,9 @@ public record PlanOptions(
     }
 
     /** Reads a routing file, which cannot say itself how many experts there are or how long a step is. */
-    public RoutingSample readRouting(java.util.function.Function<dev.ballast.experts.formats.routing.RoutingFiles.Context, RoutingSample> reader) {
+    public RoutingSample readRouting(
+            java.util.function.Function<dev.ballast.experts.formats.routing.RoutingFiles.Context, RoutingSample>
+                    reader) {
         if (experts == null) {
             throw Refusal.invalid("routing needs experts: how many a layer has, as some may never have been chosen");
         }

@@ -28,14 +28,19 @@ class EmbeddedModels extends RequestBodyAdviceAdapter {
     }
 
     @Override
-    public boolean supports(MethodParameter parameter, Type target, Class<? extends HttpMessageConverter<?>> converter) {
+    public boolean supports(
+            MethodParameter parameter, Type target, Class<? extends HttpMessageConverter<?>> converter) {
         return true;
     }
 
     @Override
     public HttpInputMessage beforeBodyRead(
-            HttpInputMessage message, MethodParameter parameter, Type target, Class<? extends HttpMessageConverter<?>> converter)
+            HttpInputMessage message,
+            MethodParameter parameter,
+            Type target,
+            Class<? extends HttpMessageConverter<?>> converter)
             throws IOException {
-        return new Body(message.getHeaders(), Json.withoutNonFinite(message.getBody().readAllBytes(), "model"));
+        return new Body(
+                message.getHeaders(), Json.withoutNonFinite(message.getBody().readAllBytes(), "model"));
     }
 }

@@ -116,7 +116,8 @@ class PlansController {
         }
         PlanDocument body;
         try {
-            body = json.readValue(Json.withoutNonFinite(request.getInputStream().readAllBytes(), "model"), PlanDocument.class);
+            body = json.readValue(
+                    Json.withoutNonFinite(request.getInputStream().readAllBytes(), "model"), PlanDocument.class);
         } catch (JacksonException fault) {
             throw new HttpMessageNotReadableException(
                     "the body cannot be read", fault, new ServletServerHttpRequest(request));

@@ -60,7 +60,8 @@ class AllotterTest {
                     BDF: 0000:9d:00.1
                 """;
 
-        Allotment allotment = allotter(host, Sharing.EXCLUSIVE, withoutFirstCard).allot();
+        Allotment allotment =
+                allotter(host, Sharing.EXCLUSIVE, withoutFirstCard).allot();
 
         assertThat(cpus(allotment)).containsExactly("12-13", "14-15", "0-3", "4-7");
         assertThat(allotment.slices()).extracting(Slice::locality).containsOnly(Locality.SYSFS);

@@ -34,7 +34,8 @@ class DeviceChoiceTest {
                 .hasMessageContaining("CUDA_DEVICE_ORDER=PCI_BUS_ID");
         assertThat(DeviceChoice.choose(mixed, List.of(), Map.of("LOCAL_RANK", "1", "CUDA_DEVICE_ORDER", "PCI_BUS_ID")))
                 .containsExactly(1);
-        assertThat(DeviceChoice.choose(mixed, List.of(), Map.of("CUDA_VISIBLE_DEVICES", "GPU-1"))).containsExactly(1);
+        assertThat(DeviceChoice.choose(mixed, List.of(), Map.of("CUDA_VISIBLE_DEVICES", "GPU-1")))
+                .containsExactly(1);
     }
 
     @Test

@@ -123,7 +123,8 @@ class LayersRoundTripTest {
             @ForAll long seed, @ForAll LoadForm form, @ForAll PlacementFormat from, @ForAll PlacementFormat to) {
         Case given = Case.of(seed);
 
-        OfflinePlan plan = given.plan(form, from, to, new ModelConfig(given.layers, EXPERTS, 0, given.pinned, 0, null, 0, 0, null));
+        OfflinePlan plan = given.plan(
+                form, from, to, new ModelConfig(given.layers, EXPERTS, 0, 0, given.pinned, 0, null, 0, 0, null));
 
         int[][] rows = given.placement.clone();
         if (!from.hasDraftRows()) {

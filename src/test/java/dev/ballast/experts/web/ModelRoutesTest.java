@@ -11,7 +11,8 @@ import tools.jackson.databind.JsonNode;
 class ModelRoutesTest extends ExpertServerTest {
     private static final String CONFIG = """
             {"num_hidden_layers": 3, "first_k_dense_replace": 1, "num_nextn_predict_layers": 1, "n_routed_experts": 8,
-             "n_group": 2, "n_shared_experts": 2, "hidden_size": 10, "moe_intermediate_size": 5, "dtype": "float16"}""";
+             "n_group": 2, "n_shared_experts": 2, "hidden_size": 10, "moe_intermediate_size": 5, "dtype": "float16",
+             "time_step_limit": [0.0, Infinity], "limits": {"low": -Infinity, "unset": NaN}}""";
 
     private JsonNode declareModel(String more) {
         return api.put(
@@ -39,6 +40,13 @@ class ModelRoutesTest extends ExpertServerTest {
         JsonNode map = api.get(path + "/placement/file?format=vllm-ascend").ok().get("layer_list");
         assertThat(map).hasSize(3);
         assertThat(map.get(2).findValues("device_expert")).hasToString("[[0,1,2,8], [2,3,4,9], [4,5,6,8], [6,7,0,9]]");
+    }
+
+    @Test
+    void onlyTheModelMayHoldNumbersThatAreNotFinite() {
+        assertThat(api.put(path, "{\"ranks\": 4, \"slots\": 12, \"model\": " + CONFIG + ", \"minGain\": NaN}")
+                        .status())
+                .isEqualTo(400);
     }
 
     @Test

@@ -52,7 +52,9 @@ public record Tensor(Element element, ByteBuffer data, long offset, long[] shape
 
     /** The same tensor of three axes, seen with the first two exchanged. */
     public Tensor withFirstAxesSwapped() {
-        return new Tensor(element, data, offset, new long[] {shape[1], shape[0], shape[2]}, new long[] {strides[1], strides[0], strides[2]});
+        return new Tensor(element, data, offset, new long[] {shape[1], shape[0], shape[2]}, new long[] {
+            strides[1], strides[0], strides[2]
+        });
     }
 
     private List<long[][]> read(String name, Counts.Kind kind, long least, Allowance allowance) {

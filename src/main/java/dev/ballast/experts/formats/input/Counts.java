@@ -40,8 +40,7 @@ public final class Counts {
         public Refusal refuse(String place, String value) {
             return this == EXPERT_ID
                     ? Refusal.invalid("%s is %s; an expert's id is a whole number, from 0", place, value)
-                    : Refusal.invalid(
-                            "%s is %s; a count is a whole number from 0 to %d", place, value, Long.MAX_VALUE);
+                    : Refusal.invalid("%s is %s; a count is a whole number from 0 to %d", place, value, Long.MAX_VALUE);
         }
     }
 
@@ -63,7 +62,9 @@ public final class Counts {
 
     /** As {@link #read(JsonParser, String)}; {@code signed} lets negative values through. */
     public static long[][] read(JsonParser in, String place, boolean signed) {
-        return new Counts(in, place, signed ? Kind.SIGNED_COUNT : Kind.COUNT, false, new Allowance()).array().get(0);
+        return new Counts(in, place, signed ? Kind.SIGNED_COUNT : Kind.COUNT, false, new Allowance())
+                .array()
+                .get(0);
     }
 
     /** As {@link #read(JsonParser, String)}, for a file: it may have a leading axis of steps, and quoted numbers. */

@@ -180,8 +180,11 @@ public final class Json {
         byte[] strict = document.clone();
         try (JsonParser in = FACTORY.createParser(ObjectReadContext.empty(), document)) {
             while (in.nextToken() != null) {
-                long start = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) && in.isNaN() ? in.currentTokenLocation().getByteOffset() : -1;
-                if (start >= 0 && in.streamReadContext().pathAsPointer().toString().startsWith("/" + field + "/")) {
+                long start = in.hasToken(JsonToken.VALUE_NUMBER_FLOAT) && in.isNaN()
+                        ? in.currentTokenLocation().getByteOffset()
+                        : -1;
+                if (start >= 0
+                        && in.streamReadContext().pathAsPointer().toString().startsWith("/" + field + "/")) {
                     Arrays.fill(strict, (int) start, (int) start + in.getStringLength(), (byte) ' ');
                     strict[(int) start] = '{';
                     strict[(int) start + 1] = '}';

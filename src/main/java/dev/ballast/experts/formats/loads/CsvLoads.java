@@ -29,7 +29,8 @@ final class CsvLoads {
     private CsvLoads() {}
 
     static void add(String file, TraceBuilder tally, Allowance allowance) {
-        String text = COMMENT.matcher(file).replaceAll(comment -> Matcher.quoteReplacement(comment.group().replace("\"", "")));
+        String text = COMMENT.matcher(file)
+                .replaceAll(comment -> Matcher.quoteReplacement(comment.group().replace("\"", "")));
         char separator = Stream.of('\t', ';', '|', ',', ' ')
                 .max(Comparator.comparingLong(each -> linesOfNumbers(text, each)))
                 .filter(best -> linesOfNumbers(text, best) > 0)

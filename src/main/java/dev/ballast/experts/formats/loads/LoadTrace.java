@@ -105,7 +105,9 @@ public final class LoadTrace {
         notes.add("The counts keep rising from step to step, so they were taken for running totals, and only their"
                 + " differences count; --cumulative=false adds them up as they are.");
         LoadTrace differences = new LoadTrace(
-                RunningTotals.steps(steps, series.getAsInt()), layerNumbers, new Origin(origin.convention(), origin.sparse(), notes));
+                RunningTotals.steps(steps, series.getAsInt()),
+                layerNumbers,
+                new Origin(origin.convention(), origin.sparse(), notes));
         differences.readings = this;
         return differences;
     }
@@ -114,7 +116,11 @@ public final class LoadTrace {
     public LoadTrace takenAs(boolean cumulative) {
         LoadTrace file = readings == null ? this : readings;
         return cumulative
-                ? new LoadTrace(RunningTotals.steps(file.steps, RunningTotals.series(file.steps).orElse(1)), layerNumbers, file.origin)
+                ? new LoadTrace(
+                        RunningTotals.steps(
+                                file.steps, RunningTotals.series(file.steps).orElse(1)),
+                        layerNumbers,
+                        file.origin)
                 : file;
     }
 

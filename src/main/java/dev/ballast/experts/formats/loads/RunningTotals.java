@@ -84,6 +84,9 @@ final class RunningTotals {
     }
 
     private static double sum(long[][] counts) {
-        return Arrays.stream(counts).flatMapToLong(Arrays::stream).asDoubleStream().sum();
+        return Arrays.stream(counts)
+                .flatMapToLong(Arrays::stream)
+                .asDoubleStream()
+                .sum();
     }
 }

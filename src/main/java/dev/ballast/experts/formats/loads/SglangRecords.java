@@ -21,7 +21,8 @@ public final class SglangRecords {
         this.file = file;
         records = file.fields().get("records") instanceof List<?> list ? list : List.of();
         placement = Counts.expertNumbers(
-                file.tensor(file.fields().get(PLACEMENT), PLACEMENT).matrix(PLACEMENT, Counts.Kind.EXPERT_ID, 0, new Allowance()),
+                file.tensor(file.fields().get(PLACEMENT), PLACEMENT)
+                        .matrix(PLACEMENT, Counts.Kind.EXPERT_ID, 0, new Allowance()),
                 PLACEMENT);
     }
 
@@ -45,7 +46,8 @@ public final class SglangRecords {
     /** A warning if the experts are not where SGLang puts them by itself, and so may have moved meanwhile. */
     public List<String> doubts() {
         int experts = experts();
-        return Arrays.stream(placement).allMatch(row -> IntStream.range(0, row.length).allMatch(slot -> row[slot] == slot % experts))
+        return Arrays.stream(placement)
+                        .allMatch(row -> IntStream.range(0, row.length).allMatch(slot -> row[slot] == slot % experts))
                 ? List.of()
                 : List.of("SGLang recorded slots, which were read by its last placement; if it rebalanced during the"
                         + " recording, record again without --enable-eplb, or in the stat mode.");

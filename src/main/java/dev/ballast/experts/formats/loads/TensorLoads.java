@@ -6,7 +6,6 @@ import dev.ballast.experts.formats.input.Allowance;
 import dev.ballast.experts.formats.input.Counts;
 import dev.ballast.experts.formats.model.LayerRows.Convention;
 import dev.ballast.platform.Refusal;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -27,8 +26,9 @@ final class TensorLoads {
             List<long[][]> buffer = counts.steps(LOGICAL_COUNT, allowance);
             List<long[][]> steps = JsonLoads.withoutUnusedSteps(buffer);
             if (steps.size() > 1 && steps.size() == buffer.size()) {
-                tally.note("SGLang's buffer of steps is full, so it may have wrapped; a plan is the same in any order, but"
-                        + " a replay then meets the newest steps first.");
+                tally.note(
+                        "SGLang's buffer of steps is full, so it may have wrapped; a plan is the same in any order, but"
+                                + " a replay then meets the newest steps first.");
             }
             tally.append(new LoadTrace(steps, List.of(), LoadTrace.Origin.EVERY_LAYER));
         } else if (SglangRecords.matches(file)) {

@@ -45,8 +45,8 @@ final class ConfigFields {
                 .filter(path -> layerNames.contains(path.substring(parent(path).length())))
                 .map(ConfigFields::parent)
                 .filter(part -> !OTHER_PART.matcher(part).find())
-                .min(Comparator.comparing(
-                                (String part) -> path(visibleFrom(part), expertNames).isEmpty())
+                .min(Comparator.comparing((String part) ->
+                                path(visibleFrom(part), expertNames).isEmpty())
                         .thenComparing(part -> !LANGUAGE_PART.matcher(part).matches())
                         .thenComparingInt(String::length))
                 .orElse(""));
@@ -81,8 +81,10 @@ final class ConfigFields {
 
     /** A part inherits what it leaves out, such as the quantization, from the parts around it. */
     private static List<String> visibleFrom(String part) {
-        Stream<String> outer = Stream.iterate(part, each -> !each.isEmpty(), ConfigFields::parent).map(ConfigFields::parent);
-        return Stream.concat(SUBSECTIONS.stream().map(subsection -> part + subsection), outer).toList();
+        Stream<String> outer = Stream.iterate(part, each -> !each.isEmpty(), ConfigFields::parent)
+                .map(ConfigFields::parent);
+        return Stream.concat(SUBSECTIONS.stream().map(subsection -> part + subsection), outer)
+                .toList();
     }
 
     private Optional<String> path(List<String> prefixes, List<String> names) {
@@ -126,16 +128,22 @@ final class ConfigFields {
      * for text and then that for images.
      */
     Optional<Integer> value(String... names) {
-        List<String> values = list(names).stream().map(text -> text.replaceFirst("\\.0$", "")).toList();
+        List<String> values =
+                list(names).stream().map(text -> text.replaceFirst("\\.0$", "")).toList();
         List<String> distinct = values.size() <= 2
                 ? values.stream().limit(1).toList()
-                : values.stream().filter(text -> !text.matches("0|null")).distinct().toList();
+                : values.stream()
+                        .filter(text -> !text.matches("0|null"))
+                        .distinct()
+                        .toList();
         return distinct.size() == 1 && distinct.get(0).matches("\\d{1,9}")
                 ? Optional.of(Integer.valueOf(distinct.get(0)))
                 : Optional.empty();
     }
 
     private Optional<String> first(String... names) {
-        return Stream.of(names).flatMap(name -> path(sections, List.of(name)).stream()).findFirst();
+        return Stream.of(names)
+                .flatMap(name -> path(sections, List.of(name)).stream())
+                .findFirst();
     }
 }

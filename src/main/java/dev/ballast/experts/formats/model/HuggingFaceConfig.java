@@ -22,7 +22,8 @@ final class HuggingFaceConfig {
     private final ConfigFields fields;
 
     HuggingFaceConfig(JsonParser in) {
-        fields = new ConfigFields(in, Stream.concat(LAYERS.stream(), Stream.of(LAYER_KINDS)).toList(), EXPERTS);
+        fields = new ConfigFields(
+                in, Stream.concat(LAYERS.stream(), Stream.of(LAYER_KINDS)).toList(), EXPERTS);
     }
 
     static Refusal refusal(String finding) {
@@ -42,21 +43,39 @@ final class HuggingFaceConfig {
             throw refusal("is of a dense model, or has its experts under none of " + Words.list(EXPERTS));
         }
         ModelLayers main = ModelLayers.withMoe(
-                count, IntStream.range(0, count).filter(hasExperts(count)).boxed().toList());
+                count,
+                IntStream.range(0, count).filter(hasExperts(count)).boxed().toList());
         int draft = draftLayers();
         int groups = fields.optional(experts, 0, "n_group", "num_expert_group", "num_expert_groups");
         int hidden = fields.optional(
-                WIDEST, 0, "routed_expert_hidden_size", "moe_latent_size", "moe_hidden_size", "hidden_size", "d_model", "dim");
-        // An expert is a gate, an up and a down projection, but Nemotron's has no gate.
-        long weights = (fields.text("mlp_hidden_act").equals("relu2") ? 2L : 3L) * hidden * expertWidth();
+                WIDEST,
+                0,
+                "routed_expert_hidden_size",
+                "moe_latent_size",
+                "moe_hidden_size",
+                "hidden_size",
+                "d_model",
+                "dim");
+        // An expert is a gate, an up and a down projection, but Nemotron's and Ergo's have no gate.
+        boolean gated = !fields.text("mlp_hidden_act").equals("relu2")
+                && !fields.text("model_type").equals("ergo");
+        long weights = (gated ? 3L : 2L) * hidden * expertWidth();
         long bytes = weights * bits() / Byte.SIZE;
         return new ModelConfig(
                 new ModelLayers(count + draft, main.dense(), draft),
                 experts,
                 groups > 1 && experts % groups == 0 ? groups : 0,
+                fields.optional(groups, 0, "topk_group", "num_expert_groups_per_tok"),
                 sharedExperts(),
                 fields.optional(Allowance.COLUMNS, 0, "zero_expert_num"),
-                fields.value("num_experts_per_tok", "num_experts_per_token", "top_k_experts", "moe_topk", "moe_top_k", "moe_k", "moe_router_topk")
+                fields.value(
+                                "num_experts_per_tok",
+                                "num_experts_per_token",
+                                "top_k_experts",
+                                "moe_topk",
+                                "moe_top_k",
+                                "moe_k",
+                                "moe_router_topk")
                         .filter(picks -> picks > 0)
                         .orElse(null),
                 hidden,
@@ -99,14 +118,23 @@ final class HuggingFaceConfig {
 
     private IntPredicate everyFewLayers(int count) {
         int first = fields.number(
-                count, 0, "first_k_dense_replace", "moe_layer_start_index", "moe_start_layer", "num_dense_layers",
-                "num_dense_blocks", "n_dense_layers_before_moe", "dense_mlp_idx", "moe_layer_num_skipped");
+                count,
+                0,
+                "first_k_dense_replace",
+                "moe_layer_start_index",
+                "moe_start_layer",
+                "num_dense_layers",
+                "num_dense_blocks",
+                "n_dense_layers_before_moe",
+                "dense_mlp_idx",
+                "moe_layer_num_skipped");
         // -1 stands for the last layer.
         int last = fields.optional(WIDEST, count, "moe_layer_end_index");
         // DeepSeek counts its period from layer 0, and the others from layer 1.
         int period = Math.max(1, fields.number(count, 1, "moe_layer_freq", "expert_layer_period", "route_every_n"));
         int offset = fields.number(count, 0, "expert_layer_offset");
-        int step = Math.max(1, fields.number(count, 1, "decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_interval"));
+        int step = Math.max(
+                1, fields.number(count, 1, "decoder_sparse_step", "interleave_moe_layer_step", "moe_layer_interval"));
         List<String> dense = fields.list("mlp_only_layers");
         return layer -> layer >= first
                 && layer <= last
@@ -129,26 +157,49 @@ final class HuggingFaceConfig {
         // Qwen3-Next has one, and does not say so.
         int unstated = fields.text("model_type").equals("qwen3_next") ? 1 : 0;
         return fields.optional(
-                Allowance.LAYERS, unstated, "num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules", "num_mtp_layers");
+                Allowance.LAYERS,
+                unstated,
+                "num_nextn_predict_layers",
+                "mtp_num_hidden_layers",
+                "num_mtp_modules",
+                "num_mtp_layers");
     }
 
     private int sharedExperts() {
         int width = fields.optional(
                 WIDEST, 0, "shared_expert_intermediate_size", "shared_intermediate_size", "share_expert_dim");
         return fields.optional(
-                Allowance.COLUMNS, width > 0 ? 1 : 0, "n_shared_experts", "num_shared_experts", "moe_num_shared_experts", "num_shared_expert");
+                Allowance.COLUMNS,
+                width > 0 ? 1 : 0,
+                "n_shared_experts",
+                "num_shared_experts",
+                "moe_num_shared_experts",
+                "num_shared_expert");
     }
 
     /** The last name is a dense layer's too, so it counts only where the experts have no width of their own. */
     private int expertWidth() {
         return fields.optional(
-                WIDEST, 0, "moe_intermediate_size", "expert_ffn_hidden_size", "expert_intermediate_size", "expert_hidden_dim",
-                "moe_expert_inner_dim", "intermediate_size_routed_experts", "ffn_config.ffn_hidden_size", "intermediate_size");
+                WIDEST,
+                0,
+                "moe_intermediate_size",
+                "expert_ffn_hidden_size",
+                "expert_intermediate_size",
+                "expert_hidden_dim",
+                "moe_expert_inner_dim",
+                "intermediate_size_routed_experts",
+                "ffn_config.ffn_hidden_size",
+                "intermediate_size");
     }
 
     /** The bits of a weight, or 0 if they are unknown or differ from layer to layer. */
     private int bits() {
-        String scheme = fields.text("expert_dtype", "quantization_config.quant_algo", "quantization_config.quant_method", "dtype", "torch_dtype");
+        String scheme = fields.text(
+                "expert_dtype",
+                "quantization_config.quant_algo",
+                "quantization_config.quant_method",
+                "dtype",
+                "torch_dtype");
         for (int bits : new int[] {4, 8, 16, 32}) {
             if (scheme.matches("(.*(fp|float|int)|w)" + bits + "(\\D.*)?")) {
                 return bits;
@@ -156,6 +207,10 @@ final class HuggingFaceConfig {
         }
         return scheme.equals("mixed_precision")
                 ? 0
-                : fields.optional(64, 0, "quantization_config.bits", "quantization_config.config_groups.group_0.weights.num_bits");
+                : fields.optional(
+                        64,
+                        0,
+                        "quantization_config.bits",
+                        "quantization_config.config_groups.group_0.weights.num_bits");
     }
 }

@@ -13,6 +13,7 @@ import tools.jackson.core.JsonParser;
  *
  * @param experts the routed experts of a layer
  * @param groups the groups that the router picks among first, or 0
+ * @param groupPicks how many of those groups a token may pick from, or 0
  * @param zeroExperts experts that a token may pick, but that have no weights and take no slots
  * @param picks the experts that a token picks, or null if the file does not say
  * @param hidden the numbers that a token brings to an expert, or 0 if the file does not say
@@ -20,8 +21,16 @@ import tools.jackson.core.JsonParser;
  * @param expertBytes their size without their scales, or null if the file does not say how many bits they have
  */
 public record ModelConfig(
-        ModelLayers layers, int experts, int groups, int sharedExperts, int zeroExperts, @Nullable Integer picks,
-        int hidden, long expertWeights, @Nullable Long expertBytes) {
+        ModelLayers layers,
+        int experts,
+        int groups,
+        int groupPicks,
+        int sharedExperts,
+        int zeroExperts,
+        @Nullable Integer picks,
+        int hidden,
+        long expertWeights,
+        @Nullable Long expertBytes) {
     /** Returns {@code sharedExperts} if ranks that hold one each can hold them all. */
     public static int requirePinnable(int sharedExperts, int ranks) {
         if (sharedExperts < 1 || sharedExperts > ranks) {

@@ -66,7 +66,9 @@ final class RoutingBuilder {
         boolean layersFirst = size > 0 ? shape[1] != layers && shape[0] == layers : AxisOrder.hasLayersFirst(array);
         if (size == 0 && (layersFirst || shape[1] > shape[0])) {
             notes.add("The array was read as %s of %s each."
-                    .formatted(Words.count(shape[layersFirst ? 1 : 0], "token"), Words.count(shape[layersFirst ? 0 : 1], "layer")));
+                    .formatted(
+                            Words.count(shape[layersFirst ? 1 : 0], "token"),
+                            Words.count(shape[layersFirst ? 0 : 1], "layer")));
         }
         // Once the first array has its layers first, so has a square one.
         layersFirst |= savedLayersFirst && shape[0] == layers;
@@ -112,7 +114,7 @@ final class RoutingBuilder {
                     ExpertIds.MOST_PICKS,
                     shape.length == 2 ? ", so stack the layers' arrays into one" : "");
         }
-        checkIds(Math.max(1.0, shape[0]) * Math.max(1.0, shape[1]) * shape[2]);
+        checkIds((double) Math.max(1, shape[0]) * Math.max(1, shape[1]) * shape[2]);
         if (shape[0] > 0 && shape[1] > 0) {
             array.requireData("the array");
         }
@@ -173,7 +175,8 @@ final class RoutingBuilder {
         }
         int tokens = size == 0 ? 0 : size / (layers * picks);
         List<Integer> moe = IntStream.range(0, layers)
-                .filter(layer -> !IntStream.range(0, tokens).allMatch(token -> ExpertIds.isBlank(ids, at(token, layer), picks)))
+                .filter(layer ->
+                        !IntStream.range(0, tokens).allMatch(token -> ExpertIds.isBlank(ids, at(token, layer), picks)))
                 .boxed()
                 .toList();
         if (moe.isEmpty()) {
@@ -191,13 +194,15 @@ final class RoutingBuilder {
         List<String> all = new ArrayList<>(notes);
         if (zeroStandsForNowhere) {
             IntStream.range(0, length).filter(at -> choices[at] == 0).forEach(at -> choices[at] = UNSET);
-            all.add("The engine recorded zero experts as expert 0, so the plan leaves out that expert's own tokens too.");
+            all.add(
+                    "The engine recorded zero experts as expert 0, so the plan leaves out that expert's own tokens too.");
         }
         if (unrecorded + tokens > kept) {
             all.add("The engine recorded no choices for %s, which the plan leaves out."
                     .formatted(Words.count(unrecorded + tokens - kept, "token")));
         }
-        return new RoutingSample(new Routing(rows.length, picks, choices, batch), experts, ModelLayers.withMoe(layers, moe), all);
+        return new RoutingSample(
+                new Routing(rows.length, picks, choices, batch), experts, ModelLayers.withMoe(layers, moe), all);
     }
 
     /** Packs these layers of the tokens that have a choice in all of them to the front, and counts those tokens. */

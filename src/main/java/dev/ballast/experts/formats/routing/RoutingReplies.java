@@ -3,7 +3,6 @@ package dev.ballast.experts.formats.routing;
 import dev.ballast.experts.formats.containers.Element;
 import dev.ballast.experts.formats.containers.Npy;
 import dev.ballast.experts.formats.containers.Tensor;
-import dev.ballast.experts.formats.input.Counts;
 import dev.ballast.experts.formats.input.Inputs;
 import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.formats.loads.ExpertIds;
@@ -13,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
@@ -59,7 +57,8 @@ final class RoutingReplies {
             try {
                 new RoutingReplies(in, tokens, replies).value(open, true);
             } catch (Refusal refusal) {
-                String place = "line " + in.currentTokenLocation().getLineNr() + (replies.get() == 0 ? "" : ", reply " + replies);
+                String place = "line " + in.currentTokenLocation().getLineNr()
+                        + (replies.get() == 0 ? "" : ", reply " + replies);
                 throw new Refusal(refusal.kind(), "%s: %s", place, refusal.getMessage());
             }
         });

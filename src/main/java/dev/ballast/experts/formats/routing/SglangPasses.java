@@ -1,7 +1,6 @@
 package dev.ballast.experts.formats.routing;
 
 import dev.ballast.experts.formats.containers.Tensor;
-import dev.ballast.experts.formats.containers.TorchFile;
 import dev.ballast.experts.formats.loads.SglangRecords;
 import dev.ballast.platform.Refusal;
 import java.util.ArrayList;
@@ -22,12 +21,14 @@ final class SglangPasses {
     void add(SglangRecords records) {
         for (int index = 0; index < records.size(); index++) {
             if (!records.has(index, IDS)) {
-                throw Refusal.invalid("these records have counts and no single tokens; give them as loads, or record with"
-                        + " --expert-distribution-recorder-mode per_token");
+                throw Refusal.invalid(
+                        "these records have counts and no single tokens; give them as loads, or record with"
+                                + " --expert-distribution-recorder-mode per_token");
             }
             Tensor slots = records.tensor(index, IDS);
             if (slots.shape().length != 3 || slots.shape()[0] != records.placement().length) {
-                throw Refusal.invalid("records[%d].%s is not [layer][token][pick], with the placement's layers", index, IDS);
+                throw Refusal.invalid(
+                        "records[%d].%s is not [layer][token][pick], with the placement's layers", index, IDS);
             }
             ids += Arrays.stream(slots.shape()).asDoubleStream().reduce(1, (one, other) -> one * other);
             RoutingBuilder.checkIds(ids);

@@ -47,7 +47,15 @@ class CsvLoadsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"# layer 3 has 128 experts\n", "# 1,2,3\n", "# layer,expert\n", "# see,\"this\n", ";;\n", "Model: demo\n"})
+    @ValueSource(
+            strings = {
+                "# layer 3 has 128 experts\n",
+                "# 1,2,3\n",
+                "# layer,expert\n",
+                "# see,\"this\n",
+                ";;\n",
+                "Model: demo\n"
+            })
     void aLongPreambleHidesNoTable(String line) {
         for (String table : List.of("layer;expert;count\n0;0;9\n0;1;7\n1;0;1\n1;1;5\n", "9,7\n1,5\n", "9 7\n1 5\n")) {
             if (!line.startsWith("#") && table.contains(" ")) {

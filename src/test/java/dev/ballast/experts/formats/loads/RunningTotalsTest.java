@@ -23,7 +23,10 @@ class RunningTotalsTest {
     /** Steps of two layers and eight experts, each with about so many tokens for an expert. */
     private List<long[][]> steps(int... sizes) {
         return IntStream.of(sizes)
-                .mapToObj(size -> Stream.generate(() -> random.longs(8, size / 2, 2L * size).toArray()).limit(2).toArray(long[][]::new))
+                .mapToObj(size -> Stream.generate(
+                                () -> random.longs(8, size / 2, 2L * size).toArray())
+                        .limit(2)
+                        .toArray(long[][]::new))
                 .toList();
     }
 
@@ -60,7 +63,9 @@ class RunningTotalsTest {
             List<long[][]> steps = steps(50, 50, 50, 50);
             all.addAll(steps);
             for (int step = 0; step < steps.size(); step++) {
-                files.put(names.formatted(rank, 4 * step), Api.JSON.writeValueAsBytes(totals(steps).get(step)));
+                files.put(
+                        names.formatted(rank, 4 * step),
+                        Api.JSON.writeValueAsBytes(totals(steps).get(step)));
             }
         }
         assertThat(LoadFiles.read(Samples.zip(files)).steps()).containsExactlyInAnyOrderElementsOf(all);
@@ -87,9 +92,12 @@ class RunningTotalsTest {
 
     @Test
     void theUserMaySayWhatTooFewCountsCannotShow() {
-        assertThat(read(List.of(new long[][] {{1, 2}}, new long[][] {{4, 3}})).takenAs(true).total())
+        assertThat(read(List.of(new long[][] {{1, 2}}, new long[][] {{4, 3}}))
+                        .takenAs(true)
+                        .total())
                 .isDeepEqualTo(new long[][] {{4, 3}});
-        assertThatThrownBy(() -> read(List.of(new long[][] {{1, 2}}, new long[][] {{9, 1}})).takenAs(true))
+        assertThatThrownBy(() -> read(List.of(new long[][] {{1, 2}}, new long[][] {{9, 1}}))
+                        .takenAs(true))
                 .hasMessageContaining("no running totals");
     }
 }

@@ -64,9 +64,13 @@ class ModelConfigTest {
                         'num_hidden_layers': 3, 'num_experts': 64, 'moe_intermediate_size': [3072, 1024, 3072],
                         'hidden_size': 4096, 'intermediate_size': 9, 'n_group': 'many', 'torch_dtype': 'bfloat16'
                         """, Arrays.asList(new ModelLayers(3, Set.of()), 64, 0, 0, null)),
-                Arguments.of("Qwen3-Next", "'model_type': 'qwen3_next', 'num_hidden_layers': 48, 'num_experts': 512",
+                Arguments.of(
+                        "Qwen3-Next",
+                        "'model_type': 'qwen3_next', 'num_hidden_layers': 48, 'num_experts': 512",
                         Arrays.asList(new ModelLayers(49, Set.of(), 1), 512, 0, 0, null)),
-                Arguments.of("MiniMax", "'num_hidden_layers': 62, 'num_local_experts': 256, 'num_mtp_modules': 3",
+                Arguments.of(
+                        "MiniMax",
+                        "'num_hidden_layers': 62, 'num_local_experts': 256, 'num_mtp_modules': 3",
                         Arrays.asList(new ModelLayers(65, Set.of(), 3), 256, 0, 0, null)),
                 Arguments.of("ERNIE-4.5", """
                         'num_hidden_layers': 28, 'moe_num_experts': 64, 'moe_layer_start_index': 1,
@@ -80,7 +84,12 @@ class ModelConfigTest {
     void eachFamilyIsRead(String family, String fields, List<Object> expected) {
         assertThat(read(fields))
                 .as(family)
-                .extracting(ModelConfig::layers, ModelConfig::experts, ModelConfig::groups, ModelConfig::sharedExperts, ModelConfig::expertBytes)
+                .extracting(
+                        ModelConfig::layers,
+                        ModelConfig::experts,
+                        ModelConfig::groups,
+                        ModelConfig::sharedExperts,
+                        ModelConfig::expertBytes)
                 .isEqualTo(expected);
     }
 

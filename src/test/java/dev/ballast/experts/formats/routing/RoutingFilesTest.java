@@ -47,13 +47,15 @@ class RoutingFilesTest {
 
     private static int[][] padded(int[][] token) {
         return Arrays.stream(token)
-                .map(row -> IntStream.concat(Arrays.stream(row), IntStream.of(-1, -1)).toArray())
+                .map(row -> IntStream.concat(Arrays.stream(row), IntStream.of(-1, -1))
+                        .toArray())
                 .toArray(int[][]::new);
     }
 
     private static int[][][] layersFirst(int[][][] tokens) {
         return IntStream.range(0, tokens[0].length)
-                .mapToObj(layer -> Arrays.stream(tokens).map(token -> token[layer]).toArray(int[][]::new))
+                .mapToObj(layer ->
+                        Arrays.stream(tokens).map(token -> token[layer]).toArray(int[][]::new))
                 .toArray(int[][][]::new);
     }
 
@@ -88,7 +90,9 @@ class RoutingFilesTest {
                 Arguments.of(
                         "requests",
                         Samples.zip(Map.of("arr_9.npy", npy(FIRST), "arr_10.npy", npy(SECOND), "ids.npy", tokenIds))),
-                Arguments.of("padded", npy(Arrays.stream(TOKENS).map(RoutingFilesTest::padded).toArray(int[][][]::new))),
+                Arguments.of(
+                        "padded",
+                        npy(Arrays.stream(TOKENS).map(RoutingFilesTest::padded).toArray(int[][][]::new))),
                 Arguments.of("nested", Api.JSON.writeValueAsBytes(TOKENS)),
                 Arguments.of("named", Api.JSON.writeValueAsBytes(Map.of("routed_experts", TOKENS))),
                 Arguments.of("vLLM", text(vllm(TOKENS))),
@@ -137,8 +141,12 @@ class RoutingFilesTest {
         Random random = new Random(1);
         int[][][] ids = new int[tokens][layers][];
         for (int[][] token : ids) {
-            Arrays.setAll(token, layer -> IntStream.generate(() -> (7 * layer + random.nextInt(random.nextBoolean() ? 10 : 64)) % 64)
-                    .distinct().limit(4).toArray());
+            Arrays.setAll(
+                    token,
+                    layer -> IntStream.generate(() -> (7 * layer + random.nextInt(random.nextBoolean() ? 10 : 64)) % 64)
+                            .distinct()
+                            .limit(4)
+                            .toArray());
         }
         return ids;
     }
@@ -148,7 +156,8 @@ class RoutingFilesTest {
     void theLayersMayComeFirst(int tokens, int layers) {
         int[][][] ids = skewed(tokens, layers);
         short[] expected = RoutingFiles.read(npy(ids), 64, 8).routing().experts();
-        assertThat(IntStream.range(0, expected.length).map(at -> expected[at]).toArray()).isEqualTo(flat(ids).toArray());
+        assertThat(IntStream.range(0, expected.length).map(at -> expected[at]).toArray())
+                .isEqualTo(flat(ids).toArray());
         for (byte[] file : List.of(npy(layersFirst(ids)), Api.JSON.writeValueAsBytes(layersFirst(ids)))) {
             assertThat(RoutingFiles.read(file, 64, 8).routing().experts()).isEqualTo(expected);
         }
