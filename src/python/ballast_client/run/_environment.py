@@ -1,14 +1,17 @@
 """The environments in which ballast-run starts a member's processes."""
 
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from ballast_client.client import BallastError
 from ballast_client.roster import Assignment
 
-_ASCEND_NODE = "davinci_manager"
-_ACCELERATOR_NODES = ("nvidiactl", "dxg", "kfd", "xpuctrl", _ASCEND_NODE)
+_NVIDIA_NODE, _ASCEND_NODE = "nvidiactl", "davinci_manager"
+_ACCELERATOR_NODES = (_NVIDIA_NODE, "dxg", "kfd", "xpuctrl", _ASCEND_NODE)
+# Those that torch can train on too: Intel's and Google's, Neuron, Cambricon's and Moore Threads'.
+_OTHER_ACCELERATOR_NODES = ("dri/renderD*", "accel*", "hl[0-9]*", "vfio/[0-9]*", "neuron*", "cambricon*", "mtgpu*")
 # Paddle reads the flag for the kind of device that it was built for, and ignores the others.
 _DEVICE_FLAGS = {
     "FLAGS_selected_gpus": "CUDA_VISIBLE_DEVICES",
@@ -68,7 +71,6 @@ def _ranks(assignment: Assignment, processes: int, process: int) -> dict[str, st
         ("LOCAL_RANK", "PADDLE_RANK_IN_NODE", "PADDLE_LOCAL_RANK"): int(assignment.env["LOCAL_RANK"]) * processes
         + process,
         ("LOCAL_WORLD_SIZE", "PADDLE_LOCAL_SIZE"): int(assignment.env["LOCAL_WORLD_SIZE"]) * processes,
-        ("GROUP_RANK",): assignment.index,
         ("PADDLE_CURRENT_ENDPOINT",): endpoints[rank],
         (_WORKER_LIST,): ",".join(endpoints),
     }
@@ -89,4 +91,14 @@ def _device_variables(env: Mapping[str, str], devices: Path) -> dict[str, str]:
     ):
         # Left to choose by itself, Paddle on CPU makes no process group, and the first all-reduce fails.
         variables["PADDLE_DISTRI_BACKEND"] = "gloo"
+    if env.get("WORLD_SIZE", "1") != "1" and _has_only_cpus(env, devices):
+        # Nor do Accelerate and Hugging Face's Trainer, and each rank would train a model of its own.
+        variables["ACCELERATE_USE_CPU"] = "true"
     return variables
+
+
+def _has_only_cpus(env: Mapping[str, str], devices: Path) -> bool:
+    if env.get("CUDA_VISIBLE_DEVICES") == "" and (devices / _NVIDIA_NODE).exists():
+        return True
+    patterns = _ACCELERATOR_NODES + _OTHER_ACCELERATOR_NODES
+    return sys.platform == "linux" and not any(node for pattern in patterns for node in devices.glob(pattern))

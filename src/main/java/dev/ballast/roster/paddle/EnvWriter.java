@@ -15,8 +15,8 @@ import java.util.stream.Collectors;
 public final class EnvWriter {
     private EnvWriter() {}
 
-    /** Paddle's variables, and those of PyTorch's env:// too. */
-    public static Map<String, String> collective(Lineup lineup, int position) {
+    /** Paddle's variables, and those of PyTorch's env:// and torchrun too. */
+    public static Map<String, String> collective(Lineup lineup, int position, String job) {
         Lineup.Column workers = lineup.column(Role.WORKER);
         Endpoint first = workers.endpoints().get(0);
         Endpoint own = workers.endpoints().get(position);
@@ -26,7 +26,10 @@ public final class EnvWriter {
         set(env, lineup.count(Role.WORKER), "PADDLE_TRAINERS_NUM", "PADDLE_GLOBAL_SIZE", "WORLD_SIZE");
         set(env, workers.localRanks().get(position), "PADDLE_RANK_IN_NODE", "PADDLE_LOCAL_RANK", "LOCAL_RANK");
         set(env, requireNonNull(workers.perHost().get(own.machine())), "PADDLE_LOCAL_SIZE", "LOCAL_WORLD_SIZE");
-        set(env, workers.perHost().size(), "PADDLE_NNODES");
+        set(env, workers.perHost().size(), "PADDLE_NNODES", "GROUP_WORLD_SIZE");
+        set(env, requireNonNull(workers.hostRanks().get(own.machine())), "GROUP_RANK");
+        // Without it, Lightning ignores RANK and WORLD_SIZE, and each host trains as rank 0.
+        set(env, job, "TORCHELASTIC_RUN_ID");
         set(env, own, "PADDLE_CURRENT_ENDPOINT");
         set(env, workers.joined(), listVariable(Role.WORKER));
         // To a worker the master is rank 0's own store, and never Ballast.

@@ -59,7 +59,7 @@ record MemberViews(String job, Snapshot snapshot) {
         int position = requireNonNull(member.position());
         long generation = snapshot.data().generation().number();
         Map<String, String> env = snapshot.data().settings().mode() == RosterMode.COLLECTIVE
-                ? EnvWriter.collective(snapshot.lineup(), position)
+                ? EnvWriter.collective(snapshot.lineup(), position, job)
                 : EnvWriter.parameterServer(
                         snapshot.lineup(),
                         member.role(),

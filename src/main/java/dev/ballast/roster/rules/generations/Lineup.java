@@ -18,19 +18,22 @@ public final class Lineup {
     private final List<Integer> heterStages;
     private final Map<Role, Column> columns = new EnumMap<>(Role.class);
 
-    /** The members of one role. */
+    /** The members of one role. Hosts are numbered in the order of their first members. */
     public record Column(
             List<Endpoint> endpoints,
             List<String> texts,
             String joined,
             List<Integer> localRanks,
-            Map<String, Integer> perHost) {
+            Map<String, Integer> perHost,
+            Map<String, Integer> hostRanks) {
         static Column of(List<Endpoint> endpoints) {
             List<String> texts = endpoints.stream().map(Endpoint::toString).toList();
             Map<String, Integer> perHost = new HashMap<>();
             List<Integer> localRanks = new ArrayList<>();
             endpoints.forEach(endpoint -> localRanks.add(perHost.merge(endpoint.machine(), 1, Integer::sum) - 1));
-            return new Column(endpoints, texts, String.join(",", texts), localRanks, perHost);
+            Map<String, Integer> hostRanks = new HashMap<>();
+            endpoints.forEach(endpoint -> hostRanks.putIfAbsent(endpoint.machine(), hostRanks.size()));
+            return new Column(endpoints, texts, String.join(",", texts), localRanks, perHost, hostRanks);
         }
     }
 
