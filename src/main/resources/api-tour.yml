@@ -113,6 +113,18 @@
       title: Show that the engine holds it
       body: {incarnation: 7f3a9c, placement: [[0, 2, 1, 3]], counts: [[900, 700, 100, 300]]}
     - send: GET /jobs/decode/experts/replicas
+    - send: PUT /jobs/decode/experts/replicas/decode-1/start
+      title: Get a placement to start on
+      body: {ranks: 2, slots: 4}
+    - send: GET /jobs/decode/experts/replicas/decode-0
+    - send: POST /jobs/decode/experts/replicas/decode-0/rollback
+    - send: PUT /jobs/decode/experts/replicas/decode-0
+      title: Leave one replica to its own balancer
+      body: {shadow: true}
+    - send: PATCH /jobs/decode/experts
+      title: Hand all replicas back to their own balancers
+      body: {shadow: true}
+    - send: GET /jobs/decode/experts/fleet
     - send: DELETE /jobs/decode/experts/replicas/decode-0
 
 - name: FastDeploy

@@ -94,7 +94,7 @@ final class RearrangementCommands {
 
         @Override
         public Integer call() throws IOException {
-            return send(new TriggerRequest(true, maxMoves, mode, deadRanks, null, null));
+            return send(new TriggerRequest(true, maxMoves, mode, deadRanks, null, null, null));
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.planner.CurvePoint;
 import dev.ballast.experts.planner.SparePoint;
 import dev.ballast.experts.rules.rearrangement.RearrangementState;
@@ -21,8 +20,7 @@ final class ExpertCharts {
 
     private enum Kind {
         COUNTED("On reported loads"),
-        PREDICTED("Predicted"),
-        SHADOW("If Ballast had been followed");
+        PREDICTED("Predicted");
 
         private final String label;
 
@@ -46,8 +44,8 @@ final class ExpertCharts {
                 continue;
             }
             Transition proposed = change.transitions().get(0);
-            Kind kind = Replicas.isShadow(proposed.reason()) ? Kind.SHADOW : Kind.COUNTED;
-            readings.add(new Reading(seconds(proposed.at()), kind, change.balanceBefore()));
+
+            readings.add(new Reading(seconds(proposed.at()), Kind.COUNTED, change.balanceBefore()));
             change.transitions().stream()
                     .filter(step -> step.state() == RearrangementState.SWITCHING)
                     .forEach(commit -> {

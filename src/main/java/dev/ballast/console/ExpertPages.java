@@ -114,10 +114,8 @@ class ExpertPages {
     @PostMapping("/{id}/rollback")
     ResponseEntity<Void> rollback(
             @PathVariable String job, @PathVariable long id, @RequestParam(defaultValue = "false") boolean pause) {
-        if (pause) {
-            rearrangements.pause(job, true);
-        }
-        return goTo(job, rearrangements.rollback(job, id, null));
+
+        return goTo(job, rearrangements.rollback(job, id, false, pause, null));
     }
 
     private static String titleOfLive(ExpertStatus status, List<ReplicaView> fleet) {

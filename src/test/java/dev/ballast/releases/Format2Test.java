@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +27,13 @@ class Format2Test extends ReleasedFormatTest {
             // Step cost gave way to time, as CHANGELOG.md says.
             replies.findParents("hopCost").forEach(settings -> ((ObjectNode) settings).remove("hopCost"));
             replies.findParents("stepCost").forEach(figures -> ((ObjectNode) figures).remove("stepCost"));
+            // Engines ignored the defaults for ranks, and keep their pace under their own.
+            Stream.of("fleet", "shadow")
+                    .forEach(job -> ((ObjectNode)
+                                    replies.get("/jobs/" + job + "/experts").get("settings"))
+                            .put("minTokens", 0)
+                            .put("minGain", 0.005)
+                            .put("coolDown", "0s"));
             // These count up to the present.
             ((ObjectNode) replies.get("/jobs/supervised/roster")).remove("goodput");
             ((ObjectNode) replies.get("/jobs/supervised/roster/generations").at("/items/0")).remove("goodput");
@@ -37,6 +45,9 @@ class Format2Test extends ReleasedFormatTest {
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             document from roster_record where kind = 'HEAD'        | roster.store.RosterStore$Head
             document from roster_record where kind = 'GENERATION'  | roster.rules.generations.Generation
+            settings from expert_job                               | experts.rules.ExpertSettings
+            figures from rearrangement                             | experts.rules.rearrangement.Figures
+            document from engine_replica                           | experts.delivery.engine.Replica
             settings from federation                               | federation.rules.FederationSettings
             rationale from federation_round                        | federation.rules.Rationale
             """)

@@ -1,12 +1,18 @@
 package dev.ballast.experts.rules;
 
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import java.lang.reflect.RecordComponent;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Declares a job's experts, changes its settings, and pauses its automatic triggers. */
@@ -28,8 +34,8 @@ public final class Declarations {
         }
         ExpertSettings present = job.settings();
         // After a resize, ranks of both the first and the present size may repeat their PUT.
-        boolean knownShape = wanted.shape().equals(present.shape())
-                || wanted.shape().equals(job.rankSet().shape());
+        boolean knownShape = sameButGroups(wanted.shape(), present.shape())
+                || sameButGroups(wanted.shape(), job.rankSet().shape());
         if (!knownShape || !wanted.denseLayers().equals(present.denseLayers())) {
             throw Refusal.conflict(
                     "job '%s' has %s, and cannot change to %s; resize it with a rearrangement, or delete it first",
@@ -44,6 +50,16 @@ public final class Declarations {
         }
         if (!wanted.equals(present)) {
             configure(job, wanted);
+        }
+        if (wanted.shadow() != present.shadow()) {
+            job.delivery().modeWasSet(job);
+        }
+    }
+
+    /** Leaves every replica to its own balancer. */
+    public static void handBack(ExpertJob job) {
+        if (!job.settings().shadow()) {
+            configure(job, job.settings().inShadowMode());
         }
     }
 
@@ -66,14 +82,33 @@ public final class Declarations {
                         "delivery cannot change to %s while rearrangement %d is in flight",
                         wanted.delivery(), inFlight.id());
             });
+            job.delivery().leave(job);
         }
         job.configure(wanted);
-        job.effects()
-                .event(
-                        "EXPERTS_CONFIGURED",
-                        "The settings changed; trigger is %s and delivery is %s"
-                                .formatted(wanted.trigger(), wanted.delivery()));
+        job.effects().event("EXPERTS_CONFIGURED", "The settings changed: " + changes(before, wanted));
         job.delivery().configured(job, before);
+    }
+
+    private static boolean sameButGroups(Shape one, Shape other) {
+        return new Shape(one.layers(), one.experts(), one.ranks(), one.slots(), one.nodes(), 0)
+                .equals(new Shape(other.layers(), other.experts(), other.ranks(), other.slots(), other.nodes(), 0));
+    }
+
+    private static String changes(ExpertSettings before, ExpertSettings after) {
+        return Stream.of(ExpertSettings.class.getRecordComponents())
+                .filter(setting -> !valueOf(setting, before).equals(valueOf(setting, after)))
+                .map(setting -> "%s from %s to %s"
+                        .formatted(setting.getName(), valueOf(setting, before), valueOf(setting, after)))
+                .collect(Collectors.joining(", "));
+    }
+
+    private static String valueOf(RecordComponent setting, ExpertSettings settings) {
+        try {
+            Object value = setting.getAccessor().invoke(settings);
+            return value instanceof Duration time ? Durations.format(time) : Objects.toString(value, "none");
+        } catch (ReflectiveOperationException impossible) {
+            throw new LinkageError(setting.getName(), impossible);
+        }
     }
 
     private static String describe(ExpertSettings settings) {

@@ -1,6 +1,7 @@
 package dev.ballast.experts.rules;
 
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.rules.loads.CountedReport;
 import dev.ballast.experts.rules.loads.LoadReport;
 import dev.ballast.experts.rules.loads.LoadWindow;
@@ -13,6 +14,7 @@ import dev.ballast.experts.rules.ranks.Instruction;
 import dev.ballast.experts.rules.rearrangement.Lifecycle;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.platform.Refusal;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
@@ -29,8 +31,20 @@ public interface Delivery {
     /** The ranks that a rearrangement's present phase waits for, and when it stops waiting. */
     record Waiting(List<Integer> ranks, Optional<Instant> deadline) {}
 
-    /** One of a job's gauges. */
-    record Metric(String name, String description, double value) {}
+    /** One of a job's gauges. {@code labels} alternate names and values. */
+    record Metric(String name, String description, double value, List<String> labels) {
+        public Metric(String name, String description, double value) {
+            this(name, description, value, List.of());
+        }
+    }
+
+    /** What an operator can do with a rearrangement. */
+    @Schema(name = "RearrangementAction")
+    enum Action {
+        APPLY,
+        CANCEL,
+        ROLLBACK
+    }
 
     DeliveryMode mode();
 
@@ -41,6 +55,31 @@ public interface Delivery {
         }
         settings.requireNoMindie();
         settings.requireNoReplicas();
+        settings.requireWholeCosts();
+    }
+
+    /** The job is about to take another delivery. It may refuse. */
+    default void leave(ExpertJob job) {}
+
+    /** An operator has named the job's mode, whether or not that changed it. */
+    default void modeWasSet(ExpertJob job) {}
+
+    /** Whose placement an operator's order is about. */
+    default Owner owner(ExpertJob job, @Nullable String replica) {
+        if (replica != null) {
+            throw Refusal.conflict("that is for replica %s, but delivery %s has no replicas", replica, mode());
+        }
+        return Owner.of(job);
+    }
+
+    /** How the job's ranks serve, or one of its replicas did when it was last heard of. */
+    default Serving serving(ExpertJob job, @Nullable String replica) {
+        return job.settings().serving();
+    }
+
+    /** Whether an action that the rearrangement's state allows is on offer now. */
+    default boolean offers(ExpertJob job, Rearrangement rearrangement, Action action) {
+        return action != Action.APPLY || rearrangement.origin().fromVersion() == job.liveVersion();
     }
 
     /** The job's settings have changed from {@code before}, or it was paused or resumed. It may refuse. */
@@ -57,8 +96,8 @@ public interface Delivery {
     void reported(ExpertJob job, LoadWindow before, List<CountedReport> reports);
 
     /** Reads what a triggered plan needs, and returns the work of making it, which must not touch the job. */
-    default Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
-        return Proposals.prepare(job, target, request);
+    default Supplier<Proposal> preparePlan(ExpertJob job, Owner owner, RankSet target, TriggerRequest request) {
+        return Proposals.prepare(job, owner, target, request);
     }
 
     /** Refuses while no other rearrangement can start, or ends one that would wait in vain for {@code deadRanks}. */
@@ -92,7 +131,17 @@ public interface Delivery {
     /** The balance that the job has now, once that is known. */
     default Optional<Double> balance(ExpertJob job) {
         return Windows.newestComplete(job)
-                .map(window -> job.live().balance(window.sums(), job.settings().dispatch()));
+                .map(window -> job.settings().serving().balance(job.live(), window.sums()));
+    }
+
+    /** The predicted time of a step now, where the costs are known. */
+    default Optional<StepTime> time(ExpertJob job) {
+        Serving serving = job.settings().serving();
+        return serving.costs(job.rankSet().shape()) == null
+                ? Optional.empty()
+                : Windows.newestComplete(job)
+                        .map(window ->
+                                serving.score(job.live(), window.sums(), null).time());
     }
 
     default List<Metric> metrics(ExpertJob job) {

@@ -3,6 +3,7 @@ package dev.ballast.experts.rules;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
@@ -41,18 +42,81 @@ public record ExpertSettings(
         @Nullable Integer replicasAtOnce,
         @Nullable Duration replicaTimeout,
         SortedSet<Integer> draftLayers,
-        int pinnedExperts) {
+        int pinnedExperts,
+        @Nullable Integer batch,
+        @Nullable Integer picks,
+        @Nullable Costs costs,
+        @Nullable String hardware,
+        @Nullable String backend,
+        @Nullable Integer hidden,
+        @Nullable Integer expertWidth) {
     public ExpertSettings {
         // Format version 1 stored none.
         dispatch = requireNonNullElse(dispatch, Dispatch.EVEN);
         draftLayers = requireNonNullElse(draftLayers, new TreeSet<>());
     }
 
-    /** The request with what the job asks of all its plans. */
-    public PlanRequest applyTo(PlanRequest plain) {
-        PlanRequest request = plain.withDispatch(dispatch);
-        request = maxMoves == null ? request : request.withMaxMoves(maxMoves);
+    /** The request with the job's budget and price of moves. */
+    public PlanRequest limit(PlanRequest plain) {
+        PlanRequest request = maxMoves == null ? plain : plain.withMaxMoves(maxMoves);
         return movePrice == null ? request : request.withMovePrice(movePrice);
+    }
+
+    /** How a placement is served, for all that the settings say. */
+    public Serving serving() {
+        return new Serving(this, Deployment.UNKNOWN);
+    }
+
+    public ExpertSettings inShadowMode() {
+        return new ExpertSettings(
+                layers,
+                denseLayers,
+                experts,
+                ranks,
+                slots,
+                nodes,
+                groups,
+                trigger,
+                delivery,
+                maxMoves,
+                expertBytes,
+                minTokens,
+                minGain,
+                coolDown,
+                reportDeadline,
+                stageDeadline,
+                switchDeadline,
+                history,
+                mindie,
+                dispatch,
+                movePrice,
+                true,
+                replicasAtOnce,
+                replicaTimeout,
+                draftLayers,
+                pinnedExperts,
+                batch,
+                picks,
+                costs,
+                hardware,
+                backend,
+                hidden,
+                expertWidth);
+    }
+
+    /** For engines that follow no table and are planned for by their tokens alone. */
+    public void requireBalanceOnly() {
+        if (dispatch == Dispatch.TABLE || costs != null || hardware != null || backend != null) {
+            throw Refusal.invalid(
+                    "delivery %s takes no dispatch TABLE, costs, hardware or backend; leave them out", delivery);
+        }
+    }
+
+    /** Where no replica will supply the rest, costs that are given in part would silently plan for balance. */
+    public void requireWholeCosts() {
+        serving().notes(shape()).forEach(note -> {
+            throw Refusal.invalid("%s; give what is missing, or leave out costs, hardware and backend", note);
+        });
     }
 
     public void requireNoMindie() {
@@ -75,19 +139,20 @@ public record ExpertSettings(
         return new RankSet(shape(), new TreeSet<>());
     }
 
-    /** The declared shape on another number of ranks, each with as many slots as before. */
-    public Shape shapeOn(int rankCount, int nodeCount) {
-        return new Shape(layers, experts, rankCount, Math.multiplyExact(slots / ranks, rankCount), nodeCount, groups);
+    /** The model on other ranks. */
+    public Shape shapeOn(int rankCount, int slotsPerRank, int nodeCount) {
+        return new Shape(
+                layers,
+                experts,
+                rankCount,
+                (int) Math.min(Integer.MAX_VALUE, (long) slotsPerRank * rankCount),
+                nodeCount,
+                groups);
     }
 
     /** The whole model. Draft layers that come after the job's own are not balanced, but have rows in exports. */
     public ModelLayers modelLayers() {
         return new ModelLayers(layers, denseLayers).withDraft(draftLayers);
-    }
-
-    /** The shape without its dense layers. */
-    public Shape moeShape(Shape all) {
-        return new Shape(moeLayers().length, experts, all.ranks(), all.slots(), all.nodes(), all.groups());
     }
 
     /** The rows of the layers that have experts. */
@@ -96,6 +161,16 @@ public record ExpertSettings(
         T[] kept = Arrays.copyOf(rows, moe.length);
         Arrays.setAll(kept, index -> rows[moe[index]]);
         return kept;
+    }
+
+    /** A copy of {@code all} with these rows for the layers that have experts. */
+    public <T> T[] withMoeRows(T[] all, T[] rows) {
+        T[] whole = all.clone();
+        int[] moe = moeLayers();
+        for (int index = 0; index < moe.length; index++) {
+            whole[moe[index]] = rows[index];
+        }
+        return whole;
     }
 
     /** The layers that have experts. */

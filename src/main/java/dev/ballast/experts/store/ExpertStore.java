@@ -30,7 +30,7 @@ import org.springframework.stereotype.Service;
 /** Loads and saves expert jobs. */
 @Service
 public class ExpertStore {
-    /** Skipped triggers and dry runs each have a quota of their own, so that they cannot push out the real history. */
+    /** Skipped triggers, dry runs and cycles' proposals each have a quota, so that none pushes out another or the real history. */
     private static final int UNSTARTED_KEPT = 20;
 
     private final Transactions transactions;
@@ -124,16 +124,17 @@ public class ExpertStore {
         if (!job.table(RearrangementPlan.class).changes().isEmpty()) {
             int history = job.settings().history();
             deleteOld(job, "state = 'SKIPPED'", Math.min(history, UNSTARTED_KEPT));
-            deleteOld(job, "state = 'PROPOSED'", Math.min(history, UNSTARTED_KEPT));
+            deleteOld(job, "state = 'PROPOSED' and cause = 'AUTO'", Math.min(history, UNSTARTED_KEPT));
+            deleteOld(job, "state = 'PROPOSED' and cause <> 'AUTO'", Math.min(history, UNSTARTED_KEPT));
             deleteOld(job, "state not in ('SKIPPED', 'PROPOSED')", history);
         }
     }
 
-    /** Spares those in flight, and the two that ranks may still ask about. */
+    /** Spares those in flight or pinned, and the two that ranks may still ask about. */
     private void deleteOld(ExpertJob job, String condition, int kept) {
         ExpertJob.Head head = job.head();
         jdbc.update(
-                "delete from rearrangement where job = ? and id not in (?, ?) and state not in ('STAGING', 'SWITCHING') and "
+                "delete from rearrangement where job = ? and not pinned and id not in (?, ?) and state not in ('STAGING', 'SWITCHING') and "
                         + condition + " and id <= (select id from rearrangement where job = ? and " + condition
                         + " order by id desc offset ? rows fetch first row only)",
                 job.name(),

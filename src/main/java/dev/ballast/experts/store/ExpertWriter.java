@@ -11,6 +11,7 @@ import dev.ballast.job.Jobs;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.transactions.GroupCommit;
 import dev.ballast.platform.transactions.Transactions;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -37,13 +38,16 @@ public class ExpertWriter {
         this.commands = groupCommit(job -> command -> requireNonNull(command.apply(job)));
     }
 
-    /** Creates the job if need be. */
-    public void declare(String name, ExpertSettings settings, @Nullable Placement placement) {
-        String digest = placement == null ? null : DigestUtils.md5Hex(Matrices.pack(placement.experts()));
+    /** Creates the job if need be. {@code resolve} makes its settings from those that it has, if it has any. */
+    public void declare(
+            String name, Function<Optional<ExpertSettings>, ExpertSettings> resolve, int @Nullable [][] placement) {
         jobs.declare(ExpertJob.scope(name), () -> {
-            ExpertJob job =
-                    store.open(name, store.findHead(name).orElseGet(() -> ExpertJob.Head.undeclared(settings, digest)));
-            Declarations.declare(job, settings, placement, digest);
+            Optional<ExpertJob.Head> head = store.findHead(name);
+            ExpertSettings settings = resolve.apply(head.map(ExpertJob.Head::settings));
+            Placement declared = placement == null ? null : new Placement(settings.declaredRanks(), placement);
+            String digest = placement == null ? null : DigestUtils.md5Hex(Matrices.pack(placement));
+            ExpertJob job = store.open(name, head.orElseGet(() -> ExpertJob.Head.undeclared(settings, digest)));
+            Declarations.declare(job, settings, declared, digest);
             save(job);
             return name;
         });
@@ -98,7 +102,7 @@ public class ExpertWriter {
                 () -> transactions.read(() -> store.findHead(name)
                         .filter(head -> task.wanted().test(store.open(name, head)))
                         .isPresent()),
-                () -> run(name, task.plan().get()),
+                () -> run(name, store.read(name, task.prepare()).get()),
                 refusal -> {
                     if (refusal.kind() != Refusal.Kind.NOT_FOUND) {
                         run(name, job -> onRefusal.accept(job, refusal));

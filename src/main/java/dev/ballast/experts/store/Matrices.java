@@ -35,9 +35,13 @@ public final class Matrices {
     }
 
     public static byte[] pack(int[][] matrix) {
-        return pack(Arrays.stream(matrix)
-                .map(row -> Arrays.stream(row).asLongStream().toArray())
-                .toArray(long[][]::new));
+        long[][] wide = new long[matrix.length][];
+        for (int index = 0; index < matrix.length; index++) {
+            int[] row = matrix[index];
+            wide[index] = new long[row.length];
+            Arrays.setAll(wide[index], column -> row[column]);
+        }
+        return pack(wide);
     }
 
     public static long[][] unpack(byte[] bytes) {
@@ -58,8 +62,13 @@ public final class Matrices {
     }
 
     public static int[][] unpackInts(byte[] bytes) {
-        return Arrays.stream(unpack(bytes))
-                .map(row -> Arrays.stream(row).mapToInt(Math::toIntExact).toArray())
-                .toArray(int[][]::new);
+        long[][] wide = unpack(bytes);
+        int[][] matrix = new int[wide.length][];
+        for (int index = 0; index < wide.length; index++) {
+            long[] row = wide[index];
+            matrix[index] = new int[row.length];
+            Arrays.setAll(matrix[index], column -> Math.toIntExact(row[column]));
+        }
+        return matrix;
     }
 }

@@ -8,6 +8,7 @@ import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Incarnations;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.loads.LoadWindow;
+import dev.ballast.experts.rules.loads.RoutingSamples;
 import dev.ballast.experts.rules.loads.SeenSequences;
 import dev.ballast.experts.rules.loads.Sender;
 import dev.ballast.experts.rules.ranks.Holdings;
@@ -68,7 +69,7 @@ final class SharedMappings {
                     SharedMappings::sender,
                     SharedMappings::columns),
             new RowMapping<>(
-                    Routing.class,
+                    RoutingSamples.Sample.class,
                     "expert_routing",
                     List.of("job", "number"),
                     SharedMappings::routing,
@@ -131,7 +132,9 @@ final class SharedMappings {
                         BitSet.valueOf(behind),
                         row.integer("attempt"),
                         row.integer("settled")),
-                version == null ? null : new Rearrangement.Commit(version, row.optional("at_step", Long.class)));
+                version == null ? null : new Rearrangement.Commit(version, row.optional("at_step", Long.class)),
+                row.optional("undone_by", Long.class),
+                row.flag("pinned"));
     }
 
     private static Columns columns(Rearrangement rearrangement) {
@@ -141,6 +144,8 @@ final class SharedMappings {
                 .set("cause", origin.cause().name())
                 .set("state", rearrangement.state().name())
                 .set("rollback_of", origin.rollbackOf())
+                .set("undone_by", rearrangement.undoneBy())
+                .set("pinned", rearrangement.pinned())
                 .set("replica", origin.replica())
                 .set("window_number", origin.window())
                 .set("from_version", origin.fromVersion())
@@ -176,17 +181,21 @@ final class SharedMappings {
                 .set("sums", Matrices.pack(window.sums()));
     }
 
-    private static Routing routing(StoredRow row) {
+    private static RoutingSamples.Sample routing(StoredRow row) {
         byte[] packed = row.bytes("experts");
         short[] experts = new short[packed.length / Short.BYTES];
         ByteBuffer.wrap(packed).asShortBuffer().get(experts);
-        return new Routing(row.integer("layers"), row.integer("picks"), experts, row.integer("batch"));
+        return new RoutingSamples.Sample(
+                new Routing(row.integer("layers"), row.integer("picks"), experts, row.integer("batch")),
+                row.instant("sampled_at"));
     }
 
-    private static Columns columns(Routing routing) {
+    private static Columns columns(RoutingSamples.Sample sample) {
+        Routing routing = sample.routing();
         byte[] packed = new byte[routing.experts().length * Short.BYTES];
         ByteBuffer.wrap(packed).asShortBuffer().put(routing.experts());
         return new Columns()
+                .time("sampled_at", sample.at())
                 .set("layers", routing.layers())
                 .set("picks", routing.picks())
                 .set("batch", routing.batch())

@@ -2,6 +2,7 @@ package dev.ballast.experts.store;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
@@ -10,6 +11,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.time.OffsetDateTime;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -59,12 +61,28 @@ public record StoredRow(ResultSet results, ExpertSettings settings) {
     }
 
     public Placement placement(String prefix) {
-        return new Placement(rankSet(prefix), Matrices.unpackInts(bytes(prefix + "placement")));
+        byte[] table = optional(prefix + "dispatch_table", byte[].class);
+        return new Placement(
+                rankSet(prefix), Matrices.unpackInts(bytes(prefix + "placement")), table == null ? null : table(table));
+    }
+
+    /** It is stored with a row for each layer and expert. */
+    private DispatchTable table(byte[] packed) {
+        int[][] rows = Matrices.unpackInts(packed);
+        int[][][] slots = new int[settings.layers()][][];
+        Arrays.setAll(
+                slots, layer -> Arrays.copyOfRange(rows, layer * settings.experts(), (layer + 1) * settings.experts()));
+        return new DispatchTable(slots);
     }
 
     RankSet rankSet(String prefix) {
+        int ranks = integer(prefix + "ranks");
+        Integer slots = optional(prefix + "slots", Integer.class);
         return new RankSet(
-                settings.shapeOn(integer(prefix + "ranks"), integer(prefix + "nodes")),
+                settings.shapeOn(
+                        ranks,
+                        slots == null ? settings.slots() / settings.ranks() : slots / ranks,
+                        integer(prefix + "nodes")),
                 new TreeSet<>(Documents.readList(text(prefix + "dead_ranks"), Integer.class)));
     }
 }

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.formats.model.ModelConfig;
 import dev.ballast.experts.formats.model.ModelLayers;
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertSettings;
@@ -21,6 +23,7 @@ import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Positive;
 import jakarta.validation.constraints.PositiveOrZero;
+import jakarta.validation.constraints.Size;
 import java.time.Duration;
 import java.util.List;
 import java.util.SortedSet;
@@ -28,12 +31,12 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
-/** A model's shape, and how its job is to be balanced. */
+/** A model's shape, and how its job is to be balanced. {@link Settings} lays it over what the job has. */
 @Schema(name = "ExpertDeclaration")
 record ExpertRequest(
         @Schema(
                 description =
-                        "The content of the model's config.json. It gives the layers, experts, groups and expertBytes that are left out",
+                        "The content of the model's config.json. It gives the layers, experts, picks and sizes that are left out",
                 implementation = Object.class)
         @JsonDeserialize(using = PlanDocument.ModelReader.class)
         @Nullable
@@ -61,9 +64,13 @@ record ExpertRequest(
         @Schema(description = "Experts in a layer; required without `model`") @Nullable
         Integer experts,
 
-        @NotNull Integer ranks,
+        @Schema(description = "Required for a new job") @Nullable
+        Integer ranks,
 
-        @Schema(description = "A layer's slots over all ranks. Slot p is on rank p / (slots / ranks)") @NotNull
+        @Schema(
+                description =
+                        "A layer's slots over all ranks. Slot p is on rank p / (slots / ranks). Required for a new job")
+        @Nullable
         Integer slots,
 
         @Schema(description = "Hosts, each with an equal run of ranks. 1 by default") @Nullable
@@ -96,7 +103,9 @@ record ExpertRequest(
         @Nullable
         Long minTokens,
 
-        @Schema(description = "The rise in balance below which an automatic trigger is skipped")
+        @Schema(
+                description =
+                        "The share of a step's time, or without costs the rise in balance, below which an automatic plan is skipped")
         @DecimalMin("0")
         @DecimalMax("1")
         @Nullable
@@ -151,7 +160,34 @@ record ExpertRequest(
 
         @Schema(description = "For `ENGINE`: how long after its last cycle a replica is forgotten. 1h by default")
         @Nullable
-        Duration replicaTimeout) {
+        Duration replicaTimeout,
+
+        @Schema(description = "The tokens of a step, over all ranks") @Positive @Max(PlanRequest.MAX_BATCH) @Nullable
+        Integer batch,
+
+        @Schema(description = "The experts that a token picks in a layer") @Positive @Nullable
+        Integer picks,
+
+        @Schema(description = "What a step costs, in microseconds. With `batch` and `picks`, plans are for time")
+        @Nullable
+        Costs costs,
+
+        @Schema(description = "The device's name. With `backend` and the model's sizes it stands in for `costs`")
+        @Size(max = 128)
+        @Nullable
+        String hardware,
+
+        @Schema(description = "The name of the all-to-all backend") @Size(max = 128) @Nullable
+        String backend,
+
+        @Schema(description = "The model's hidden size") @Positive @Max(1 << 20) @Nullable
+        Integer hidden,
+
+        @Schema(description = "An expert's intermediate size") @Positive @Max(1 << 20) @Nullable
+        Integer expertWidth) {
+
+    /** A first plan always gains more, and a later one that gains less is within the noise of a cycle's counts. */
+    private static final double ENGINE_MIN_GAIN = 0.005;
 
     ExpertSettings resolve(ExpertProperties defaults) {
         Shape shape = shape();
@@ -164,21 +200,26 @@ record ExpertRequest(
         if (replicaTimeout != null && replicaTimeout.isZero()) {
             throw Refusal.invalid("replicaTimeout is 0s, so no replica would be remembered; leave it out");
         }
+        if (picks != null && picks > shape.experts()) {
+            throw Refusal.invalid("picks is %d, but a layer has %d experts", picks, shape.experts());
+        }
+        // Engines set their own pace, and a replica's plan must repay its stall besides.
+        boolean engine = delivery == DeliveryMode.ENGINE;
         return new ExpertSettings(
                 shape.layers(),
                 dense,
                 shape.experts(),
-                ranks,
-                slots,
+                shape.ranks(),
+                shape.slots(),
                 shape.nodes(),
                 shape.groups(),
                 requireNonNullElse(trigger, TriggerMode.AUTO),
                 requireNonNullElse(delivery, DeliveryMode.RANKS),
                 maxMoves,
                 expertBytes == null && model != null ? model.expertBytes() : expertBytes,
-                requireNonNullElse(minTokens, defaults.minTokensPerExpert() * shape.experts()),
-                requireNonNullElse(minGain, defaults.minGain()),
-                requireNonNullElse(coolDown, defaults.coolDown()),
+                requireNonNullElse(minTokens, engine ? 0 : defaults.minTokensPerExpert() * shape.experts()),
+                requireNonNullElse(minGain, engine ? ENGINE_MIN_GAIN : defaults.minGain()),
+                requireNonNullElse(coolDown, engine ? Duration.ZERO : defaults.coolDown()),
                 deadline("reportDeadline", reportDeadline, defaults.reportDeadline()),
                 deadline("stageDeadline", stageDeadline, defaults.stageDeadline()),
                 deadline("switchDeadline", switchDeadline, defaults.switchDeadline()),
@@ -190,20 +231,32 @@ record ExpertRequest(
                 replicasAtOnce,
                 replicaTimeout,
                 new TreeSet<>(whole.drafts()),
-                pinned());
+                pinned(shape),
+                batch,
+                picks,
+                costs,
+                hardware,
+                backend,
+                hidden,
+                expertWidth);
     }
 
-    private int pinned() {
+    private int pinned(Shape shape) {
         int stated = requireNonNullElse(pinnedExperts, 0);
         if (!requireNonNullElse(mixPlacement, stated > 0)) {
             return 0;
         }
         int ofModel = model == null ? 1 : model.sharedExperts();
-        return ModelConfig.requirePinnable(stated > 0 ? stated : ofModel, ranks);
+        return ModelConfig.requirePinnable(stated > 0 ? stated : ofModel, shape.ranks());
     }
 
     private Shape shape() {
+        if (ranks == null || slots == null) {
+            throw Refusal.invalid("%s is required", ranks == null ? "ranks" : "slots");
+        }
         int nodeCount = requireNonNullElse(nodes, 1);
+        // FastDeploy ties the groups itself. Elsewhere a tie costs balance, so only the user asks for one.
+        boolean ties = nodeCount > 1 && delivery == DeliveryMode.FASTDEPLOY;
         if (model != null) {
             return new Shape(
                     requireNonNullElse(layers, model.layers().withoutDraft().count()),
@@ -211,7 +264,7 @@ record ExpertRequest(
                     ranks,
                     slots,
                     nodeCount,
-                    requireNonNullElse(groups, nodeCount > 1 ? model.groups() : 0));
+                    requireNonNullElse(groups, ties ? model.groups() : 0));
         }
         if (layers == null || experts == null) {
             throw Refusal.invalid("%s is required, or model in its place", layers == null ? "layers" : "experts");

@@ -1,5 +1,6 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.store.ExpertStore;
 import org.springframework.stereotype.Service;
@@ -14,17 +15,20 @@ public class Experts {
     }
 
     public ExpertStatus status(String name) {
-        return store.read(name, ExpertStatus::of);
+        return store.read(name, job -> ExpertStatus.of(job, store));
     }
 
     public LivePlacement placement(String name) {
-        return store.read(
-                name,
-                job -> new LivePlacement(
-                        job.liveVersion(),
-                        job.rankSet().shape().ranks(),
-                        job.rankSet().deadRanks(),
-                        job.live().experts()));
+        return store.read(name, job -> {
+            int ranks = job.rankSet().shape().ranks();
+            DispatchTable table = job.live().table();
+            return new LivePlacement(
+                    job.liveVersion(),
+                    ranks,
+                    job.rankSet().deadRanks(),
+                    job.live().experts(),
+                    table == null ? null : table.bySender(ranks));
+        });
     }
 
     public WindowLoads window(String name) {
@@ -42,11 +46,12 @@ public class Experts {
     public double[][] rankLoads(String name) {
         return store.read(
                 name,
-                job -> job.live()
+                job -> job.settings()
+                        .serving()
                         .rankLoads(
+                                job.live(),
                                 Windows.newestComplete(job)
                                         .orElse(Windows.open(job))
-                                        .sums(),
-                                job.settings().dispatch()));
+                                        .sums()));
     }
 }

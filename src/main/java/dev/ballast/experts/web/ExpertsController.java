@@ -2,19 +2,18 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.ExpertSettings;
-import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.store.ExpertProperties;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.platform.waiting.LongPolls;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
-import jakarta.validation.Valid;
+import io.swagger.v3.oas.annotations.media.Content;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PatchMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.PutMapping;
@@ -23,18 +22,19 @@ import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
+import tools.jackson.databind.node.ObjectNode;
 
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/experts")
 class ExpertsController {
     private final ExpertWriter writer;
-    private final ExpertProperties defaults;
+    private final Settings settings;
     private final Experts experts;
     private final LongPolls polls;
 
-    ExpertsController(ExpertWriter writer, ExpertProperties defaults, Experts experts, LongPolls polls) {
+    ExpertsController(ExpertWriter writer, Settings settings, Experts experts, LongPolls polls) {
         this.writer = writer;
-        this.defaults = defaults;
+        this.settings = settings;
         this.experts = experts;
         this.polls = polls;
     }
@@ -42,13 +42,30 @@ class ExpertsController {
     @Operation(
             summary = "Declare a job's experts",
             description =
-                    "Creates the job if need be. Repeating it changes nothing, and a later PUT may change any setting but the shape.")
+                    "Creates the job if need be. Repeating it changes nothing, and a later PUT may change any setting but the shape. What it leaves out stays as it is.",
+            requestBody =
+                    @io.swagger.v3.oas.annotations.parameters.RequestBody(
+                            required = true,
+                            content = @Content(schema = @Schema(implementation = ExpertRequest.class))))
     @Conflicts("The job has another shape or placement")
     @PutMapping
-    ExpertStatus declare(@PathVariable String job, @Valid @RequestBody ExpertRequest request) {
-        ExpertSettings settings = request.resolve(defaults);
-        int[][] placement = request.placement();
-        writer.declare(job, settings, placement == null ? null : new Placement(settings.declaredRanks(), placement));
+    ExpertStatus declare(@PathVariable String job, @RequestBody ObjectNode fields) {
+        settings.declare(job, fields);
+        return experts.status(job);
+    }
+
+    @Operation(
+            summary = "Change some of a job's settings",
+            description =
+                    "What is left out stays as it is, and null gives the default. `\"shadow\": true` hands every replica back to its own balancer.",
+            requestBody =
+                    @io.swagger.v3.oas.annotations.parameters.RequestBody(
+                            required = true,
+                            content = @Content(schema = @Schema(implementation = ExpertRequest.class))))
+    @Conflicts("The shape would change, or the delivery of a job that has replicas")
+    @PatchMapping
+    ExpertStatus amend(@PathVariable String job, @RequestBody ObjectNode fields) {
+        settings.amend(job, fields);
         return experts.status(job);
     }
 

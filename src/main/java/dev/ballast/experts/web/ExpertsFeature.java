@@ -39,7 +39,7 @@ class ExpertsFeature implements Feature {
     }
 
     private FeatureStatus status(ExpertJob job) {
-        ExpertStatus status = ExpertStatus.of(job);
+        ExpertStatus status = ExpertStatus.of(job, store);
         String none = status.window().tokens() == 0 ? "no load yet" : "no complete window yet";
         String balance = status.balance() == null ? none : String.format(Locale.ROOT, "balance %.3f", status.balance());
         String summary = balance + " on " + Words.count(status.ranks(), "rank")
@@ -84,10 +84,15 @@ class ExpertsFeature implements Feature {
     @Override
     public void measure(String name, Gauges gauges) {
         store.read(name, job -> {
-            measure(name, ExpertStatus.of(job), gauges);
+            measure(name, ExpertStatus.of(job, store), gauges);
             job.delivery()
                     .metrics(job)
-                    .forEach(metric -> gauges.set(metric.name(), metric.description(), name, metric.value()));
+                    .forEach(metric -> gauges.set(
+                            metric.name(),
+                            metric.description(),
+                            name,
+                            metric.value(),
+                            metric.labels().toArray(String[]::new)));
             return job;
         });
     }
@@ -99,6 +104,13 @@ class ExpertsFeature implements Feature {
                     "Mean over peak rank load, of the live placement on the newest complete window; with several replicas, their mean",
                     job,
                     status.balance());
+        }
+        if (status.time() != null) {
+            gauges.set(
+                    "ballast.experts.step.microseconds",
+                    "The predicted time of a layer's step; with several replicas, their mean",
+                    job,
+                    status.time().total());
         }
         gauges.set(
                 "ballast.experts.missing.ranks",

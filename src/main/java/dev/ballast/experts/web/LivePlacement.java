@@ -2,6 +2,7 @@ package dev.ballast.experts.web;
 
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.SortedSet;
+import org.jspecify.annotations.Nullable;
 
 /** The placement that ranks are to run on. */
 public record LivePlacement(
@@ -10,4 +11,7 @@ public record LivePlacement(
         SortedSet<Integer> deadRanks,
 
         @Schema(description = "`[layer][slot]`; -1 is an empty slot")
-        int[][] placement) {}
+        int[][] placement,
+
+        @Schema(description = "Under dispatch `TABLE`: `[layer][sender][expert]`, a slot")
+        int @Nullable [][][] table) {}

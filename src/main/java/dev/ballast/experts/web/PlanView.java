@@ -1,7 +1,7 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.CurvePoint;
-import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.rules.Serving;
 import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
@@ -22,13 +22,13 @@ public record PlanView(
         SortedSet<Integer> deadRanksBefore,
         SortedSet<Integer> deadRanksAfter) {
 
-    static PlanView of(RearrangementPlan plan, Dispatch dispatch) {
+    static PlanView of(RearrangementPlan plan, Serving serving) {
         return new PlanView(
                 plan.loads(),
                 plan.from().experts(),
                 plan.to().experts(),
-                plan.from().rankLoads(plan.loads(), dispatch),
-                plan.to().rankLoads(plan.loads(), dispatch),
+                serving.rankLoads(plan.from(), plan.loads()),
+                serving.rankLoads(plan.to(), plan.loads()),
                 plan.curve(),
                 plan.from().rankSet().deadRanks(),
                 plan.to().rankSet().deadRanks());

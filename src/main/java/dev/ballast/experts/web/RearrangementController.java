@@ -130,14 +130,20 @@ class RearrangementController {
 
     @Operation(
             summary = "Roll a rearrangement back",
-            description = "Starts a new one, back to the placement that this one replaced. It is never skipped.")
+            description =
+                    "Starts a new one, back to the placement that this one replaced. It is never skipped. Under `ENGINE` it is for this one's replica.")
     @Conflicts("It replaced no placement, that placement needs ranks that are gone, or another is in flight")
     @PostMapping("/rearrangements/{id}/rollback")
     RearrangementView rollback(
             @PathVariable String job,
             @PathVariable @Parameter(description = ID) long id,
+            @RequestParam(defaultValue = "false") @Parameter(description = "Only propose it, to see its cost")
+                    boolean dryRun,
+            @RequestParam(defaultValue = "true")
+                    @Parameter(description = "Pause automatic triggers, which would undo it")
+                    boolean pause,
             @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key) {
-        return rearrangements.rollback(job, id, key);
+        return rearrangements.rollback(job, id, dryRun, pause, key);
     }
 
     private static ResponseEntity<byte[]> file(PlacementFormat format, PlacementExport export) {

@@ -1,10 +1,12 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.Bound;
+import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.rearrangement.Cause;
 import dev.ballast.experts.rules.rearrangement.Figures;
+import dev.ballast.experts.rules.rearrangement.OperatorCommands;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.experts.rules.rearrangement.Transition;
@@ -26,6 +28,12 @@ public record RearrangementView(
         @Schema(description = "The rearrangement that this one undoes") @Nullable
         Long rollbackOf,
 
+        @Schema(description = "The rollback that undoes this one") @Nullable
+        Long undoneBy,
+
+        @Schema(description = "What an operator can do with it now")
+        List<Delivery.Action> actions,
+
         @Schema(description = "Under `ENGINE`: the replica that it is for") @Nullable
         String replica,
 
@@ -42,6 +50,14 @@ public record RearrangementView(
 
         double balanceBefore,
         double balanceAfter,
+
+        @Schema(description = "The predicted microseconds of a layer's step, where the costs are known") @Nullable
+        StepTime timeBefore,
+
+        @Nullable StepTime timeAfter,
+
+        @Schema(description = "How long the costs predict that serving waits for the moves") @Nullable
+        Double stallSeconds,
 
         @Schema(description = "The balance that no placement can pass, and what limits it") @Nullable
         Bound bound,
@@ -78,6 +94,8 @@ public record RearrangementView(
                 shown.lastTransition().reason(),
                 origin.cause(),
                 origin.rollbackOf(),
+                shown.undoneBy(),
+                OperatorCommands.actionsOn(job, shown),
                 origin.replica(),
                 figures.moves(),
                 figures.crossNodeMoves(),
@@ -85,6 +103,9 @@ public record RearrangementView(
                 expertBytes == null ? null : expertBytes * figures.moves(),
                 figures.balanceBefore(),
                 figures.balanceAfter(),
+                figures.timeBefore(),
+                figures.timeAfter(),
+                figures.stallSeconds(),
                 figures.bound(),
                 figures.notes(),
                 TimeUnit.MICROSECONDS.convert(origin.planningTime()) / 1000.0,

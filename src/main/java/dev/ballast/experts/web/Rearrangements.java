@@ -7,6 +7,7 @@ import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.TriggerMode;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.rules.planning.Proposal;
@@ -16,6 +17,7 @@ import dev.ballast.experts.rules.rearrangement.Cause;
 import dev.ballast.experts.rules.rearrangement.OperatorCommands;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
+import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.experts.store.PlanQueue;
@@ -75,16 +77,33 @@ public class Rearrangements {
     }
 
     public RearrangementView apply(String name, long id) {
-        return writer.change(name, job -> view(job, OperatorCommands.apply(job, id)));
+        return writer.change(name, job -> {
+            Rearrangement proposed = job.rearrangement(id);
+            OperatorCommands.apply(job, id);
+            if (proposed.origin().cause() == Cause.ROLLBACK && proposed.state() == RearrangementState.PROPOSED) {
+                makeLast(job);
+            }
+            return view(job, id);
+        });
     }
 
     public RearrangementView cancel(String name, long id) {
         return writer.change(name, job -> view(job, OperatorCommands.cancel(job, id)));
     }
 
-    public RearrangementView rollback(String name, long id, @Nullable String key) {
-        IdempotencyKeys.Request keyed = IdempotencyKeys.Request.of(key, "the rollback of " + id, id);
-        return writer.change(name, job -> once(job, keyed, () -> OperatorCommands.rollback(job, id)));
+    /** Unless {@code pause} is false, a rollback that starts pauses the automatic triggers, which would undo it. */
+    public RearrangementView rollback(String name, long id, boolean dryRun, boolean pause, @Nullable String key) {
+        IdempotencyKeys.Request keyed =
+                IdempotencyKeys.Request.of(key, (dryRun ? "a dry run of " : "") + "the rollback of " + id, id);
+        return writer.change(
+                name,
+                job -> once(job, keyed, () -> {
+                    long rollback = OperatorCommands.rollback(job, id, dryRun);
+                    if (pause && !dryRun) {
+                        makeLast(job);
+                    }
+                    return rollback;
+                }));
     }
 
     public void pause(String name, boolean paused) {
@@ -106,10 +125,12 @@ public class Rearrangements {
     }
 
     public PlanView plan(String name, long id) {
-        return store.read(
-                name,
-                job -> PlanView.of(
-                        job.planOf(job.rearrangement(id)), job.settings().dispatch()));
+        return store.read(name, job -> {
+            Rearrangement shown = job.rearrangement(id);
+            return PlanView.of(
+                    job.planOf(shown),
+                    job.delivery().serving(job, shown.origin().replica()));
+        });
     }
 
     /** The placement that a rearrangement leads to, for an engine's file. */
@@ -162,6 +183,12 @@ public class Rearrangements {
                 at,
                 planningTime.toMillis(),
                 job.settings().pinnedExperts());
+    }
+
+    private static void makeLast(ExpertJob job) {
+        if (job.settings().trigger() == TriggerMode.AUTO) {
+            Declarations.pause(job, true);
+        }
     }
 
     /** Empty when the job has changed meanwhile, unless that was a retry of this very request. */

@@ -44,7 +44,7 @@ class RoutingController {
     @Operation(
             summary = "Add single tokens to the job's sample",
             description =
-                    "Any file that `ballast plan --routing` reads, as the raw body. Its counts join the open window, and from now on plans keep a token's experts on few nodes.",
+                    "Any file that `ballast plan --routing` reads, as the raw body. Its counts join the open window, and plans for time then know which experts are picked together.",
             requestBody =
                     @io.swagger.v3.oas.annotations.parameters.RequestBody(
                             required = true,
@@ -83,7 +83,7 @@ class RoutingController {
 
     @Operation(
             summary = "Show the job's sample",
-            description = "Its size, and what a step of it costs on the live placement.")
+            description = "Its size, its age, and the time of a step of it on the live placement.")
     @GetMapping
     RoutingStatus show(@PathVariable String job) {
         return store.read(job, RoutingStatus::of);

@@ -17,13 +17,13 @@ import tools.jackson.databind.exc.MismatchedInputException;
 import tools.jackson.databind.exc.UnrecognizedPropertyException;
 
 /** Puts Jackson's complaints in the user's terms: the place, the value and what belongs there. */
-final class JsonFaults {
+public final class JsonFaults {
     /** Python writes these, and Jackson's advice is to enable a feature of its own. */
     private static final Pattern NOT_FINITE = Pattern.compile("Non-standard token '([^']+)'");
 
     private JsonFaults() {}
 
-    static Refusal explain(JacksonException fault) {
+    public static Refusal explain(JacksonException fault) {
         String place = placeOf(fault);
         if (NestedExceptionUtils.getMostSpecificCause(fault) instanceof Refusal refusal) {
             // A reader that knows the place better starts its message with it.

@@ -6,8 +6,10 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import dev.ballast.platform.store.StoreFaults;
 import jakarta.servlet.http.HttpServletResponse;
+import jakarta.validation.Validator;
 import java.io.IOException;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.tomcat.util.http.InvalidParameterException;
@@ -23,6 +25,7 @@ import org.springframework.http.ProblemDetail;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.converter.HttpMessageNotReadableException;
 import org.springframework.validation.FieldError;
+import org.springframework.validation.beanvalidation.SpringValidatorAdapter;
 import org.springframework.web.ErrorResponse;
 import org.springframework.web.HttpMediaTypeNotSupportedException;
 import org.springframework.web.bind.MethodArgumentNotValidException;
@@ -100,12 +103,7 @@ public class Problems {
                     "the body is missing or cannot be read; send the JSON that /swagger-ui.html shows");
         }
         if (failure instanceof MethodArgumentNotValidException invalid) {
-            return Refusal.invalid(
-                    "%s",
-                    invalid.getFieldErrors().stream()
-                            .map(Problems::describe)
-                            .sorted()
-                            .collect(Collectors.joining("; ")));
+            return refusalOf(invalid.getFieldErrors());
         }
         if (failure instanceof TypeMismatchException wrong) {
             return Refusal.malformed(
@@ -137,6 +135,20 @@ public class Problems {
             return Refusal.invalid("a value is too long or too large to store, or holds a NUL character; change it");
         }
         return null;
+    }
+
+    /** Checks a value as {@code @Valid} checks a body. */
+    public static void requireValid(Validator validator, Object value) {
+        List<FieldError> errors =
+                new SpringValidatorAdapter(validator).validateObject(value).getFieldErrors();
+        if (!errors.isEmpty()) {
+            throw refusalOf(errors);
+        }
+    }
+
+    private static Refusal refusalOf(List<FieldError> errors) {
+        return Refusal.invalid(
+                "%s", errors.stream().map(Problems::describe).sorted().collect(Collectors.joining("; ")));
     }
 
     private static String describe(FieldError error) {

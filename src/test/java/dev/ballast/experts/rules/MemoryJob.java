@@ -1,5 +1,6 @@
 package dev.ballast.experts.rules;
 
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.planning.AutoTrigger;
 import dev.ballast.experts.rules.planning.PlanTask;
@@ -105,6 +106,11 @@ public final class MemoryJob implements Storage {
         return taken;
     }
 
+    /** Makes a task's plan as the queue would, and returns the command that takes it into the job. */
+    public Consumer<ExpertJob> plan(PlanTask task) {
+        return task.wanted().test(read()) ? task.prepare().apply(read()).get() : job -> {};
+    }
+
     public long lastId() {
         return lastId;
     }
@@ -112,7 +118,7 @@ public final class MemoryJob implements Storage {
     @Override
     public <V> Map<Long, V> rows(Class<V> type, long parent, long first, long last) {
         Map<Long, V> rows = new HashMap<>();
-        table(type, parent).subMap(first, true, last, true).forEach((key, row) -> rows.put(key, type.cast(row)));
+        table(type, parent).subMap(first, true, last, true).forEach((key, row) -> rows.put(key, copy(type, row)));
         return rows;
     }
 
@@ -132,6 +138,13 @@ public final class MemoryJob implements Storage {
     @Override
     public long newRearrangementId() {
         return ++lastId;
+    }
+
+    /** A row that can be changed in place is stored as a document. */
+    private static <V> V copy(Class<V> type, Object row) {
+        return type.isAnnotationPresent(JsonAutoDetect.class)
+                ? Documents.read(Documents.write(row), type)
+                : type.cast(row);
     }
 
     private void fire(ExpertJob job, TimerName timer) {

@@ -34,7 +34,7 @@ class ModelRoutesTest extends ExpertServerTest {
 
         assertThat(settings.toString())
                 .contains(
-                        "\"layers\":3", "\"denseLayers\":[0]", "\"experts\":8", "\"groups\":2", "\"expertBytes\":300");
+                        "\"layers\":3", "\"denseLayers\":[0]", "\"experts\":8", "\"groups\":0", "\"expertBytes\":300");
         assertThat(api.get(path + "/placement/file?format=sglang").ok().get("physical_to_logical_map"))
                 .hasSize(3);
         JsonNode map = api.get(path + "/placement/file?format=vllm-ascend").ok().get("layer_list");
@@ -51,7 +51,7 @@ class ModelRoutesTest extends ExpertServerTest {
 
     @Test
     void aJobsSettingsCanBeSentBackAsItsDeclaration() {
-        for (String mixed : new String[] {"\"mixPlacement\": true, ", ""}) {
+        for (String mixed : new String[] {"", "\"mixPlacement\": true, "}) {
             JsonNode settings = declareModel(mixed).get("settings");
 
             assertThat(settings.get("pinnedExperts").asInt()).isEqualTo(mixed.isEmpty() ? 0 : 2);

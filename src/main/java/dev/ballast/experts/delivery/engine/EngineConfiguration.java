@@ -46,4 +46,34 @@ class EngineConfiguration {
                 row -> new Replica.Shadowed(row.placement("")),
                 shadowed -> new Columns().placement("", shadowed.placement()));
     }
+
+    @Bean
+    RowMapping<FleetRecord> fleetRows() {
+        return new RowMapping<>(
+                FleetRecord.class,
+                "engine_fleet",
+                List.of("job", "number"),
+                row -> Documents.read(row.text("document"), FleetRecord.class),
+                record -> new Columns().document("document", record));
+    }
+
+    @Bean
+    RowMapping<SharedPlan> sharedPlanRows() {
+        return new RowMapping<>(
+                SharedPlan.class,
+                "shared_plan",
+                List.of("job", "state"),
+                row -> Documents.read(row.text("document"), SharedPlan.class),
+                plan -> new Columns().document("document", plan));
+    }
+
+    @Bean
+    RowMapping<SharedPlan.Target> sharedPlacementRows() {
+        return new RowMapping<>(
+                SharedPlan.Target.class,
+                "shared_placement",
+                List.of("job", "state"),
+                row -> new SharedPlan.Target(row.placement("")),
+                target -> new Columns().placement("", target.placement()));
+    }
 }

@@ -1,11 +1,14 @@
 package dev.ballast.experts.delivery.engine;
 
+import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
+import dev.ballast.experts.rules.Serving;
 import dev.ballast.experts.rules.TimerName;
 import dev.ballast.experts.rules.loads.CountedReport;
 import dev.ballast.experts.rules.loads.LoadWindow;
@@ -15,15 +18,14 @@ import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.experts.rules.planning.TriggerSchedule;
 import dev.ballast.experts.rules.rearrangement.Lifecycle;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
-import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
-import dev.ballast.experts.rules.rearrangement.RearrangementState;
+import dev.ballast.experts.rules.trial.TrialRules;
 import dev.ballast.platform.Durations;
 import dev.ballast.platform.Refusal;
-import java.util.ArrayList;
+import dev.ballast.platform.Words;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -51,20 +53,74 @@ final class EngineDelivery implements Delivery {
     }
 
     @Override
+    public void leave(ExpertJob job) {
+        List<String> names =
+                Fleet.all(job).stream().map(replica -> replica.name).toList();
+        if (!names.isEmpty()) {
+            throw Refusal.conflict(
+                    "another delivery would cut off %s; delete them first", Words.naming("replica", names));
+        }
+    }
+
+    @Override
     public void configured(ExpertJob job, ExpertSettings before) {
         TriggerSchedule.stop(job);
+        if (!job.settings().equals(before)) {
+            SharedPlans.clear(job);
+        }
+    }
+
+    @Override
+    public void modeWasSet(ExpertJob job) {
+        TrialRules.modeWasSet(job);
+        if (job.settings().shadow()) {
+            Modes.handBack(job);
+        }
+    }
+
+    /** Unless one is named, it is the replica that holds the live placement, or the job while it has no replica. */
+    @Override
+    public Owner owner(ExpertJob job, @Nullable String name) {
+        Optional<Replica> found = name != null
+                ? Optional.of(addressee(job, name))
+                : Fleet.all(job).stream()
+                        .sorted(Comparator.comparing((Replica replica) -> replica.last.at())
+                                .reversed())
+                        .filter(replica -> Arrays.deepEquals(
+                                Fleet.held(job, replica).experts(), job.live().experts()))
+                        .findFirst();
+        return found.map(replica -> replica.owner(job, Fleet.held(job, replica), replica.placed))
+                .orElseGet(() -> Owner.of(job));
+    }
+
+    @Override
+    public Serving serving(ExpertJob job, @Nullable String name) {
+        return Fleet.find(job, name).map(replica -> replica.serving(job)).orElseGet(job.settings()::serving);
+    }
+
+    @Override
+    public boolean offers(ExpertJob job, Rearrangement rearrangement, Action action) {
+        Optional<Replica> replica = Fleet.find(job, rearrangement.origin().replica());
+        if (action == Action.CANCEL) {
+            return !rearrangement.state().isInFlight()
+                    || replica.filter(found -> canCancel(job, found)).isPresent();
+        }
+        return replica.filter(found -> obstacle(job, found).isEmpty())
+                .filter(found ->
+                        action == Action.ROLLBACK || rearrangement.origin().fromVersion() == found.version)
+                .isPresent();
     }
 
     @Override
     public void reported(ExpertJob job, LoadWindow before, List<CountedReport> reports) {}
 
     @Override
-    public Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
-        if (!request.isDryRun() && !target.equals(job.rankSet())) {
+    public Supplier<Proposal> preparePlan(ExpertJob job, Owner owner, RankSet target, TriggerRequest request) {
+        if (!request.isDryRun() && !target.equals(owner.placement().rankSet())) {
             throw Refusal.invalid(
                     "an engine names its own ranks in each cycle; leave out `ranks`, `nodes` and `deadRanks`");
         }
-        return Proposals.prepare(job, target, request);
+        return Proposals.prepare(job, owner, target, request);
     }
 
     /** Whether there is room depends on the replica, which {@link #start} checks. */
@@ -73,40 +129,34 @@ final class EngineDelivery implements Delivery {
 
     @Override
     public void start(ExpertJob job, Rearrangement proposed) {
-        if (job.settings().shadow()) {
-            throw Refusal.conflict(
-                    "job '%s' is in shadow mode, so its engines follow no plan; declare it with \"shadow\": false first",
-                    job.name());
+        String name = proposed.origin().replica();
+        if (name == null) {
+            throw Refusal.conflict("no replica holds the live placement; name one as `replica` in a new trigger");
         }
-        Replica replica = addressee(job, proposed);
-        Long other = replica.inFlight();
-        RearrangementPlan plan = job.planOf(proposed);
-        if (other != null) {
-            throw Refusal.conflict(
-                            "replica %s has yet to show rearrangement %d; pause the job, and wait for the replica's next cycle",
-                            replica.name(), other)
-                    .with("rearrangement", other);
+        Replica replica = addressee(job, name);
+        obstacle(job, replica).ifPresent(refusal -> {
+            throw refusal;
+        });
+        if (!job.planOf(proposed).to().rankSet().equals(Fleet.held(job, replica).rankSet())) {
+            throw Refusal.conflict("that placement is for other ranks than replica %s has", name);
         }
-        Placement held = Fleet.held(job, replica);
-        if (!plan.to().rankSet().equals(held.rankSet())) {
-            throw Refusal.conflict("that placement is for other ranks than replica %s has", replica.name());
-        }
-        Rearrangement addressed = proposed.forReplica(replica.name());
-        Lifecycle.stage(
-                job, Lifecycle.revise(job, addressed, Proposal.between(job.settings(), held, plan.to(), plan.loads())));
-        Fleet.save(job, replica.withInFlight(proposed.id()));
+        replica.inFlight = Lifecycle.stage(job, proposed).id();
+        Fleet.save(job, replica);
     }
 
     @Override
     public void cancel(ExpertJob job, Rearrangement staging, String reason) {
         Replica replica = Fleet.find(job, staging.origin().replica()).orElseThrow();
-        if (replica.last().outcome() == Replica.Outcome.MOVED) {
+        if (!canCancel(job, replica)) {
             throw Refusal.conflict(
                     "replica %s has been given rearrangement %d, and moves its own weights; roll it back once it is DONE",
-                    replica.name(), staging.id());
+                    replica.name, staging.id());
         }
-        Lifecycle.finish(job, staging, RearrangementState.CANCELLED, reason);
-        Fleet.save(job, replica.withInFlight(null));
+        Fleet.cancelInFlight(job, replica, reason);
+        if (replica.last.outcome() == Replica.Outcome.MOVED) {
+            replica.stay(reason);
+        }
+        Fleet.save(job, replica);
     }
 
     @Override
@@ -129,73 +179,51 @@ final class EngineDelivery implements Delivery {
                         job, replica, "it sent no cycle for " + Durations.format(Fleet.timeout(job.settings()))));
     }
 
-    /** Several replicas hold placements of their own, and none of them need be the live one. */
+    /** Replicas hold placements of their own, and none of them need be the live one. */
     @Override
     public Optional<Double> balance(ExpertJob job) {
-        List<Replica> all = Fleet.all(job);
-        if (all.size() < 2) {
-            return Delivery.super.balance(job);
-        }
-        return all.stream()
-                .map(replica -> replica.balances().counted())
-                .filter(Objects::nonNull)
-                .mapToDouble(Double::doubleValue)
-                .average()
-                .stream()
-                .boxed()
-                .findAny();
+        return Fleet.all(job).isEmpty()
+                ? Delivery.super.balance(job)
+                : FleetHealth.mean(job, replica -> replica.balances.counted());
+    }
+
+    @Override
+    public Optional<StepTime> time(ExpertJob job) {
+        return FleetHealth.time(job);
     }
 
     @Override
     public List<Metric> metrics(ExpertJob job) {
-        List<Replica> all = Fleet.all(job);
-        List<Metric> metrics = new ArrayList<>(
-                List.of(new Metric("ballast.experts.replicas", "Replicas that send cycles", all.size())));
-        addMean(
-                metrics,
-                "predicted",
-                "What was predicted for the replicas' last cycles",
-                all.stream().map(replica -> replica.balances().predicted()));
-        addMean(
-                metrics,
-                "measured",
-                "What their ranks really had in them",
-                all.stream().map(replica -> replica.balances().measured()));
-        List<ShadowTotals> shadows = all.stream()
-                .map(Replica::shadow)
-                .filter(Objects::nonNull)
-                .filter(totals -> totals.cycles() > 0)
+        return Stream.concat(FleetHealth.metrics(job).stream(), TrialRules.metrics(job).stream())
                 .toList();
-        addMean(
-                metrics,
-                "shadow.gain",
-                "How much better Ballast would have done than the engine's balancer",
-                shadows.stream().map(totals -> totals.ballastBalance() - totals.engineBalance()));
-        return metrics;
     }
 
-    private static void addMean(
-            List<Metric> metrics, String name, String description, Stream<@Nullable Double> values) {
-        values.filter(Objects::nonNull)
-                .mapToDouble(Double::doubleValue)
-                .average()
-                .ifPresent(mean -> metrics.add(new Metric("ballast.experts.balance." + name, description, mean)));
+    @Override
+    public List<String> concerns(ExpertJob job) {
+        return Stream.concat(FleetHealth.concerns(job).stream(), TrialRules.concerns(job).stream())
+                .toList();
     }
 
-    /** The replica that it was proposed for, or whose rearrangement it undoes, or else the one that holds the live placement. */
-    private static Replica addressee(ExpertJob job, Rearrangement proposed) {
-        Long undone = proposed.origin().rollbackOf();
-        String name =
-                (undone == null ? proposed : job.rearrangement(undone)).origin().replica();
-        if (name != null) {
-            return Fleet.find(job, name)
-                    .orElseThrow(() -> Refusal.conflict("that is for replica %s, which has gone", name));
+    private static Replica addressee(ExpertJob job, String name) {
+        return Fleet.find(job, name)
+                .orElseThrow(() -> Refusal.conflict("that is for replica %s, which the job does not have", name));
+    }
+
+    /** Why the replica can be given no order now. */
+    private static Optional<Refusal> obstacle(ExpertJob job, Replica replica) {
+        Long other = replica.inFlight;
+        if (other != null) {
+            return Optional.of(Refusal.conflict(
+                            "replica %s has yet to show rearrangement %d; pause the job, and wait for the replica's next cycle",
+                            replica.name, other)
+                    .with("rearrangement", other));
         }
-        return Fleet.all(job).stream()
-                .filter(replica -> Arrays.deepEquals(
-                        Fleet.held(job, replica).experts(), job.live().experts()))
-                .findFirst()
-                .orElseThrow(() ->
-                        Refusal.conflict("no replica holds the live placement; each is planned for at its next cycle"));
+        return Modes.shadow(job, replica)
+                .map(why ->
+                        Refusal.conflict("%s, so replica %s follows no plan; make it live first", why, replica.name));
+    }
+
+    private static boolean canCancel(ExpertJob job, Replica replica) {
+        return replica.last.outcome() != Replica.Outcome.MOVED || replica.isSilent(job.now());
     }
 }

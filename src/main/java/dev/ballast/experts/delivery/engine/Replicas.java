@@ -1,100 +1,81 @@
 package dev.ballast.experts.delivery.engine;
 
-import static java.util.Objects.requireNonNullElseGet;
-
+import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
-import dev.ballast.experts.store.PlanQueue;
+import dev.ballast.experts.web.RearrangementView;
+import dev.ballast.experts.web.Rearrangements;
 import dev.ballast.platform.Names;
-import java.time.Duration;
+import dev.ballast.platform.Refusal;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
-/** Answers the replicas' cycles, and shows them. */
+/** What operators do with replicas. */
 @Service
 public class Replicas {
-
     private final ExpertStore store;
     private final ExpertWriter writer;
-    private final PlanQueue plans;
+    private final Rearrangements rearrangements;
 
-    /** Where every rank of a replica asks, those that ask together share one answer. */
-    private final Map<Question, CompletableFuture<CycleAnswer>> answering = new ConcurrentHashMap<>();
-
-    private record Question(
-            String job, String replica, @Nullable String incarnation, long cycle, boolean routes) {}
-
-    Replicas(ExpertStore store, ExpertWriter writer, PlanQueue plans) {
+    Replicas(ExpertStore store, ExpertWriter writer, Rearrangements rearrangements) {
         this.store = store;
         this.writer = writer;
-        this.plans = plans;
-    }
-
-    /** Whether a proposal with this first reason starts from a placement that no replica has really had. */
-    public static boolean isShadow(String reason) {
-        return reason.startsWith(ShadowMode.REASON);
+        this.rearrangements = rearrangements;
     }
 
     /** Empty for a job with another delivery. */
+    public FleetView fleet(String name) {
+        return store.read(name, FleetView::of);
+    }
+
     public List<ReplicaView> list(String name) {
-        return store.read(
-                name,
-                job -> job.delivery() instanceof EngineDelivery
-                        ? Fleet.all(job).stream().map(ReplicaView::of).toList()
-                        : List.of());
+        return fleet(name).replicas();
     }
 
-    void forget(String name, String replica) {
-        writer.run(
-                name, job -> Fleet.find(job, replica).ifPresent(found -> Fleet.forget(job, found, "it was deleted")));
+    public ReplicaView show(String name, String replica) {
+        return store.read(name, job -> ReplicaView.of(job, Fleet.require(job, replica)));
     }
 
-    CycleAnswer answer(String job, String replica, long cycle, CycleRequest request, Duration patience) {
-        Question question = new Question(
-                job,
-                Names.check("replica", replica),
-                request.incarnation(),
-                cycle,
-                Boolean.TRUE.equals(request.routes()));
-        CompletableFuture<CycleAnswer> own = new CompletableFuture<>();
-        CompletableFuture<CycleAnswer> earlier = answering.putIfAbsent(question, own);
-        try {
-            return requireNonNullElseGet(
-                            earlier, () -> own.completeAsync(() -> workOut(question, request, patience), Runnable::run))
-                    .join();
-        } catch (CompletionException failed) {
-            throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
-        } finally {
-            answering.remove(question, own);
+    /** The job's newest loads on what the replica holds, by layer and rank. */
+    public double[][] rankLoads(String name, String replica) {
+        return store.read(name, job -> {
+            Replica found = Fleet.require(job, replica);
+            return found.serving(job)
+                    .rankLoads(Fleet.held(job, found), Windows.newest(job).sums());
+        });
+    }
+
+    /** Null follows the job. */
+    public FleetView.Mode setMode(String name, String replica, @Nullable Boolean shadow) {
+        Names.check("replica", replica);
+        return writer.change(name, job -> {
+            EngineDelivery.require(job);
+            Modes.set(job, replica, shadow);
+            return new FleetView.Mode(replica, shadow, Fleet.find(job, replica).isPresent());
+        });
+    }
+
+    public RearrangementView rollback(String name, String replica, boolean dryRun, boolean pause) {
+        Long lastMove = show(name, replica).lastMove();
+        if (lastMove == null) {
+            throw Refusal.conflict("replica %s has carried out no plan, so there is nothing to roll back", replica);
         }
+        return rearrangements.rollback(name, lastMove, dryRun, pause, null);
     }
 
-    private CycleAnswer workOut(Question asked, CycleRequest request, Duration patience) {
-        long deadline = System.nanoTime() + patience.toNanos();
-        // It asks again only if the plan that it waited for was one for an earlier cycle.
-        for (int attempt = 0; attempt < 2; attempt++) {
-            Optional<CycleAnswer> answer = writer.change(
-                    asked.job(),
-                    job -> Optional.of(CycleRules.begin(job, asked.replica(), asked.cycle(), request))
-                            .filter(replica -> replica.last().outcome() != Replica.Outcome.PLANNING)
-                            .map(replica -> CycleAnswer.of(job, replica, asked.routes())));
-            if (answer.isPresent()) {
-                return answer.get();
-            }
-            if (!plans.await(
-                    asked.job(), Cycle.subject(asked.replica()), Duration.ofNanos(deadline - System.nanoTime()))) {
-                break;
-            }
-        }
-        return writer.change(
-                asked.job(),
-                job -> CycleAnswer.of(
-                        job, CycleRules.defer(job, asked.replica(), asked.cycle(), request), asked.routes()));
+    public void forget(String name, String replica) {
+        forget(name, replica, null);
+    }
+
+    /** A replica deletes itself as it stops, so its mode stays, and a later incarnation is spared. */
+    void forget(String name, String replica, @Nullable String incarnation) {
+        writer.run(name, job -> {
+            Fleet.find(job, replica)
+                    .filter(found -> incarnation == null || incarnation.equals(found.incarnations.current()))
+                    .ifPresent(found ->
+                            Fleet.forget(job, found, incarnation == null ? "it was deleted" : "it has stopped"));
+            FleetRecord.of(job).withoutRefusal(replica).save(job);
+        });
     }
 }

@@ -1,78 +1,108 @@
 package dev.ballast.experts.delivery.engine;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 
-import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.rules.ExpertJob;
-import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
-import dev.ballast.experts.rules.Table;
-import dev.ballast.experts.rules.planning.Proposal;
+import dev.ballast.experts.rules.RankSet;
+import dev.ballast.experts.rules.Serving;
+import dev.ballast.experts.rules.planning.PlanPriority;
+import dev.ballast.experts.rules.planning.Trigger;
 import dev.ballast.experts.rules.rearrangement.Cause;
-import dev.ballast.experts.rules.rearrangement.Lifecycle;
+import dev.ballast.experts.rules.rearrangement.Figures;
+import java.util.List;
+import java.util.Optional;
 
-/** Leaves the engine's own balancer in charge, and follows beside it the placements that Ballast would have chosen. */
+/**
+ * Leaves the engine's own balancer in charge, and follows beside it the placements that Ballast would have chosen. Their
+ * plans are never rearrangements, so that nobody can apply one.
+ */
 final class ShadowMode {
-    static final String REASON = "in shadow mode: ";
-
     private ShadowMode() {}
 
-    /** Scores both on the cycle's counts, and plans Ballast's next placement in the background. */
-    static Replica follow(ExpertJob job, Replica replica, boolean restarted, Cycle cycle) {
-        ExpertSettings settings = job.settings();
-        Table<Replica.Shadowed> shadows = job.table(Replica.Shadowed.class);
-        ShadowTotals totals = replica.shadow();
-        Placement own = totals == null || restarted
-                ? null
-                : shadows.find(replica.number())
-                        .map(Replica.Shadowed::placement)
-                        .filter(placement ->
-                                placement.rankSet().equals(cycle.held().rankSet()))
-                        .orElse(null);
-        totals = requireNonNullElse(totals, ShadowTotals.NONE);
-        if (own == null) {
-            own = cycle.held();
-            shadows.put(replica.number(), new Replica.Shadowed(own));
-        } else {
-            totals = totals.plusMoves(
-                    Placements.moves(
-                            Fleet.held(job, replica).experts(),
-                            cycle.held().experts(),
-                            own.shape().slotsPerRank()),
-                    0);
-            if (cycle.hasLoad()) {
-                totals = totals.plusCycle(
-                        cycle.held().balance(cycle.counts(), settings.dispatch()),
-                        own.balance(cycle.counts(), settings.dispatch()));
-            }
-        }
-        if (cycle.hasLoad() && !job.paused()) {
-            boolean afresh = totals.ballastMoves() == 0 || (restarted && cycle.holdsStartUpLayout(settings));
-            cycle.planLater(
-                    job, replica.name(), own, afresh, (later, proposal) -> adopt(later, replica.name(), proposal));
-        }
-        return replica.withShadow(totals)
-                .with(replica.last().answered(Replica.Outcome.SHADOWED, "the job is in shadow mode", null));
-    }
-
-    private static void adopt(ExpertJob job, String name, Proposal proposal) {
-        Replica replica = Fleet.find(job, name).orElse(null);
-        if (replica == null || replica.shadow() == null || proposal.figures().moves() == 0) {
+    /**
+     * Compares both on a new cycle, whose counts have been scored on the engine's placement.
+     *
+     * @param sameRanks whether the same process sent the last one, on the same ranks
+     */
+    static void score(ExpertJob job, Replica replica, Cycle cycle, boolean sameRanks, int engineMoves) {
+        ShadowTotals totals = replica.shadow;
+        if (totals == null || replica.shadowEnded) {
             return;
         }
-        Table<Replica.Shadowed> shadows = job.table(Replica.Shadowed.class);
-        if (shadows.find(replica.number())
-                .filter(own -> own.placement().isSameAs(proposal.plan().from()))
-                .isPresent()) {
-            shadows.put(replica.number(), new Replica.Shadowed(proposal.plan().to()));
-            Fleet.save(
-                    job,
-                    replica.withShadow(
-                            replica.shadow().plusMoves(0, proposal.figures().moves())));
-            job.save(Lifecycle.propose(
-                            job, Cause.AUTO, proposal, REASON + "what replica " + name + " would have been told")
-                    .forReplica(name));
-            job.effects().planned(proposal.planningTime());
+        Optional<Placement> shadow = placement(job, replica)
+                .filter(own -> sameRanks && own.rankSet().equals(cycle.held().rankSet()));
+        if (shadow.isEmpty()) {
+            job.table(Replica.Shadowed.class).remove(replica.number);
+            replica.awaited = null;
+            return;
         }
+        totals = totals.plusEngine(engineMoves, cycle.stallSeconds() > 0 ? cycle.stallSeconds() : null);
+        // Shadows' plans go last. A cycle in which one was still awaited would show Ballast as worse than it is.
+        if (replica.tokens > 0 && replica.awaited == null && replica.plannedWindow > 0) {
+            Cycle.Counted counted = cycle.counted();
+            totals = totals.plusCycle(
+                    new Serving.Score(requireNonNull(replica.balances.counted()), replica.time),
+                    replica.serving(job).score(shadow.get(), counted.counts(), counted.routing()));
+        }
+        replica.shadow = totals;
+    }
+
+    /** Answers the cycle, and has the shadow's next placement planned in the background. */
+    static void follow(ExpertJob job, Replica replica, String why, List<long[][]> steps) {
+        Replica.Awaited awaited = replica.hasShadow() ? replica.awaited : null;
+        replica.answer(Replica.Outcome.SHADOWED, why, null);
+        replica.failures = 0;
+        if (!replica.hasShadow()) {
+            job.table(Replica.Shadowed.class).remove(replica.number);
+            replica.shadow = ShadowTotals.NONE;
+            replica.shadowEnded = false;
+        }
+        if (placement(job, replica).isEmpty()) {
+            job.table(Replica.Shadowed.class).put(replica.number, new Replica.Shadowed(Fleet.held(job, replica)));
+            replica.plannedWindow = 0;
+        }
+        Owner owner = owner(job, replica);
+        RankSet ranks = owner.placement().rankSet();
+        if (Trigger.reasonToWait(job, owner).isEmpty()) {
+            replica.awaited = awaited;
+            SharedPlans.find(job, replica, owner, ranks)
+                    .ifPresentOrElse(
+                            plan -> take(job, replica, plan),
+                            () -> SharedPlans.ask(job, replica, owner, ranks, steps, PlanPriority.SHADOW));
+        }
+    }
+
+    /** The shadow follows a plan, if a live replica would. */
+    static void take(ExpertJob job, Replica replica, SharedPlan plan) {
+        Owner owner = owner(job, replica);
+        Figures figures = plan.figuresFor(job, owner);
+        replica.awaited = null;
+        replica.plannedWindow = plan.window();
+        if (Trigger.objection(owner, Cause.AUTO, figures).isEmpty()) {
+            job.table(Replica.Shadowed.class).put(replica.number, new Replica.Shadowed(plan.target(job)));
+            replica.shadow =
+                    requireNonNull(replica.shadow).plusBallast(figures.moves(), replica.tenure.stallSeconds(figures));
+            replica.move(figures, job.now());
+        }
+    }
+
+    static void end(ExpertJob job, Replica replica) {
+        if (replica.hasShadow()) {
+            job.table(Replica.Shadowed.class).remove(replica.number);
+            replica.shadowEnded = true;
+            replica.awaited = null;
+            replica.movedAt = null;
+            replica.tenure = replica.tenure.anew();
+        }
+    }
+
+    private static Owner owner(ExpertJob job, Replica replica) {
+        return replica.owner(job, placement(job, replica).orElseThrow(), replica.plannedWindow > 0);
+    }
+
+    private static Optional<Placement> placement(ExpertJob job, Replica replica) {
+        return job.table(Replica.Shadowed.class).find(replica.number).map(Replica.Shadowed::placement);
     }
 }

@@ -6,6 +6,7 @@ import dev.ballast.experts.delivery.WholeModelDelivery;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
 import dev.ballast.experts.rules.TimerName;
@@ -13,10 +14,8 @@ import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.planning.Proposal;
 import dev.ballast.experts.rules.planning.TriggerRequest;
 import dev.ballast.experts.rules.rearrangement.Cause;
-import dev.ballast.experts.rules.rearrangement.Figures;
 import dev.ballast.experts.rules.rearrangement.Lifecycle;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
-import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.time.Duration;
@@ -52,17 +51,8 @@ class FastDeployDelivery extends WholeModelDelivery {
     static Proposal reload(ExpertSettings settings, Placement from, int[][] experts, long[][] loads) {
         Placement to = new Placement(from.rankSet(), experts);
         int slots = from.shape().slots() * settings.moeLayers().length;
-        return new Proposal(
-                new RearrangementPlan(loads, from, to, List.of()),
-                new Figures(
-                        from.balance(loads, settings.dispatch()),
-                        to.balance(loads, settings.dispatch()),
-                        slots,
-                        0,
-                        slots,
-                        null,
-                        List.of()),
-                Duration.ZERO);
+        Proposal change = Proposal.between(settings.serving(), from, to, loads);
+        return new Proposal(change.plan(), change.figures().withMoves(slots, 0, slots), Duration.ZERO);
     }
 
     /** The wait for the trigger, the round and a late switch each get the whole time. */
@@ -78,11 +68,17 @@ class FastDeployDelivery extends WholeModelDelivery {
     /** FastDeploy's own placements may hold an expert twice on a rank, so any of the right shape will do. */
     @Override
     public void checkDeclaration(ExpertSettings settings, @Nullable Placement declared) {
+        settings.requireBalanceOnly();
         super.checkDeclaration(settings, null);
     }
 
     @Override
-    public Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
+    public boolean offers(ExpertJob job, Rearrangement rearrangement, Action action) {
+        return action != Action.ROLLBACK && super.offers(job, rearrangement, action);
+    }
+
+    @Override
+    public Supplier<Proposal> preparePlan(ExpertJob job, Owner owner, RankSet target, TriggerRequest request) {
         if (request.maxMoves() != null || request.mode() != null || !target.equals(job.rankSet())) {
             throw Refusal.invalid("FastDeploy plans for itself, so it takes no maxMoves, mode, deadRanks or ranks");
         }
@@ -101,7 +97,7 @@ class FastDeployDelivery extends WholeModelDelivery {
             Proposal forecast = reload(settings, live, planner.plan(counters), loads);
             boolean pays =
                     forecast.figures().balanceAfter() - forecast.figures().balanceBefore() >= LEAST_GAIN;
-            return pays ? forecast : Proposal.between(settings, live, live, loads);
+            return pays ? forecast : Proposal.between(owner.serving(), live, live, loads);
         };
     }
 

@@ -65,7 +65,7 @@ final class LayerPlanner {
             loads[planned.layer()] = planned.loads();
         }
         return Proposal.between(
-                settings, new Placement(live.rankSet(), from), new Placement(live.rankSet(), to), loads);
+                settings.serving(), new Placement(live.rankSet(), from), new Placement(live.rankSet(), to), loads);
     }
 
     private LayerPlan plan(ObservedLayer layer, int movesLeft) {
@@ -78,11 +78,12 @@ final class LayerPlanner {
                     ? mindie.planner(shape).plan(layer.traffic(), layer.held())
                     : new LayerPlan(staged, 1);
         }
-        Plan plan = PLANNER.plan(settings.applyTo(Policy.request(
+        Plan plan = PLANNER.plan(settings.limit(Policy.request(
                         PlacementRows.oneLayer(shape),
                         Collections.singletonList(new long[][] {layer.demand()}),
                         new int[][] {layer.held()},
                         afresh))
+                .withDispatch(settings.dispatch())
                 .withMaxMoves(movesLeft));
         return new LayerPlan(plan.placement()[0], plan.balance() - plan.balanceBefore());
     }

@@ -8,6 +8,7 @@ import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.DeliveryMode;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
 import dev.ballast.experts.rules.TimerName;
@@ -57,6 +58,7 @@ final class ObservedDelivery implements Delivery {
             Placements.validate(declared.shape(), declared.experts());
         }
         settings.requireNoReplicas();
+        settings.requireBalanceOnly();
         if (settings.mindie() != null) {
             settings.mindie().check(settings.shape());
         }
@@ -98,11 +100,11 @@ final class ObservedDelivery implements Delivery {
     }
 
     @Override
-    public Supplier<Proposal> preparePlan(ExpertJob job, RankSet target, TriggerRequest request) {
+    public Supplier<Proposal> preparePlan(ExpertJob job, Owner owner, RankSet target, TriggerRequest request) {
         requireSameRanks(job, target);
         ExpertSettings settings = job.settings();
         if (settings.mindie() == null) {
-            return Proposals.prepare(job, target, request);
+            return Proposals.prepare(job, owner, target, request);
         }
         if (request.mode() != null || request.maxMoves() != null) {
             throw Refusal.invalid(
@@ -120,8 +122,15 @@ final class ObservedDelivery implements Delivery {
         LayerPlanner planner = new LayerPlanner(job, layers);
         return () -> {
             List<LayerPlanner.Planned> changed = planner.plan(0);
-            return changed.isEmpty() ? Proposal.between(settings, live, live, newest) : planner.proposal(live, changed);
+            return changed.isEmpty()
+                    ? Proposal.between(owner.serving(), live, live, newest)
+                    : planner.proposal(live, changed);
         };
+    }
+
+    @Override
+    public boolean offers(ExpertJob job, Rearrangement rearrangement, Action action) {
+        return !rearrangement.state().isInFlight() && Delivery.super.offers(job, rearrangement, action);
     }
 
     /** Whether there is room depends on the layers that a plan changes, which {@link #start} checks. */
@@ -239,7 +248,8 @@ final class ObservedDelivery implements Delivery {
                 target.slotsOf(0, rank),
                 transfers.fetchesOf(0, rank),
                 transfers.sendsOf(0, rank),
-                Placements.slotsByExpert(row, job.settings().experts()));
+                Placements.slotsByExpert(row, job.settings().experts()),
+                null);
     }
 
     private static void checkHeld(ExpertSettings settings, int row, int @Nullable [] held) {

@@ -135,7 +135,7 @@ record ReportObserver(int resendRounds, Duration resendAfter) {
                                 : PlanPriority.FORCED,
                         PlanTask.bytesOf(settings, 4),
                         later -> true,
-                        () -> {
+                        unread -> () -> {
                             long start = System.nanoTime();
                             List<LayerPlanner.Planned> planned = planner.plan(settings.minGain());
                             Duration taken = Duration.ofNanos(System.nanoTime() - start);

@@ -36,9 +36,23 @@ public final class Windows {
         return complete ? Optional.of(open) : job.table(LoadWindow.class).find(open.number() - 1);
     }
 
+    /** The number of the newest window that an automatic plan may be made from, or 0. */
+    public static long lastReady(ExpertJob job) {
+        LoadWindow open = open(job);
+        return open.isReady(job)
+                ? open.number()
+                : job.table(LoadWindow.class)
+                        .find(open.number() - 1)
+                        .map(LoadWindow::number)
+                        .orElse(0L);
+    }
+
     /** The sums of the recent windows that have load, oldest first; or one of zeros. */
     public static List<long[][]> recent(ExpertJob job) {
-        long newest = newest(job).number();
+        return endingWith(job, newest(job).number());
+    }
+
+    public static List<long[][]> endingWith(ExpertJob job, long newest) {
         return job.table(LoadWindow.class).between(newest + 1 - Policy.WINDOWS, newest).stream()
                 .map(LoadWindow::sums)
                 .toList();
@@ -57,6 +71,14 @@ public final class Windows {
             save(job, next);
             job.effects().cancelTimer(REPORT_DEADLINE);
         }
+    }
+
+    /** Drops all loads, as they were another model's. */
+    public static void forget(ExpertJob job) {
+        LongStream.rangeClosed(job.openWindow() - Policy.WINDOWS, job.openWindow())
+                .forEach(job.table(LoadWindow.class)::remove);
+        job.nextWindow();
+        reset(job);
     }
 
     /** Gives the job an empty open window, in place of any that it has. */

@@ -1,6 +1,7 @@
 package dev.ballast.experts.rules.planning;
 
 import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.TriggerMode;
 import dev.ballast.experts.rules.loads.LoadWindow;
 import dev.ballast.experts.rules.loads.Windows;
@@ -10,6 +11,8 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Triggers a rearrangement when the window is ready and the cool-down is over. Timers call it. */
 public final class AutoTrigger {
@@ -22,23 +25,23 @@ public final class AutoTrigger {
         if (!isDue(job)) {
             return;
         }
-        try {
-            Trigger trigger = Trigger.prepare(job, TriggerRequest.DEFAULT, Cause.AUTO);
-            job.effects().startTimer(TriggerSchedule.NEXT_LOOK, RETRY);
-            job.effects()
-                    .planLater(new PlanTask(
-                            "window " + job.openWindow(),
-                            PlanPriority.NORMAL,
-                            PlanTask.bytesOf(job.settings(), 4),
-                            later -> true,
-                            () -> {
-                                Proposal proposal = trigger.plan();
-                                return later -> adopt(later, trigger, proposal);
-                            },
-                            AutoTrigger::refused));
-        } catch (Refusal refusal) {
-            refused(job, refusal);
-        }
+        job.effects().startTimer(TriggerSchedule.NEXT_LOOK, RETRY);
+        job.effects()
+                .planLater(new PlanTask(
+                        "window " + job.openWindow(),
+                        PlanPriority.NORMAL,
+                        0,
+                        AutoTrigger::isDue,
+                        AutoTrigger::prepare,
+                        AutoTrigger::refused));
+    }
+
+    private static Supplier<Consumer<ExpertJob>> prepare(ExpertJob job) {
+        Trigger trigger = Trigger.prepare(job, TriggerRequest.DEFAULT, Cause.AUTO);
+        return () -> {
+            Proposal proposal = trigger.plan();
+            return later -> adopt(later, trigger, proposal);
+        };
     }
 
     public static void reportDeadlinePassed(ExpertJob job) {
@@ -60,14 +63,13 @@ public final class AutoTrigger {
 
     private static boolean isDue(ExpertJob job) {
         return job.settings().trigger() == TriggerMode.AUTO
-                && !job.paused()
                 && job.inFlight().isEmpty()
-                && Windows.open(job).isReady(job);
+                && Trigger.reasonToWait(job, Owner.of(job)).isEmpty();
     }
 
     /** A plan that is out of date is dropped, and the timer that is running brings the next look. */
     private static void adopt(ExpertJob job, Trigger trigger, Proposal proposal) {
-        if (trigger.isCurrent(job) && isDue(job)) {
+        if (isDue(job) && trigger.isCurrent(job)) {
             trigger.adopt(job, proposal);
             TriggerSchedule.coolDown(job);
         }

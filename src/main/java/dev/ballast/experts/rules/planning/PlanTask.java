@@ -5,6 +5,7 @@ import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.platform.Refusal;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -15,15 +16,16 @@ import java.util.function.Supplier;
  *     as urgent is being made
  * @param bytes the heap that it holds while it waits
  * @param wanted asked now and then while it waits, under no lock. Once this is false, the task is dropped
- * @param plan runs under no lock, and returns the command that takes its result into the job
- * @param onRefusal the command to run instead if either of them fails, or the queue has no room. It must not hold the loads
+ * @param prepare reads the job when the task's turn comes, under no lock. The work that it returns gives the command that
+ *     takes the result into the job
+ * @param onRefusal the command to run instead if any of them fails, or the queue has no room. It must not hold the loads
  */
 public record PlanTask(
         String subject,
         PlanPriority priority,
         long bytes,
         Predicate<ExpertJob> wanted,
-        Supplier<Consumer<ExpertJob>> plan,
+        Function<ExpertJob, Supplier<Consumer<ExpertJob>>> prepare,
         BiConsumer<ExpertJob, Refusal> onRefusal) {
 
     /** The size of so many matrices of a job's loads or placements. */

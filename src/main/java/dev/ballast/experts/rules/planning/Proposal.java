@@ -1,34 +1,46 @@
 package dev.ballast.experts.rules.planning;
 
 import dev.ballast.experts.planner.Bound;
-import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
+import dev.ballast.experts.rules.Serving;
 import dev.ballast.experts.rules.ranks.Transfers;
 import dev.ballast.experts.rules.rearrangement.Figures;
 import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A rearrangement that has been worked out, and is not yet stored. */
 public record Proposal(RearrangementPlan plan, Figures figures, Duration planningTime) {
     /** For a placement that did not come from Ballast's planner. */
-    public static Proposal between(ExpertSettings settings, Placement from, Placement to, long[][] loads) {
-        return of(settings, new RearrangementPlan(loads, from, to, List.of()), null, List.of());
+    public static Proposal between(Serving serving, Placement from, Placement to, long[][] loads) {
+        RearrangementPlan plan = new RearrangementPlan(loads, from, to, List.of());
+        return of(serving, plan, serving.score(from, loads, null), serving.score(to, loads, null), null, List.of());
     }
 
-    public static Proposal of(
-            ExpertSettings settings, RearrangementPlan plan, @Nullable Bound bound, List<String> notes) {
-        Transfers transfers = Transfers.between(plan.from(), plan.to(), settings.moeLayers(), rank -> true);
+    static Proposal of(
+            Serving serving,
+            RearrangementPlan plan,
+            Serving.Score before,
+            Serving.Score after,
+            @Nullable Bound bound,
+            List<String> notes) {
+        Transfers transfers =
+                Transfers.between(plan.from(), plan.to(), serving.settings().moeLayers(), rank -> true);
         Figures figures = new Figures(
-                plan.from().balance(plan.loads(), settings.dispatch()),
-                plan.to().balance(plan.loads(), settings.dispatch()),
+                before.balance(),
+                after.balance(),
                 transfers.count(),
                 transfers.crossNode(),
                 transfers.fromDisk(),
                 bound,
-                notes);
+                notes,
+                before.time(),
+                after.time(),
+                serving.stallSeconds(plan.from(), plan.to()),
+                !Objects.equals(plan.from().table(), plan.to().table()));
         return new Proposal(plan, figures, Duration.ZERO);
     }
 

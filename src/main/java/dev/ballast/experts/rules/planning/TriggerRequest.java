@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.planner.Mode;
 import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.RankSet;
 import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
@@ -46,19 +46,21 @@ public record TriggerRequest(
         @Schema(description = "The new number of nodes. By default a node keeps its number of ranks")
         @Positive
         @Nullable
-        Integer nodes) {
+        Integer nodes,
 
-    public static final TriggerRequest DRY_RUN = new TriggerRequest(true, null, null, null, null, null);
+        @Schema(description = "Under `ENGINE`: the replica to plan for. By default the one that moved last") @Nullable
+        String replica) {
 
-    public static final TriggerRequest DEFAULT = new TriggerRequest(null, null, null, null, null, null);
+    public static final TriggerRequest DRY_RUN = new TriggerRequest(true, null, null, null, null, null, null);
+
+    public static final TriggerRequest DEFAULT = new TriggerRequest(null, null, null, null, null, null, null);
 
     public boolean isDryRun() {
         return Boolean.TRUE.equals(dryRun);
     }
 
     /** The ranks that the plan is for. Dead ranks past the last are still named, so that nothing is fetched from them. */
-    RankSet target(ExpertJob job) {
-        RankSet now = job.rankSet();
+    RankSet target(ExpertSettings settings, RankSet now) {
         Shape shape = now.shape();
         int rankCount = requireNonNullElse(ranks, shape.ranks());
         int ranksPerNode = shape.ranks() / shape.nodes();
@@ -74,6 +76,6 @@ public record TriggerRequest(
         if (deadRanks != null && !dead.isEmpty() && dead.last() >= known) {
             throw Refusal.invalid("deadRanks names rank %d; the job has ranks 0 to %d", dead.last(), known - 1);
         }
-        return new RankSet(job.settings().shapeOn(rankCount, nodeCount), dead);
+        return new RankSet(settings.shapeOn(rankCount, shape.slotsPerRank(), nodeCount), dead);
     }
 }

@@ -1,16 +1,18 @@
 package dev.ballast.experts.rules.ranks;
 
+import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.rearrangement.RearrangementPlan;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The parts of the instructions that all ranks share, worked out once. */
 public final class Assignments {
@@ -29,7 +31,7 @@ public final class Assignments {
                     layer,
                     Placements.slotsByExpert(
                             target.experts()[layer], target.shape().experts()));
-            changedLayers.set(layer, !Arrays.equals(from.experts()[layer], target.experts()[layer]));
+            changedLayers.set(layer, from.differsIn(layer, target));
         }
     }
 
@@ -58,9 +60,23 @@ public final class Assignments {
             List<Send> sends = transfers.sendsOf(layer, rank);
             if (allLayers || changedLayers.get(layer) || !sends.isEmpty()) {
                 parts.add(new Instruction.LayerAssignment(
-                        layer, target.slotsOf(layer, rank), transfers.fetchesOf(layer, rank), sends, expertSlots));
+                        layer,
+                        target.slotsOf(layer, rank),
+                        transfers.fetchesOf(layer, rank),
+                        sends,
+                        expertSlots,
+                        tableOf(layer, rank)));
             }
         });
         return parts;
+    }
+
+    private int @Nullable [] tableOf(int layer, int rank) {
+        DispatchTable table = target.table();
+        return table == null || rank >= target.shape().ranks()
+                ? null
+                : IntStream.range(0, target.shape().experts())
+                        .map(expert -> table.slot(layer, rank, expert))
+                        .toArray();
     }
 }

@@ -53,7 +53,12 @@ public record Instruction(
             List<Send> send,
 
             @Schema(description = "For each expert, all its slots on all ranks: the map to route by")
-            int[][] expertSlots) {}
+            int[][] expertSlots,
+
+            @Schema(
+                    description =
+                            "Under dispatch `TABLE`: for each expert, the slot to which this rank sends its tokens")
+            int @Nullable [] table) {}
 
     public static Instruction bare(@Nullable Long rearrangement, Action action, long liveVersion) {
         return new Instruction(rearrangement, action, liveVersion, null, null, List.of());

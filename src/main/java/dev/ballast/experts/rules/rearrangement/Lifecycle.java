@@ -1,13 +1,13 @@
 package dev.ballast.experts.rules.rearrangement;
 
 import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.planning.Proposal;
-import dev.ballast.platform.Words;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,11 +17,11 @@ public final class Lifecycle {
     private Lifecycle() {}
 
     public static Rearrangement propose(ExpertJob job, Cause cause, Proposal proposal, String reason) {
-        return propose(job, cause, null, proposal, reason);
+        return propose(job, Owner.of(job), cause, null, proposal, reason);
     }
 
-    static Rearrangement propose(
-            ExpertJob job, Cause cause, @Nullable Long rollbackOf, Proposal proposal, String reason) {
+    public static Rearrangement propose(
+            ExpertJob job, Owner owner, Cause cause, @Nullable Long rollbackOf, Proposal proposal, String reason) {
         RearrangementPlan plan = proposal.plan();
         BitSet ranks = new BitSet();
         IntStream.concat(plan.from().rankSet().aliveRanks(), plan.to().rankSet().aliveRanks())
@@ -30,11 +30,13 @@ public final class Lifecycle {
         Rearrangement proposed = job.save(new Rearrangement(
                 job.newRearrangementId(),
                 new Rearrangement.Origin(
-                        cause, rollbackOf, job.openWindow(), job.liveVersion(), proposal.planningTime(), null),
+                        cause, rollbackOf, job.openWindow(), owner.version(), proposal.planningTime(), owner.replica()),
                 proposal.figures(),
                 List.of(new Transition(RearrangementState.PROPOSED, job.now(), reason)),
                 new Rearrangement.Participants(ranks, new BitSet(), 1, 0),
-                null));
+                null,
+                null,
+                false));
         job.table(RearrangementPlan.class).put(proposed.id(), plan);
         return proposed;
     }
@@ -50,14 +52,18 @@ public final class Lifecycle {
         String disk = figures.fromDisk() == 0
                 ? ""
                 : ", %d of them from disk as no living rank holds the expert,".formatted(figures.fromDisk());
-        String reason = String.format(
-                Locale.ROOT,
-                "%s%s to take the balance from %.3f to %.3f",
-                Words.count(figures.moves(), "move"),
-                disk,
-                figures.balanceBefore(),
-                figures.balanceAfter());
-        return enter(job, proposed, RearrangementState.STAGING, reason);
+        String replica = proposed.origin().replica();
+        markUndone(job, proposed, proposed.id());
+        return enter(
+                job,
+                proposed,
+                RearrangementState.STAGING,
+                "%s%s to %s%s"
+                        .formatted(
+                                figures.change(),
+                                disk,
+                                figures.purpose(),
+                                replica == null ? "" : " on replica " + replica));
     }
 
     /** The commit point: the new placement is live from here on. */
@@ -68,16 +74,22 @@ public final class Lifecycle {
             Windows.reset(job);
         }
         job.makeLive(target, staging);
-        return committed(job, staging, atStep, reason);
+        return committed(job, staging, new Rearrangement.Commit(job.liveVersion(), atStep), reason);
     }
 
     /** Ends as DONE a rearrangement that the engine has carried out, and whose placement the caller has made live. */
     public static Rearrangement confirm(ExpertJob job, Rearrangement staging, String reason) {
+        return confirm(job, staging, job.liveVersion(), reason);
+    }
+
+    /** The same, for an owner whose placement it made that {@code version}. */
+    public static Rearrangement confirm(ExpertJob job, Rearrangement staging, long version, String reason) {
+        String replica = staging.origin().replica();
         return finish(
                 job,
-                committed(job, staging, null, reason),
+                committed(job, staging, new Rearrangement.Commit(version, null), reason),
                 RearrangementState.DONE,
-                "placement version " + job.liveVersion() + " is live");
+                replica == null ? "placement version " + version + " is live" : reason);
     }
 
     /** Ends it as DONE, FAILED, CANCELLED or SKIPPED. */
@@ -85,6 +97,9 @@ public final class Lifecycle {
             ExpertJob job, Rearrangement rearrangement, RearrangementState outcome, String reason) {
         if (rearrangement.state().isInFlight()) {
             job.leaveWindowUnspent(outcome != RearrangementState.DONE);
+            if (outcome != RearrangementState.DONE) {
+                markUndone(job, rearrangement, null);
+            }
         }
         countOutcome(job, outcome, 1);
         return enter(job, rearrangement, outcome, reason);
@@ -98,13 +113,16 @@ public final class Lifecycle {
         countMoves(job, 0);
     }
 
-    private static Rearrangement committed(ExpertJob job, Rearrangement staging, @Nullable Long atStep, String reason) {
+    private static void markUndone(ExpertJob job, Rearrangement rollback, @Nullable Long undoneBy) {
+        Optional.ofNullable(rollback.origin().rollbackOf())
+                .flatMap(job.table(Rearrangement.class)::find)
+                .ifPresent(undone -> job.save(undone.withUndoneBy(undoneBy)));
+    }
+
+    private static Rearrangement committed(
+            ExpertJob job, Rearrangement staging, Rearrangement.Commit commit, String reason) {
         countMoves(job, staging.figures().moves());
-        return enter(
-                job,
-                staging.with(new Rearrangement.Commit(job.liveVersion(), atStep)),
-                RearrangementState.SWITCHING,
-                reason);
+        return enter(job, staging.with(commit), RearrangementState.SWITCHING, reason);
     }
 
     private static Rearrangement enter(

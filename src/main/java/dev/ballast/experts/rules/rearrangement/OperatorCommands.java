@@ -1,13 +1,14 @@
 package dev.ballast.experts.rules.rearrangement;
 
+import dev.ballast.experts.rules.Delivery;
 import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.Owner;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.rules.planning.Proposal;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -25,16 +26,25 @@ public final class OperatorCommands {
         if (state != RearrangementState.PROPOSED) {
             throw Refusal.conflict("rearrangement %d is %s, so it cannot be applied; trigger a new one", id, state);
         }
-        if (proposed.origin().fromVersion() != job.liveVersion()) {
+        Owner owner = job.delivery().owner(job, proposed.origin().replica());
+        if (owner.replica() != null
+                && !owner.placement().isSameAs(job.planOf(proposed).from())) {
+            throw Refusal.conflict(
+                    "rearrangement %d starts from a placement that replica %s does not hold; make a new proposal",
+                    id, owner.replica());
+        }
+        if (owner.replica() == null && proposed.origin().fromVersion() != owner.version()) {
             throw Refusal.conflict(
                     "rearrangement %d starts from placement version %d, but version %d is live; make a new proposal",
-                    id, proposed.origin().fromVersion(), job.liveVersion());
+                    id, proposed.origin().fromVersion(), owner.version());
         }
         Set<Integer> newlyDead =
                 new TreeSet<>(job.planOf(proposed).to().rankSet().deadRanks());
-        newlyDead.removeAll(job.rankSet().deadRanks());
+        newlyDead.removeAll(owner.placement().rankSet().deadRanks());
         job.delivery().makeWay(job, newlyDead);
-        if (proposed.origin().window() == job.openWindow()) {
+        if (owner.replica() == null
+                && proposed.origin().rollbackOf() == null
+                && proposed.origin().window() == job.openWindow()) {
             Windows.close(job, Windows.open(job));
         }
         job.delivery().start(job, proposed);
@@ -69,10 +79,16 @@ public final class OperatorCommands {
     }
 
     public static long rollback(ExpertJob job, long id) {
+        return rollback(job, id, false);
+    }
+
+    /** A dry run leaves the rollback as a proposal, which shows its cost. */
+    public static long rollback(ExpertJob job, long id, boolean dryRun) {
         Rearrangement undone = job.rearrangement(id);
-        Optional<Rearrangement> repeated = job.latestRearrangement()
-                .filter(latest -> Objects.equals(latest.origin().rollbackOf(), id))
-                .filter(latest -> latest.state().isInFlight() || latest.state() == RearrangementState.DONE);
+        Owner owner = job.delivery().owner(job, undone.origin().replica());
+        Optional<Rearrangement> repeated = Optional.ofNullable(undone.undoneBy())
+                .flatMap(job.table(Rearrangement.class)::find)
+                .filter(earlier -> earlier.state().isInFlight() || earlier.targetVersion() == owner.version());
         if (repeated.isPresent()) {
             return repeated.get().id();
         }
@@ -84,7 +100,7 @@ public final class OperatorCommands {
         Placement earlier = job.planOf(undone).from();
         List<Integer> gone = earlier.rankSet()
                 .aliveRanks()
-                .filter(rank -> !job.rankSet().isAlive(rank))
+                .filter(rank -> !owner.placement().rankSet().isAlive(rank))
                 .boxed()
                 .toList();
         if (!gone.isEmpty()) {
@@ -92,16 +108,31 @@ public final class OperatorCommands {
                     "the placement before rearrangement %d needs %s, now gone; trigger a plan with `ranks` or `deadRanks` instead",
                     id, Words.naming("rank", gone));
         }
-        job.delivery().makeWay(job, List.of());
+        if (!dryRun) {
+            job.delivery().makeWay(job, List.of());
+        }
         Proposal back = Proposal.between(
-                job.settings(), job.live(), earlier, Windows.newest(job).sums());
-        Rearrangement proposed = Lifecycle.propose(
-                job,
-                Cause.ROLLBACK,
-                id,
-                back,
-                "back to placement version " + undone.origin().fromVersion());
-        job.delivery().start(job, proposed);
+                owner.serving(), owner.placement(), earlier, Windows.newest(job).sums());
+        String reason = owner.replica() == null
+                ? "back to placement version " + undone.origin().fromVersion()
+                : "back to what replica %s held before rearrangement %d".formatted(owner.replica(), id);
+        Rearrangement proposed = Lifecycle.propose(job, owner, Cause.ROLLBACK, id, back, reason);
+        if (!dryRun) {
+            job.delivery().start(job, proposed);
+        }
         return proposed.id();
+    }
+
+    /** Those that would not be refused outright. */
+    public static List<Delivery.Action> actionsOn(ExpertJob job, Rearrangement rearrangement) {
+        List<Delivery.Action> byState = switch (rearrangement.state()) {
+            case PROPOSED -> List.of(Delivery.Action.APPLY, Delivery.Action.CANCEL);
+            case STAGING -> List.of(Delivery.Action.CANCEL);
+            case DONE -> rearrangement.undoneBy() == null ? List.of(Delivery.Action.ROLLBACK) : List.of();
+            case SWITCHING, FAILED, CANCELLED, SKIPPED -> List.of();
+        };
+        return byState.stream()
+                .filter(action -> job.delivery().offers(job, rearrangement, action))
+                .toList();
     }
 }

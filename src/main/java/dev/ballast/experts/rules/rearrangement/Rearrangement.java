@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * One change of placement, from its plan to its outcome. The matrices are in its {@link RearrangementPlan}.
  *
  * @param commit null until it is committed
+ * @param undoneBy the rollback that is undoing it, or has
+ * @param pinned whether it outlasts the limit on history, because its replica may still apply it or roll it back
  */
 public record Rearrangement(
         long id,
@@ -18,7 +20,9 @@ public record Rearrangement(
         Figures figures,
         List<Transition> transitions,
         Participants participants,
-        @Nullable Commit commit) {
+        @Nullable Commit commit,
+        @Nullable Long undoneBy,
+        boolean pinned) {
     /** Why it was made, and from what. {@code rollbackOf} is the rearrangement that it undoes, and {@code replica} the one that it is for, if the job has replicas. */
     public record Origin(
             Cause cause,
@@ -70,27 +74,24 @@ public record Rearrangement(
         return commit == null ? null : commit.atStep();
     }
 
-    public Rearrangement forReplica(String replica) {
-        Origin addressed = new Origin(
-                origin.cause(),
-                origin.rollbackOf(),
-                origin.window(),
-                origin.fromVersion(),
-                origin.planningTime(),
-                replica);
-        return new Rearrangement(id, addressed, figures, transitions, participants, commit);
+    public Rearrangement withPinned(boolean kept) {
+        return new Rearrangement(id, origin, figures, transitions, participants, commit, undoneBy, kept);
+    }
+
+    Rearrangement withUndoneBy(@Nullable Long rollback) {
+        return new Rearrangement(id, origin, figures, transitions, participants, commit, rollback, pinned);
     }
 
     public Rearrangement with(Figures revised) {
-        return new Rearrangement(id, origin, revised, transitions, participants, commit);
+        return new Rearrangement(id, origin, revised, transitions, participants, commit, undoneBy, pinned);
     }
 
     public Rearrangement with(Participants changed) {
-        return new Rearrangement(id, origin, figures, transitions, changed, commit);
+        return new Rearrangement(id, origin, figures, transitions, changed, commit, undoneBy, pinned);
     }
 
     Rearrangement with(Commit made) {
-        return new Rearrangement(id, origin, figures, transitions, participants, made);
+        return new Rearrangement(id, origin, figures, transitions, participants, made, undoneBy, pinned);
     }
 
     Rearrangement after(Transition next) {
@@ -99,6 +100,6 @@ public record Rearrangement(
         }
         List<Transition> all =
                 Stream.concat(transitions.stream(), Stream.of(next)).toList();
-        return new Rearrangement(id, origin, figures, all, participants.withSettled(0), commit);
+        return new Rearrangement(id, origin, figures, all, participants.withSettled(0), commit, undoneBy, pinned);
     }
 }

@@ -3,7 +3,6 @@ package dev.ballast.experts.delivery.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.rules.planning.PlanPriority;
@@ -16,37 +15,11 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import tools.jackson.databind.JsonNode;
 
-class CyclesTest extends ExpertServerTest {
-    private static final int[] START_ROW = {0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3};
-    private static final int[][] START = {START_ROW, START_ROW};
-
-    private void declareEngine(Object... more) {
-        declare(Stream.concat(Stream.of("delivery", "ENGINE", "trigger", "AUTO"), Stream.of(more))
-                        .toArray())
-                .ok();
-    }
-
-    private Api.Reply cycle(String replica, int number, int[][] held, long[][] counts, Object... more) {
-        Map<String, Object> body = fields("incarnation", "first", "placement", held, "counts", counts);
-        body.putAll(fields(more));
-        Api.Reply reply = api.put(path + "/replicas/" + replica + "/cycles/" + number, body);
-        time.awaitPlans();
-        return reply;
-    }
-
-    private static int[][] next(Api.Reply answer) {
-        return Api.JSON.treeToValue(answer.ok().get("placement"), int[][].class);
-    }
-
-    private JsonNode replicas() {
-        return api.get(path + "/replicas").ok();
-    }
-
+class CyclesTest extends EngineServerTest {
     @Test
     void everyRankAndRetryGetsTheFirstAnswerAndCountsOnce() {
         declareEngine();
@@ -115,20 +88,29 @@ class CyclesTest extends ExpertServerTest {
     }
 
     @Test
-    void replicasShareTheHistoryAndTakeTurns() {
+    void placedReplicasTakeTurnsAndNewOnesShareTheHistoryAtOnce() {
         declareEngine("replicasAtOnce", 1);
-        int[][] first = next(cycle("a", 1, START, SKEWED));
+        int[][] first = place("a");
         long[][] none = new long[2][8];
-        assertThat(cycle("b", 1, START, none).ok().get("reason").asString()).isEqualTo("other replicas are moving");
-
-        assertThat(next(cycle("a", 2, first, SHIFTED)))
+        assertThat(next(cycle("b", 1, START, none))).isDeepEqualTo(first);
+        cycle("b", 2, first, none).ok();
+        int[][] second = next(cycle("a", 3, first, SHIFTED));
+        assertThat(second).isNotEqualTo(first);
+        assertThat(reason(cycle("b", 3, first, SHIFTED))).isEqualTo("other replicas are moving");
+        assertThat(moves(cycle("c", 1, START, SHIFTED)))
+                .as("a new replica needs no turn")
+                .isPositive();
+        assertThat(reason(cycle("a", 4, second, SKEWED)))
                 .as("b has waited longer")
-                .isDeepEqualTo(first);
-        assertThat(cycle("b", 2, START, none).ok().get("moves").asInt()).isPositive();
-        assertThat(next(cycle("a", 3, first, SHIFTED))).isDeepEqualTo(first);
-        time.pass(Duration.ofMinutes(11));
-        assertThat(cycle("a", 4, first, SHIFTED).ok().get("moves").asInt())
-                .as("an idle replica loses its turn")
+                .isEqualTo("other replicas are moving");
+
+        assertThat(moves(cycle("b", 4, first, SHIFTED))).isPositive();
+        for (int number = 5; number < 8; number++) {
+            assertThat(reason(cycle("a", number, second, SKEWED))).isEqualTo("other replicas are moving");
+        }
+        cycle("a", 8, second, SKEWED).ok();
+        assertThat(moves(cycle("a", 9, second, SKEWED)))
+                .as("b took its answer and died")
                 .isPositive();
     }
 
@@ -159,7 +141,7 @@ class CyclesTest extends ExpertServerTest {
         cycle("b", 1, START, SKEWED).ok();
         time.pass(Duration.ofMinutes(6));
         assertThat(replicas().findValuesAsString("name")).containsExactly("b");
-        assertThat(states()).containsExactly("CANCELLED");
+        assertThat(states()).containsExactly("STAGING", "CANCELLED");
         assertThat(api.delete(path + "/replicas/b").status()).isEqualTo(204);
         assertThat(replicas()).isEmpty();
     }
@@ -185,7 +167,7 @@ class CyclesTest extends ExpertServerTest {
     @Test
     void underAManualTriggerACycleOnlyProposes() {
         declare("delivery", "ENGINE").ok();
-        assertThat(next(cycle("a", 1, START, SKEWED))).isDeepEqualTo(START);
+        assertThat(ownBalancer(cycle("a", 1, START, SKEWED))).isTrue();
         long proposed = api.get(path + "/rearrangements").ok().at("/items/0/id").asLong();
         act(proposed, "apply").ok();
         assertThat(cycle("a", 2, START, SKEWED).ok().get("rearrangement").asLong())
@@ -206,7 +188,7 @@ class CyclesTest extends ExpertServerTest {
         assertThat(shadow.get("ballastMoves").asInt()).isPositive();
         assertThat(shadow.get("ballastBalance").asDouble())
                 .isGreaterThan(shadow.get("engineBalance").asDouble());
-        assertThat(states()).containsOnly("PROPOSED");
+        assertThat(states()).isEmpty();
         assertThat(api.get("//console/jobs/" + job + "/experts").text()).contains("Replicas", "Ballast would have had");
     }
 
@@ -227,6 +209,7 @@ class CyclesTest extends ExpertServerTest {
     void routesGiveEachRankOneCopyOfEachReplicatedExpert() {
         declareEngine("dispatch", "NEAREST", "nodes", 2);
         Api.Reply answer = cycle("a", 1, START, SKEWED, "routes", true);
+        assertThat(moves(answer)).isPositive();
         assertThat(answer.ok().at("/routes/0"))
                 .isNotEmpty()
                 .allSatisfy(route -> assertThat(route.get("slots"))

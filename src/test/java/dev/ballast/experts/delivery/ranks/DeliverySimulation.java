@@ -99,7 +99,7 @@ final class DeliverySimulation {
         tick++;
         stored.pass(Duration.ofSeconds(1));
         for (PlanTask task : stored.takePlans()) {
-            Consumer<ExpertJob> adopt = task.plan().get();
+            Consumer<ExpertJob> adopt = stored.plan(task);
             inTransit.add(() -> stored.run(adopt));
         }
         int rank = random.nextInt(MOST_RANKS);
@@ -120,11 +120,11 @@ final class DeliverySimulation {
             case 0 -> processes[rank] = null;
             case 1 -> Arrays.fill(processes, rank / 2 * 2, rank / 2 * 2 + 2, null);
             case 2, 3 -> straggler = straggler < 0 ? rank : -1;
-            case 4, 5 -> trigger(new TriggerRequest(null, null, null, List.of(rank), null, null));
-            case 6, 7, 8 -> trigger(new TriggerRequest(null, null, null, List.of(), null, null));
-            case 9, 10 -> trigger(new TriggerRequest(null, null, null, null, 3 + random.nextInt(4), null));
+            case 4, 5 -> trigger(new TriggerRequest(null, null, null, List.of(rank), null, null, null));
+            case 6, 7, 8 -> trigger(new TriggerRequest(null, null, null, List.of(), null, null, null));
+            case 9, 10 -> trigger(new TriggerRequest(null, null, null, null, 3 + random.nextInt(4), null, null));
             case 11, 12, 13, 14, 15 ->
-                trigger(new TriggerRequest(random.nextInt(4) == 0, null, Mode.REPLAN, null, null, null));
+                trigger(new TriggerRequest(random.nextInt(4) == 0, null, Mode.REPLAN, null, null, null, null));
             case 16 -> inTransit.add(() -> stored.change(job -> OperatorCommands.cancel(job, earlier)));
             case 17, 18 -> inTransit.add(() -> stored.change(job -> OperatorCommands.apply(job, earlier)));
             case 19, 20, 21 -> inTransit.add(() -> start(false, job -> OperatorCommands.rollback(job, earlier)));

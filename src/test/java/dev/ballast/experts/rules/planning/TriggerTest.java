@@ -31,7 +31,7 @@ class TriggerTest {
 
     @Test
     void reportsThatComeDuringThePlanningGoIntoTheNextWindow() {
-        Consumer<ExpertJob> adopt = automaticPlan().plan().get();
+        Consumer<ExpertJob> adopt = stored.plan(automaticPlan());
         stored.run(job -> LoadIngestion.report(job, LoadReport.summed(new long[][] {{1, 2, 3, 4}})));
         stored.run(adopt);
 
@@ -43,7 +43,7 @@ class TriggerTest {
 
     @Test
     void aPlanIsDroppedIfTheJobHasMovedOn() {
-        Consumer<ExpertJob> adopt = automaticPlan().plan().get();
+        Consumer<ExpertJob> adopt = stored.plan(automaticPlan());
         Trigger manual = Trigger.prepare(stored.read(), TriggerRequest.DEFAULT, Cause.MANUAL);
         stored.change(job -> OperatorCommands.cancel(job, manual.adopt(job, manual.plan())));
         stored.run(job -> LoadIngestion.report(job, LoadReport.summed(LOADS)));
