@@ -115,7 +115,7 @@ public record ExpertSettings(
     /** Where no replica will supply the rest, costs that are given in part would silently plan for balance. */
     public void requireWholeCosts() {
         serving().notes(shape()).forEach(note -> {
-            throw Refusal.invalid("%s; give what is missing, or leave out costs, hardware and backend", note);
+            throw Refusal.invalid("%s; mend that, or leave out costs, hardware and backend", note);
         });
     }
 

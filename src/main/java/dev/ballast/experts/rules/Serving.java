@@ -211,7 +211,7 @@ public final class Serving {
     }
 
     private static Estimate unknown(Shape shape, String why) {
-        return new Estimate(null, shape.nodes(), List.of(why + ", so plans are for balance and claim no time"));
+        return new Estimate(null, shape.nodes(), List.of("plans are for balance and claim no time, as " + why));
     }
 
     private static <T> @Nullable T either(@Nullable T own, @Nullable T otherwise) {

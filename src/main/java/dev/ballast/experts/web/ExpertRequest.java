@@ -2,6 +2,8 @@ package dev.ballast.experts.web;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.experts.catalogue.Backend;
+import dev.ballast.experts.catalogue.Hardware;
 import dev.ballast.experts.formats.model.ModelConfig;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.planner.Costs;
@@ -26,6 +28,7 @@ import jakarta.validation.constraints.PositiveOrZero;
 import jakarta.validation.constraints.Size;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -200,6 +203,8 @@ record ExpertRequest(
         if (replicaTimeout != null && replicaTimeout.isZero()) {
             throw Refusal.invalid("replicaTimeout is 0s, so no replica would be remembered; leave it out");
         }
+        Optional.ofNullable(hardware).ifPresent(Hardware::named);
+        Optional.ofNullable(backend).ifPresent(Backend::named);
         if (picks != null && picks > shape.experts()) {
             throw Refusal.invalid("picks is %d, but a layer has %d experts", picks, shape.experts());
         }
@@ -233,12 +238,18 @@ record ExpertRequest(
                 new TreeSet<>(whole.drafts()),
                 pinned(shape),
                 batch,
-                picks,
+                picks == null && model != null ? model.picks() : picks,
                 costs,
                 hardware,
                 backend,
-                hidden,
-                expertWidth);
+                hidden == null && model != null && model.hidden() > 0 ? Integer.valueOf(model.hidden()) : hidden,
+                expertWidth == null && model != null ? widthOf(model) : expertWidth);
+    }
+
+    /** That of a gated expert with as many weights. */
+    private static @Nullable Integer widthOf(ModelConfig model) {
+        long width = model.hidden() == 0 ? 0 : model.expertWeights() / 3 / model.hidden();
+        return width == 0 ? null : Integer.valueOf((int) Math.min(width, 1 << 20));
     }
 
     private int pinned(Shape shape) {
