@@ -3,6 +3,9 @@ package dev.ballast.experts.rules;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.experts.catalogue.Catalogue;
+import dev.ballast.experts.catalogue.CostEstimate;
+import dev.ballast.experts.catalogue.ExpertSize;
 import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.DispatchTable;
@@ -13,6 +16,7 @@ import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.planner.Scorer;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.StepTime;
+import dev.ballast.platform.Refusal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -206,8 +210,16 @@ public final class Serving {
         if (hidden == null || width == null || bytes == null) {
             return unknown(shape, "hidden, expertWidth and expertBytes are not all known");
         }
-        // CATALOGUE
-        return unknown(shape, "no costs are known for " + hardware + " and " + tokens + " tokens");
+        try {
+            // One node is also what a declaration says when it says nothing, and the hardware then knows better.
+            Integer hosts = shape.nodes() == 1 ? null : Integer.valueOf(shape.nodes());
+            CostEstimate found = Catalogue.estimate(
+                    ExpertSize.gated(hidden, width, bytes), hardware, backend, shape.ranks(), hosts, tokens);
+            return new Estimate(
+                    found.costs(), shape.ranks() % found.nodes() == 0 ? found.nodes() : shape.nodes(), List.of());
+        } catch (Refusal unknownName) {
+            return unknown(shape, unknownName.getMessage());
+        }
     }
 
     private static Estimate unknown(Shape shape, String why) {
