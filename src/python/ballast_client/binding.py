@@ -130,7 +130,8 @@ def bind(
     grant = answer["grant"]
     cpus = _set_mask(_cpu_set(grant["cpus"]))
     report = {"pid": os.getpid(), "job": job, "devices": grant["devices"], "cpus": _cpu_list(cpus)}
-    report["program"] = _program_name(command or sys.argv)
+    # The pid is the launcher's when it binds for a command.
+    report["program"] = ("ballast-run " if command else "") + _program_name(command or sys.argv)
     report["buses"] = [each["bus"] for each in answer["devices"] if each["id"] in grant["devices"] and each.get("bus")]
     if memory:
         report["memory"] = _set_memory_policy(memory, grant["nodes"])
@@ -152,7 +153,7 @@ def bind(
 def _program_name(command: Sequence[str]) -> str:
     """The program and its script. Other arguments may hold secrets."""
     words = [*command[:1], *(word for word in command[1:2] if word.endswith((".py", ".sh")))]
-    return " ".join(Path(word).name for word in words)[-128:]
+    return " ".join(Path(word).name for word in words)[-116:]
 
 
 def _report_end(client: Client, path: str, report: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@ package dev.ballast.cli;
 
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.offline.Sizing;
+import dev.ballast.experts.planner.StepTime;
 import dev.ballast.platform.Words;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -11,7 +12,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A plan for a person: before and after, what limits it, and the curves that were asked for. */
-record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
+record PlanTable(PlanReport plan, boolean moveCurve) {
     private static final int CURVE_ROWS = 12;
     private static final List<String> SIZE_UNITS = List.of("B", "kB", "MB", "GB", "TB", "PB");
 
@@ -29,6 +30,7 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
                 plan.denseLayers().isEmpty() ? "" : ", and dense " + Words.naming("layer", plan.denseLayers()),
                 plan.dispatch().name().toLowerCase(Locale.ROOT));
         Table table = new Table("", "BEFORE", "AFTER", "BOUND");
+        addTimes(table);
         table.row(
                 "balance",
                 ratio(plan.balanceBefore()),
@@ -45,20 +47,42 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
         if (plan.moves() > 0) {
             out.println("Moves: " + moves(layers));
         }
-        out.println("Limit: " + plan.bound().explanation());
+        out.println("Limit of balance: " + plan.bound().explanation());
         notes().forEach(note -> out.println("Note: " + note));
         printCurves(out);
         out.flush();
     }
 
+    private void addTimes(Table table) {
+        StepTime before = plan.timeBefore();
+        StepTime after = plan.time();
+        if (after != null) {
+            table.row(
+                    "a layer's step, us",
+                    microseconds(before == null ? null : before.total()),
+                    microseconds(after.total()),
+                    microseconds(plan.timeBound()));
+            table.row(
+                    "  compute",
+                    microseconds(before == null ? null : before.compute()),
+                    microseconds(after.compute()),
+                    null);
+            table.row(
+                    "  exchange",
+                    microseconds(before == null ? null : before.exchange()),
+                    microseconds(after.exchange()),
+                    null);
+        }
+    }
+
     private void printSteps(PrintWriter out) {
-        if (plan.stepCost() == null) {
+        if (plan.stepBalance() == null) {
             return;
         }
-        Table steps = new Table("", "STEP BALANCE", "HOPS", "STEP COST");
+        Table steps = new Table("", "TIME", "STEP BALANCE", "HOPS");
         plan.stepRows()
                 .forEach((name, row) ->
-                        steps.row(name, ratio(row.stepBalance()), optional(row.hops()), ratio(row.stepCost())));
+                        steps.row(name, microseconds(row.time()), optional(row.stepBalance()), optional(row.hops())));
         steps.withoutEmptyColumns().print(out);
         out.println();
     }
@@ -77,8 +101,21 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
                 Locale.ROOT, "%d (%.1f%% of the slots)", plan.moves(), 100.0 * plan.moves() / layers / plan.slots());
         Long bytes = plan.bytesToMove();
         return text
-                + (severalNodes ? ", " + plan.crossNodeMoves() + " between nodes" : "")
-                + (bytes == null ? "" : ", " + size(bytes));
+                + (plan.nodes() > 1 ? ", " + plan.crossNodeMoves() + " between nodes" : "")
+                + (bytes == null ? "" : ", " + size(bytes))
+                + stall(layers);
+    }
+
+    private String stall(int layers) {
+        Double wait = plan.moveTime();
+        StepTime before = plan.timeBefore();
+        StepTime after = plan.time();
+        if (wait == null || after == null) {
+            return "";
+        }
+        double saving = before == null ? 0 : (before.total() - after.total()) * layers;
+        return String.format(Locale.ROOT, "; they take %.1f ms", wait / 1000)
+                + (saving > 0 ? ", repaid in " + Words.count((long) Math.ceil(wait / saving), "step") : "");
     }
 
     private void printCurves(PrintWriter out) {
@@ -89,23 +126,31 @@ record PlanTable(PlanReport plan, boolean severalNodes, boolean moveCurve) {
             moves.print(out);
         }
         if (!plan.sizing().isEmpty()) {
-            Table sizing = new Table("SLOTS", "SPARE", "BALANCE", "HELD-OUT STEP COST", "MEMORY A RANK", "ENGINE FLAG");
+            Table sizing =
+                    new Table("SLOTS", "SPARE", "TIME", "BALANCE", "STEP BALANCE", "MEMORY A RANK", "ENGINE FLAG");
             for (Sizing row : plan.sizing()) {
                 Long bytes = row.bytesPerRank();
                 sizing.row(
                         row.slots(),
                         row.slots() - plan.experts(),
+                        microseconds(row.time()),
                         ratio(row.balance()),
-                        optional(row.heldOutStepCost()),
+                        optional(row.stepBalance()),
                         bytes == null ? null : size(bytes),
                         row.engineFlag());
             }
             out.println();
             sizing.withoutEmptyColumns().print(out);
+            out.println();
+            out.println(plan.advice());
             if (plan.heldOut() == null) {
                 out.println("Spare slots also pay when loads change. To see that, give several steps or --routing.");
             }
         }
+    }
+
+    static @Nullable String microseconds(@Nullable Double time) {
+        return time == null ? null : String.format(Locale.ROOT, "%.1f", time);
     }
 
     /** At most {@code most} items, evenly spaced from the first to the last. */

@@ -1,7 +1,6 @@
 package dev.ballast.cli;
 
-import dev.ballast.experts.formats.routing.RoutingSample;
-import dev.ballast.experts.offline.PlanOptions;
+import dev.ballast.experts.offline.PlanInput;
 import dev.ballast.experts.offline.Replay;
 import dev.ballast.experts.offline.StepFigures;
 import dev.ballast.experts.planner.Planner;
@@ -11,7 +10,6 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +25,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "replay",
         description = "Follow a trace as the server would, scoring each plan on the next window.",
+        modelTransformer = OptionFlags.class,
         sortOptions = false,
         sortSynopsis = false)
 final class ReplayCommand implements Callable<Integer> {
@@ -60,14 +59,10 @@ final class ReplayCommand implements Callable<Integer> {
         if (format != null && !tableOnly && !format.equalsIgnoreCase("json")) {
             throw Refusal.invalid("--format is '%s'; a replay is written as table or json", format);
         }
-        PlanOptions options = flags.options(null, null, null, false);
-        RoutingSample sample = flags.sample(trace, options);
-        Planner planner = new Planner(flags.threads);
+        PlanInput input = flags.input(trace, flags.options(spec));
         Replay replay;
         try (ProgressLine progress = output.progress("window")) {
-            replay = sample == null
-                    ? Replay.of(flags.loads(trace), window, flags.start(), options, planner, progress)
-                    : Replay.ofRouting(sample, window, flags.start(), options, planner, progress);
+            replay = Replay.of(input, window, new Planner(flags.threads), progress);
         }
         if (tableOnly) {
             output.table(out -> print(replay, out));
@@ -79,34 +74,48 @@ final class ReplayCommand implements Callable<Integer> {
 
     private static void print(Replay replay, PrintWriter out) {
         List<Replay.Round> rounds = replay.rounds();
-        out.println("Balance on the next window, after each of " + Words.count(rounds.size(), "plan")
+        boolean timed = replay.time() != null;
+        out.println((timed ? "Predicted microseconds of a layer's step" : "Balance")
+                + " on the next window, after each of " + Words.count(rounds.size(), "plan")
                 + (rounds.size() > SHOWN_ROUNDS ? " (" + SHOWN_ROUNDS + " shown)" : ""));
         out.println();
-        Table table = new Table("PLAN", "UNMOVED", "BALLAST", "MOVES");
+        Table table = new Table("PLAN", "UNMOVED", "BALLAST", "BOUND", "MOVES");
         for (int index :
                 PlanTable.sample(IntStream.range(0, rounds.size()).boxed().toList(), SHOWN_ROUNDS)) {
             Replay.Round round = rounds.get(index);
             table.row(
                     index + 1,
-                    PlanTable.ratio(round.balanceUnmoved()),
-                    PlanTable.ratio(round.balance()),
+                    figure(round.timeUnmoved(), round.balanceUnmoved(), timed),
+                    figure(round.time(), round.balance(), timed),
+                    PlanTable.microseconds(round.timeBound()),
                     round.moves());
         }
-        table.row("all", PlanTable.ratio(replay.balanceUnmoved()), PlanTable.ratio(replay.balance()), replay.moves());
-        table.print(out);
+        table.row(
+                "all",
+                figure(replay.timeUnmoved(), replay.balanceUnmoved(), timed),
+                figure(replay.time(), replay.balance(), timed),
+                PlanTable.microseconds(replay.timeBound()),
+                replay.moves());
+        table.withoutEmptyColumns().print(out);
         out.println();
-        Table totals = new Table("UNDER " + replay.dispatch(), "BALANCE", "STEP BALANCE", "HOPS", "STEP COST");
-        row(totals, "Ballast", replay.balance(), Objects.requireNonNull(replay.steps()));
+        Table totals = new Table("UNDER " + replay.dispatch(), "TIME", "BALANCE", "STEP BALANCE", "HOPS");
+        row(totals, "Ballast", replay.balance(), replay.steps());
         replay.baselines().forEach(baseline -> row(totals, baseline.name(), baseline.balance(), baseline.steps()));
         totals.withoutEmptyColumns().print(out);
+        replay.notes().forEach(note -> out.println("Note: " + note));
+        out.flush();
+    }
+
+    private static @Nullable String figure(@Nullable Double time, double balance, boolean timed) {
+        return timed ? PlanTable.microseconds(time) : PlanTable.ratio(balance);
     }
 
     private static void row(Table table, String name, double balance, StepFigures steps) {
         table.row(
                 name,
+                PlanTable.microseconds(steps.time()),
                 PlanTable.ratio(balance),
-                PlanTable.ratio(steps.stepBalance()),
-                PlanTable.optional(steps.hops()),
-                PlanTable.ratio(steps.stepCost()));
+                PlanTable.optional(steps.stepBalance()),
+                PlanTable.optional(steps.hops()));
     }
 }

@@ -1,7 +1,7 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.offline.Sizing;
 import dev.ballast.experts.planner.CurvePoint;
-import dev.ballast.experts.planner.SparePoint;
 import dev.ballast.experts.rules.rearrangement.RearrangementState;
 import dev.ballast.experts.rules.rearrangement.Transition;
 import dev.ballast.experts.web.RearrangementView;
@@ -94,12 +94,12 @@ final class ExpertCharts {
                 List.of(new Chart.Mark(chosen, "this plan")));
     }
 
-    static Chart balanceBySlots(List<SparePoint> curve, int chosen) {
+    static Chart balanceBySlots(List<Sizing> curve, int chosen) {
         return new Chart(
                 "The balance that each number of slots buys",
                 "Slots",
-                curve.stream().map(SparePoint::slots).toList(),
-                List.of(Chart.line("Balance", curve, SparePoint::balance)),
+                curve.stream().map(Sizing::slots).toList(),
+                List.of(Chart.line("Balance", curve, Sizing::balance)),
                 List.of(new Chart.Mark(chosen, "this plan")));
     }
 

@@ -10,7 +10,6 @@ import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Objects;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -43,11 +42,10 @@ class PlanPages {
     /** Takes a file, or a zip of several, as the raw body, as POST /plans does, from which the page then fetches its downloads. */
     @PostMapping
     String plan(PlanOptions options, InputStream body, Model model) throws IOException {
-        OfflinePlan plan = plans.plan(body.readAllBytes(), null, options);
+        OfflinePlan plan = plans.plan(body.readAllBytes(), null, options, OfflinePlan.Progress.NONE);
         PlanReport report = plan.report();
         long[][] loads = plan.reportedLoads();
-        int nodes = Objects.requireNonNullElse(options.nodes(), 1);
-        Shape shape = new Shape(loads.length, report.experts(), report.ranks(), report.slots(), nodes, 0);
+        Shape shape = new Shape(loads.length, report.experts(), report.ranks(), report.slots(), report.nodes(), 0);
         double[][] before = Placements.rankLoads(loads, Placements.initial(shape), shape, report.dispatch());
         double[][] after = Placements.rankLoads(loads, report.placement(), shape, report.dispatch());
         model.addAttribute("report", report)
@@ -56,7 +54,7 @@ class PlanPages {
                 .addAttribute("steps", report.stepRows())
                 .addAttribute("before", HeatMap.numbered("Experts in order", before, report.layerIds()))
                 .addAttribute("after", HeatMap.numbered("Planned", after, report.layerIds()))
-                .addAttribute("curve", ExpertCharts.balanceBySlots(report.spareSlotCurve(), report.slots()))
+                .addAttribute("curve", ExpertCharts.balanceBySlots(report.sizing(), report.slots()))
                 .addAttribute("formats", PlacementFormat.values());
         return "planned";
     }

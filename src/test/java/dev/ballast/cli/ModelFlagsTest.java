@@ -79,19 +79,19 @@ class ModelFlagsTest {
     }
 
     @Test
-    void theModelsGroupsAreTiedUnlessTheStartSpreadsThem() {
-        Run fresh = plan("@dump --model @ --nodes 2 --format json");
-        assertThat(fresh.notes()).contains("is tied to one node");
-        assertThat(fresh.json()
-                        .at("/placement/1")
+    void theModelsGroupsAreTiedOnlyWhenAsked() {
+        JsonNode free = plan("@dump --model @ --nodes 2 --format json").json();
+        JsonNode tied =
+                plan("@dump --model @ --nodes 2 --groups 2 --format json").json();
+
+        assertThat(tied.at("/placement/1")
                         .valueStream()
                         .limit(6)
                         .map(expert -> expert.asInt() / 4)
                         .distinct())
                 .hasSize(1);
-        Run kept = plan("@dump --model @ --nodes 2 --max-moves 0 --format json");
-        assertThat(kept.notes()).contains("were not tied");
-        assertThat(kept.json().get("moves").asInt()).isZero();
+        assertThat(free.get("balance").asDouble())
+                .isGreaterThan(tied.get("balance").asDouble());
     }
 
     @Test

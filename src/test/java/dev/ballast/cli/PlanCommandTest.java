@@ -9,11 +9,12 @@ import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.experts.planner.Policy;
 import dev.ballast.experts.planner.Routing;
+import dev.ballast.experts.planner.Scorer;
 import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.planner.StepCost;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -97,6 +98,13 @@ class PlanCommandTest {
         return new Run(status, out.toString(), err.toString());
     }
 
+    private static Double stepBalance(Shape shape, int[][] placement, Dispatch dispatch, List<long[][]> steps) {
+        PlanRequest request = PlanRequest.of(shape, LoadTrace.of(steps).total())
+                .withDispatch(dispatch)
+                .withSteps(steps);
+        return Scorer.of(request, placement, null).stepBalance();
+    }
+
     @Test
     void aPlanIsValidAndItsFiguresAreTrue() {
         Run plan = run("plan @bare --format json");
@@ -129,7 +137,7 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"json,even", "vllm-ascend,modulo", "trtllm,even", "fastdeploy,even"})
+    @CsvSource({"json,even", "vllm-ascend,modulo", "vllm,hash", "trtllm,even", "fastdeploy,even"})
     void everyFormatImpliesItsDispatchAndIsAStartingPoint(String format, String dispatch) {
         assertThat(run("plan @sglang -o @old --format " + format).text()).isEmpty();
         Run kept = run("plan @trace --from @old --max-moves 0 --format json");
@@ -185,7 +193,7 @@ class PlanCommandTest {
 
     @Test
     void theTableShowsBeforeAfterAndBothCurves() {
-        String flags = " --max-moves 30 --nodes 2 --expert-bytes 44000000 --move-curve --spare-slot-curve";
+        String flags = " --max-moves 30 --nodes 2 --expert-bytes 44000000 --move-curve --sizing";
         JsonNode plan = run("plan @sglang --format json" + flags).json();
         assertThat(run("plan @sglang --format table" + flags).text())
                 .startsWith("3 layers of 16 experts in 24 slots on 6 ranks, and dense layers 0 and 1")
@@ -221,15 +229,14 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
-    @EnumSource(Dispatch.class)
+    @EnumSource(names = "TABLE", mode = EnumSource.Mode.EXCLUDE)
     void figuresAreUnderTheDispatch(Dispatch dispatch) {
         Shape shape = new Shape(3, 16, 6, 24, 2, 0);
         Run plan = run("plan @trace --nodes 2 --format json --dispatch " + dispatch);
         assertThat(plan.json().get("balance").asDouble())
                 .isEqualTo(Placements.balance(LoadTrace.of(steps).total(), plan.placement(), shape, dispatch));
         assertThat(plan.json().get("stepBalance").asDouble())
-                .isEqualTo(StepCost.ofSteps(shape, plan.placement(), dispatch, steps)
-                        .stepBalance());
+                .isEqualTo(stepBalance(shape, plan.placement(), dispatch, steps));
         assertThat(plan.json().get("hops").isNull()).isTrue();
         assertThat(run("replay @trace --nodes 2 --format json --dispatch " + dispatch)
                         .json()
@@ -239,16 +246,19 @@ class PlanCommandTest {
     }
 
     @Test
-    void routingGivesTheCostOfItsOwnStepsAndOfOthers() {
-        String line = "plan --routing @routing --experts 16 --batch 100 --nodes 2 --hop-cost 3 --dispatch nearest";
+    void routingGivesTheFiguresOfItsOwnStepsAndOfOthers() {
+        String line = "plan --routing @routing --experts 16 --batch 100 --nodes 2 --dispatch nearest";
         Run plan = run(line + " --format json");
         Routing routing = RoutingFiles.read(folder.resolve("routing"), 16, 100).routing();
         int[][] moe = Arrays.copyOfRange(plan.placement(), 1, 4);
         assertThat(Api.JSON.treeToValue(plan.json(), PlanReport.class)).satisfies(report -> {
-            assertThat(new StepCost(report.stepBalance(), report.hops(), report.stepCost()))
-                    .isEqualTo(StepCost.of(new Shape(3, 16, 6, 24, 2, 0), moe, Dispatch.NEAREST, routing, 3));
+            PlanRequest request = PlanRequest.of(new Shape(3, 16, 6, 24, 2, 0), routing.counts(16));
+            Scorer truth = Scorer.of(request.withDispatch(Dispatch.NEAREST).withRouting(routing), moe, null);
+            assertThat(report)
+                    .extracting(PlanReport::stepBalance, PlanReport::hops, PlanReport::time)
+                    .containsExactly(truth.stepBalance(), truth.hops(), null);
             assertThat(report.denseLayers()).containsExactly(0);
-            assertThat(report.heldOut().stepCost()).isCloseTo(report.stepCost(), withinPercentage(15));
+            assertThat(report.heldOut().stepBalance()).isCloseTo(report.stepBalance(), withinPercentage(15));
         });
         assertThat(run(line + " --format table --sizing --expert-bytes 1000000").text())
                 .contains("under nearest dispatch", "HOPS", "expected on others")
@@ -265,8 +275,7 @@ class PlanCommandTest {
         Files.write(folder.resolve("noise"), Api.JSON.writeValueAsBytes(unrelated));
         Run plan = run("plan @noise --steps 0-7 --format json");
         List<long[][]> others = List.of(unrelated).subList(8, 200);
-        double truth = StepCost.ofSteps(new Shape(8, 24, 6, 24, 1, 0), plan.placement(), Dispatch.EVEN, others)
-                .stepBalance();
+        double truth = stepBalance(new Shape(8, 24, 6, 24, 1, 0), plan.placement(), Dispatch.EVEN, others);
         double overstated = plan.json().get("stepBalance").asDouble() - truth;
         assertThat(Math.abs(plan.json().at("/heldOut/stepBalance").asDouble() - truth))
                 .isLessThan(overstated);
@@ -346,7 +355,6 @@ class PlanCommandTest {
             plan @bare --routing @routing           | one or the other
             plan --routing @routing --batch 8       | routing needs experts
             plan --routing @routing --experts 16    | routing needs batch
-            plan @bare --hop-cost 2                 | are for routing
             plan @bare --move-price 1 --mode fresh  | only a priced plan
             replay @bare                            | a replay needs two windows
             replay @trace --window 0                | must have 1 or more

@@ -1,20 +1,21 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementExport;
-import dev.ballast.experts.formats.placements.PlacementFile;
 import dev.ballast.experts.formats.placements.PlacementFormat;
-import dev.ballast.experts.formats.routing.RoutingSample;
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.planner.DispatchTable;
+import dev.ballast.experts.planner.Exchange;
 import dev.ballast.experts.planner.LostExpert;
 import dev.ballast.experts.planner.Mode;
-import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Plan;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Planner;
+import dev.ballast.experts.planner.Scorer;
 import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.planner.SparePoint;
+import dev.ballast.experts.planner.StepTime;
+import dev.ballast.experts.planner.Timing;
 import dev.ballast.platform.Words;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,7 +25,6 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.concurrent.TimeUnit;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One plan made from files, ready to be written for any engine. */
@@ -41,70 +41,70 @@ public final class OfflinePlan {
 
     private static final double NOTICEABLE = 0.005;
 
+    /** A plan that saves less than this part of a step's time is not worth a restart. */
+    private static final double WORTHWHILE = 0.01;
+
     private final PlanInput input;
+    private final Planner planner;
+    private final Progress progress;
+    private final int work;
     private final long[][] loads;
     private final int[][] everyLayer;
     private final long planningMillis;
     private final boolean forcedMovesOnly;
     private final boolean countsMoves;
+    private final Plan plan;
     private final PlanReport report;
+    private int workDone;
 
-    /** Without {@code from} the plan is fresh, unless a budget or a mode makes it start from the start-up layout. */
-    public OfflinePlan(
-            LoadTrace trace, @Nullable PlacementFile from, PlanOptions options, Planner planner, Progress progress) {
-        this(trace, null, from, options, planner, progress);
-    }
-
-    /** From single tokens, so that the plan also keeps a token's experts on few nodes. */
-    public static OfflinePlan ofRouting(
-            RoutingSample sample,
-            @Nullable PlacementFile from,
-            PlanOptions options,
-            Planner planner,
-            Progress progress) {
-        return new OfflinePlan(sample.loads(), sample, from, options, planner, progress);
-    }
-
-    private OfflinePlan(
-            LoadTrace trace,
-            @Nullable RoutingSample sample,
-            @Nullable PlacementFile from,
-            PlanOptions options,
-            Planner planner,
-            Progress progress) {
-        input = new PlanInput(trace, sample, from, options);
+    /** Without a starting placement the plan is fresh, unless a budget or a mode makes it start from the start-up layout. */
+    public OfflinePlan(PlanInput input, Planner planner, Progress progress) {
+        this.input = input;
+        this.planner = planner;
+        this.progress = progress;
         loads = input.totals();
-        Shape shape = input.shape();
-        Recording recording = input.recording();
+        PlanOptions options = input.options();
         boolean sameRanks = options.dead().isEmpty() && input.keepsRanks();
         // A change of ranks is urgent, so it makes only the moves that it must unless told otherwise.
-        forcedMovesOnly = from != null && !sameRanks && options.chosenMode() == null && options.maxMoves() == null;
+        forcedMovesOnly = input.hasStart() && !sameRanks && options.chosenMode() == null && options.maxMoves() == null;
         PlanRequest request = request(options);
         countsMoves = input.hasStart() || request.mode() != Mode.FRESH;
-        int work = shape.layers() + (recording.steps() > 1 ? HeldOut.trialLayers(shape.layers()) : 0);
-        // The held-out trial plans some layers again, but progress is told in the model's layers.
-        IntConsumer worked = done -> progress.report(done * shape.layers() / work, shape.layers());
+        int trials = (holdsOut() ? 1 : 0)
+                + (sizes() && SlotSizing.needsTrials(input)
+                        ? SlotSizing.choices(input).size()
+                        : 0);
+        work = input.shape().layers() + trials * TrialPlans.layersOf(input.recording()).length;
         long began = System.nanoTime();
-        Plan plan = planner.plan(request.withProgress(worked));
+        plan = plan(request);
         planningMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
         everyLayer = input.everyLayer(plan.placement(), sameRanks);
-        Appraisal appraisal = new Appraisal(input, recording, options, plan.placement(), planner);
-        StepFigures heldOut = appraisal.heldOut(request.mode(), done -> worked.accept(shape.layers() + done));
-        report = report(
-                plan,
-                options,
-                appraisal,
-                heldOut,
-                Boolean.TRUE.equals(options.spareSlotCurve()) ? planner.spareSlotCurve(request) : List.of());
+        report = report(request);
+    }
+
+    private boolean holdsOut() {
+        return input.recording().steps() > 1;
+    }
+
+    private boolean sizes() {
+        return Boolean.TRUE.equals(input.options().spareSlotCurve());
+    }
+
+    /** Trials plan some layers again, but progress is told in the model's layers. */
+    private Plan plan(PlanRequest request) {
+        int layers = input.shape().layers();
+        int before = workDone;
+        workDone += request.shape().layers();
+        return planner.plan(request.withProgress(done -> progress.report((before + done) * layers / work, layers)));
     }
 
     private PlanRequest request(PlanOptions options) {
-        Recording recording = input.recording();
-        PlanRequest request = options.applyTo(recording.inform(PlanRequest.of(input.shape(), recording.total())));
+        PlanRequest request = input.request(input.shape(), input.recording());
         Integer budget = options.maxMoves();
         Mode mode = options.chosenMode();
-        if (input.hasStart() || options.startsFromLayout(false)) {
-            request = request.withLive(input.live()).withMode(Objects.requireNonNullElse(mode, Mode.REPLAN));
+        if (input.hasStart() || (mode == null ? budget != null : mode != Mode.FRESH)) {
+            request = request.withLive(input.live())
+                    .withLiveTable(input.liveTable())
+                    .withMode(Objects.requireNonNullElse(mode, Mode.REPLAN));
         }
         if (budget != null) {
             return request.withMaxMoves(budget);
@@ -112,54 +112,93 @@ public final class OfflinePlan {
         return forcedMovesOnly ? request.withMaxMoves(0) : request;
     }
 
-    private PlanReport report(
-            Plan plan,
-            PlanOptions options,
-            Appraisal appraisal,
-            @Nullable StepFigures heldOut,
-            List<SparePoint> spareSlotCurve) {
-        StepFigures fitted = appraisal.fitted();
+    private PlanReport report(PlanRequest request) {
         Shape shape = input.shape();
-        List<Integer> moe = input.planned();
-        Long expertBytes = options.expertBytes();
+        Timing timing = plan.timing();
+        // A plan from nothing is compared with the layout in which its engine would start.
+        Scorer before = Scorer.of(request, input.live(), input.liveTable());
+        StepTime timeBefore = countsMoves && timing != null ? timing.before() : before.time();
+        StepFigures fitted = StepFigures.of(Scorer.of(request, plan.placement(), plan.table()));
+        TrialPlans trials = holdsOut() || sizes() ? new TrialPlans(input, plan, fitted, this::plan) : null;
+        StepFigures heldOut = trials != null && holdsOut() ? trials.heldOut(request.mode()) : null;
+        SlotSizing sizing = trials != null && sizes() ? new SlotSizing(input, trials, planner) : null;
+        Long expertBytes = input.options().expertBytes();
+        List<String> notes = notes();
+        notes.addAll(notesOnTime(timeBefore, timing));
         return new PlanReport(
                 shape.experts(),
                 shape.ranks(),
                 shape.slots(),
-                balanceBefore(plan, options),
+                shape.nodes(),
+                input.dispatch(),
+                timeBefore,
+                timing == null ? null : timing.after(),
+                timing == null ? null : timing.bound(),
+                countsMoves ? plan.balanceBefore() : before.balance(),
                 plan.balance(),
+                plan.bound(),
+                fitted.stepBalance(),
+                fitted.hops(),
+                before.stepBalance() == null ? null : StepFigures.of(before),
+                heldOut,
                 plan.moves(),
                 plan.crossNodeMoves(),
-                expertBytes == null ? null : Long.valueOf(expertBytes * plan.moves()),
-                plan.bound(),
+                expertBytes == null ? null : expertBytes * plan.moves(),
+                timing == null ? null : timing.price(),
                 plan.curve(),
-                spareSlotCurve,
+                sizing == null ? List.of() : sizing.rows(),
+                sizing == null ? null : sizing.recommended().slots(),
+                sizing == null ? null : sizing.advice(),
+                input.costs(),
                 plan.fromDisk().stream()
-                        .map(lost -> new LostExpert(moe.get(lost.layer()), lost.expert()))
+                        .map(lost -> new LostExpert(input.planned().get(lost.layer()), lost.expert()))
                         .toList(),
-                notes(plan),
+                notes,
                 List.copyOf(input.layers().dense()),
+                input.layers().drafts(),
+                input.pinnedExperts(),
                 input.reportedLayers(),
                 input.reportedLayers().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new),
-                options.dispatchOrEven(),
-                fitted == null ? null : Double.valueOf(fitted.stepBalance()),
-                fitted == null ? null : fitted.hops(),
-                fitted == null ? null : Double.valueOf(fitted.stepCost()),
-                appraisal.before(),
-                heldOut,
-                appraisal.sizing(spareSlotCurve),
-                input.layers().drafts(),
-                input.pinnedExperts());
+                reportedTable(plan.table()));
     }
 
-    /** A plan from nothing is compared with the layout in which its engine would start. */
-    private double balanceBefore(Plan plan, PlanOptions options) {
-        return countsMoves
-                ? plan.balanceBefore()
-                : Placements.balance(input.recording().total(), input.live(), input.shape(), options.dispatchOrEven());
+    private int @Nullable [][][] reportedTable(@Nullable DispatchTable table) {
+        if (table == null) {
+            return null;
+        }
+        int[][][] planned = table.bySender(input.shape().ranks());
+        return input.reportedLayers().stream()
+                .map(layer -> input.planned().contains(layer)
+                        ? planned[input.planned().indexOf(layer)]
+                        : input.inTurn(everyLayer[layer]))
+                .toArray(int[][][]::new);
     }
 
-    private List<String> notes(Plan plan) {
+    private List<String> notesOnTime(@Nullable StepTime before, @Nullable Timing timing) {
+        Costs costs = input.costs();
+        if (costs == null) {
+            return input.recording() instanceof Recording.Routed
+                            && input.shape().nodes() > 1
+                    ? List.of(
+                            "Without costs the plan only balances tokens; give the model, the hardware and the backend to save traffic too.")
+                    : List.of();
+        }
+        List<String> notes = new ArrayList<>();
+        if (!countsMoves
+                && before != null
+                && timing != null
+                && timing.after().total() > (1 - WORTHWHILE) * before.total()) {
+            notes.add("This plan saves under 1% of the time of the engine's start-up layout, so it does not pay.");
+        }
+        boolean blind = !List.of(Dispatch.TABLE, Dispatch.NEAREST).contains(input.dispatch());
+        if (blind && costs.exchange() == Exchange.PICK && input.shape().nodes() > 1) {
+            notes.add(
+                    "This dispatch ignores where a copy is, so no placement saves traffic; nearest dispatch or a table can.");
+        }
+        return notes;
+    }
+
+    private List<String> notes() {
         List<String> notes = new ArrayList<>(input.notes());
         notes.addAll(plan.notes());
         if (forcedMovesOnly) {
@@ -191,6 +230,25 @@ public final class OfflinePlan {
                 .toArray(long[][]::new);
     }
 
+    /** [row][rank] under the starting placement, with a row for each row of the report's placement. */
+    public double[][] rankLoadsBefore() {
+        return rankLoads(input.live(), input.liveTable());
+    }
+
+    /** The same under the plan. */
+    public double[][] rankLoadsAfter() {
+        return rankLoads(plan.placement(), plan.table());
+    }
+
+    private double[][] rankLoads(int[][] placement, @Nullable DispatchTable table) {
+        double[][] planned = Scorer.of(input.request(input.shape(), input.recording()), placement, table)
+                .rankLoads();
+        return input.reportedLayers().stream()
+                .map(input.planned()::indexOf)
+                .map(row -> row < 0 ? new double[planned[0].length] : planned[row])
+                .toArray(double[][]::new);
+    }
+
     /** Whether this format numbers the layers as the model does, while nothing said which of them are dense. */
     public boolean guessesLayers(PlacementFormat format) {
         return input.layersGuessed() && format != PlacementFormat.JSON && format != PlacementFormat.VLLM_ASCEND;
@@ -202,10 +260,6 @@ public final class OfflinePlan {
      * @param notes what its user should know beside the plan's own notes, as the file has no place for them
      */
     public record Export(byte[] content, List<String> notes) {}
-
-    public byte[] write(PlacementFormat format, Instant now) {
-        return export(format, now).content();
-    }
 
     /** JSON is the whole report. The other formats hold what their engines read. */
     public Export export(PlacementFormat format, Instant now) {

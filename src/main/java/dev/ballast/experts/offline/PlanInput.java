@@ -1,5 +1,8 @@
 package dev.ballast.experts.offline;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.experts.formats.ModelAccount;
 import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.formats.model.ModelConfig;
@@ -7,36 +10,55 @@ import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementFile;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.formats.routing.RoutingSample;
+import dev.ballast.experts.planner.Costs;
+import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.planner.DispatchTable;
+import dev.ballast.experts.planner.Exchange;
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.planner.StepCost;
 import dev.ballast.platform.Refusal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Loads, options and a starting placement, matched to one another. The planner sees only the layers with experts. */
-final class PlanInput {
+public final class PlanInput {
+    private final PlanOptions options;
+    private final Deployment deployment;
     private final ModelAccount account;
     private final PlacementFormat engine;
     private final List<String> notes;
     private final List<Integer> planned;
     private final Shape shape;
     private final int @Nullable [][] start;
+    private final @Nullable DispatchTable liveTable;
+    private final Dispatch dispatch;
     private final int pinnedExperts;
     private final Recording recording;
 
-    /** With routing, the loads are its counts. */
-    PlanInput(LoadTrace loads, @Nullable RoutingSample sample, @Nullable PlacementFile file, PlanOptions options) {
+    public static PlanInput of(LoadTrace loads, @Nullable PlacementFile from, PlanOptions options) {
+        return new PlanInput(loads, null, from, options);
+    }
+
+    public static PlanInput of(RoutingSample sample, @Nullable PlacementFile from, PlanOptions options) {
+        return new PlanInput(sample.loads(), sample, from, options);
+    }
+
+    private PlanInput(
+            LoadTrace loads, @Nullable RoutingSample sample, @Nullable PlacementFile file, PlanOptions options) {
+        options.check();
+        this.options = options;
+        deployment = Deployment.of(options);
         account = new ModelAccount(loads, file, options.statedModel());
-        engine = options.engineOrPlain();
-        notes = new ArrayList<>(account.notes());
+        engine = requireNonNullElse(options.engine(), PlacementFormat.JSON);
+        notes = new ArrayList<>(deployment.notes());
+        notes.addAll(account.notes());
         // Routing has no place for a layer that it did not record.
         planned = sample == null
                 ? (engine.hasDraftRows() ? layers() : layers().withoutDraft()).moe()
@@ -44,21 +66,85 @@ final class PlanInput {
                         .map(account.layersOfRows()::get)
                         .toList();
         PlacementFile from = account.from();
-        Shape routed = fitTo(from, options.shape(planned.size(), account.loads().experts()));
-        start = from == null ? null : from.rowsFor(layers(), routed.experts(), draftRow(from, routed));
-        shape = withRouterGroups(routed, options);
+        shape = fitTo(
+                from,
+                new Shape(
+                        planned.size(),
+                        account.loads().experts(),
+                        requireNonNull(options.ranks()),
+                        requireNonNull(options.slots()),
+                        deployment.nodes(),
+                        requireNonNullElse(options.groups(), 0)));
+        start = from == null ? null : from.rowsFor(layers(), shape.experts(), draftRow(from, shape));
+        dispatch = requireNonNullElse(options.dispatch(), defaultDispatch(from));
+        liveTable =
+                from != null && from.hasTable() && dispatch == Dispatch.TABLE && keepsRanks() ? tableOf(from) : null;
         pinnedExperts = pinnedExperts(from, options);
         notes.addAll(loads.doubts(shape.slotsPerRank()));
         if (sample != null) {
             notes.addAll(sample.notes());
-            double hopCost = Objects.requireNonNullElse(options.hopCost(), StepCost.HOP_COST);
-            recording = new Recording.Routed(sample.routing(), sample.experts(), hopCost);
-        } else if (options.batch() != null || options.hopCost() != null) {
-            throw Refusal.invalid("a batch and a hop cost are for routing; counts do not show single tokens");
+            recording = new Recording.Routed(sample.routing(), sample.experts());
+        } else if (costs() != null && options.picks() == null) {
+            throw Refusal.invalid("a plan for time needs picks: the experts that a token picks, such as 8");
         } else {
             recording = new Recording.Counted(
                     account.loads().steps().stream().map(this::plannedRows).toList());
         }
+    }
+
+    private Dispatch defaultDispatch(@Nullable PlacementFile from) {
+        if (engine == PlacementFormat.JSON && from != null && from.hasTable()) {
+            return Dispatch.TABLE;
+        }
+        // SGLang sends to the nearest copy only with an all-to-all backend.
+        Costs costs = costs();
+        boolean allGather = costs != null && costs.exchange() == Exchange.NONE;
+        return engine == PlacementFormat.SGLANG && allGather ? Dispatch.EVEN : engine.dispatch();
+    }
+
+    private DispatchTable tableOf(PlacementFile from) {
+        int[][] live = live();
+        Map<Integer, int[][]> tables = from.tablesFor(layers(), shape.ranks(), shape.experts());
+        return DispatchTable.ofSenders(IntStream.range(0, live.length)
+                .mapToObj(row -> tables.computeIfAbsent(planned.get(row), layer -> inTurn(live[row])))
+                .toArray(int[][][]::new));
+    }
+
+    /** The table of a layer that was not planned: the senders take an expert's copies in turn. */
+    int[][] inTurn(int[] row) {
+        int[][] copies = Placements.slotsByExpert(row, shape.experts());
+        return IntStream.range(0, shape.ranks())
+                .map(sender -> Boolean.TRUE.equals(options.sharedTable()) ? 0 : sender)
+                .mapToObj(turn -> Arrays.stream(copies)
+                        .mapToInt(slots -> slots.length == 0 ? 0 : slots[turn % slots.length])
+                        .toArray())
+                .toArray(int[][]::new);
+    }
+
+    /** A fresh plan for these steps, which may be of some of the layers, under the options. */
+    PlanRequest request(Shape of, Recording steps) {
+        return configure(PlanRequest.of(of, steps.total()), steps);
+    }
+
+    /** What a placement is scored by on these steps. */
+    PlanRequest scoring(Shape of, Recording steps) {
+        // One matrix of counts is a sum of unknown steps, unless it is part of a longer trace.
+        return recording.steps() > 1 ? steps.informOfEveryStep(request(of, steps)) : request(of, steps);
+    }
+
+    /** Adds what holds for every plan, wherever it starts. */
+    PlanRequest configure(PlanRequest request, Recording steps) {
+        Integer batch = options.batch();
+        Integer picks = options.picks();
+        Long horizon = options.horizon();
+        PlanRequest configured = steps.inform(request)
+                .withDispatch(dispatch)
+                .withCosts(costs())
+                .withSharedTable(Boolean.TRUE.equals(options.sharedTable()))
+                .withDeadRanks(options.dead())
+                .withMovePrice(requireNonNullElse(options.movePrice(), PlanRequest.MOVE_PRICE));
+        configured = batch == null || picks == null ? configured : configured.withBatch(batch, picks);
+        return horizon == null ? configured : configured.withHorizon(horizon);
     }
 
     private Shape fitTo(@Nullable PlacementFile from, Shape asked) {
@@ -92,45 +178,16 @@ final class PlanInput {
         return engine.startUpRow(routed.experts(), ranks, from.slots());
     }
 
-    /** Tying groups that the start has spread would force moves beyond any budget. */
-    private Shape withRouterGroups(Shape flat, PlanOptions options) {
-        int groups = Objects.requireNonNullElse(options.routerGroups(), 0);
-        Shape tied = new Shape(flat.layers(), flat.experts(), flat.ranks(), flat.slots(), flat.nodes(), groups);
-        if (options.groups() != null || !tied.tied()) {
-            return flat;
-        }
-        if (options.startsFromLayout(hasStart()) && !Arrays.stream(live(flat)).allMatch(row -> keepsTies(tied, row))) {
-            notes.add(
-                    "The start spreads the model's %d groups over the nodes, so they were not tied; give the groups to tie them."
-                            .formatted(groups));
-            return flat;
-        }
-        notes.add("Each of the model's %d groups is tied to one node; 0 groups unties them.".formatted(groups));
-        return tied;
-    }
-
-    private static boolean keepsTies(Shape tied, int[] row) {
-        Map<Integer, Integer> nodeOfGroup = new HashMap<>();
-        for (int slot = 0; slot < row.length; slot++) {
-            Integer node = tied.nodeOf(slot / tied.slotsPerRank());
-            int group = row[slot] / (tied.experts() / tied.groups());
-            if (row[slot] >= 0 && !node.equals(nodeOfGroup.computeIfAbsent(group, unused -> node))) {
-                return false;
-            }
-        }
-        return true;
-    }
-
     private int pinnedExperts(@Nullable PlacementFile from, PlanOptions options) {
         int pinned = from == null ? 0 : from.pinnedExperts();
-        if (!Objects.requireNonNullElse(options.mixPlacement(), pinned > 0)) {
+        if (!requireNonNullElse(options.mixPlacement(), pinned > 0)) {
             return 0;
         }
         if (pinned == 0 && options.sharedExperts() == null) {
             notes.add("The model was taken to have one shared expert; give its configuration if it has more.");
             return 1;
         }
-        return ModelConfig.requirePinnable(Objects.requireNonNullElse(options.sharedExperts(), pinned), shape.ranks());
+        return ModelConfig.requirePinnable(requireNonNullElse(options.sharedExperts(), pinned), shape.ranks());
     }
 
     ModelLayers layers() {
@@ -163,6 +220,34 @@ final class PlanInput {
         return shape;
     }
 
+    /** The same ranks, with another number of layers or slots. */
+    Shape shape(int layers, int slots) {
+        return new Shape(layers, shape.experts(), shape.ranks(), slots, shape.nodes(), shape.groups());
+    }
+
+    PlanOptions options() {
+        return options;
+    }
+
+    PlacementFormat engine() {
+        return engine;
+    }
+
+    Dispatch dispatch() {
+        return dispatch;
+    }
+
+    @Nullable
+    Costs costs() {
+        return deployment.costs();
+    }
+
+    /** One rank's memory, if the hardware is known. */
+    @Nullable
+    Long memoryBytes() {
+        return deployment.memoryBytes();
+    }
+
     int pinnedExperts() {
         return pinnedExperts;
     }
@@ -188,14 +273,16 @@ final class PlanInput {
 
     /** The planner's rows of the starting placement, or the engine's start-up layout if none was given. */
     int[][] live() {
-        return live(shape);
-    }
-
-    private int[][] live(Shape of) {
         int[][] rows = start;
         return planned.stream()
-                .map(layer -> rows == null ? engine.startUpRow(of.experts(), of.ranks(), of.slots()) : rows[layer])
+                .map(layer ->
+                        rows == null ? engine.startUpRow(shape.experts(), shape.ranks(), shape.slots()) : rows[layer])
                 .toArray(int[][]::new);
+    }
+
+    @Nullable
+    DispatchTable liveTable() {
+        return liveTable;
     }
 
     /** A matrix with the rows of the loads, as the planner wants it. */

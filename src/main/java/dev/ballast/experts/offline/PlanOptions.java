@@ -1,165 +1,207 @@
 package dev.ballast.experts.offline;
 
+import dev.ballast.experts.catalogue.ExpertSize;
 import dev.ballast.experts.formats.ModelAccount;
+import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.formats.model.ModelConfig;
-import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementFormat;
-import dev.ballast.experts.formats.routing.RoutingSample;
+import dev.ballast.experts.formats.routing.RoutingFiles;
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Mode;
-import dev.ballast.experts.planner.PlanRequest;
-import dev.ballast.experts.planner.Shape;
 import dev.ballast.platform.Refusal;
+import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Schema;
+import java.lang.reflect.RecordComponent;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What a plan needs besides its files. The flags of {@code ballast plan} have the same names. */
+/**
+ * What a plan needs besides its files. This one list gives the flags of the commands, the query parameters of the plans
+ * route and the fields of its JSON body. Null leaves an option open.
+ */
 public record PlanOptions(
-        @Schema(description = "The number of ranks") @Nullable
+        @Flag(value = "G", required = true) @Schema(description = "The number of ranks") @Nullable
         Integer ranks,
 
-        @Schema(description = "One layer's slots over all ranks") @Nullable
+        @Flag(value = "P", required = true) @Schema(description = "One layer's slots over all ranks") @Nullable
         Integer slots,
 
-        @Schema(description = "The number of nodes; 1 if left out") @Nullable
+        @Flag("N")
+        @Schema(description = "The number of nodes. By default 1, or as many as the hardware's ranks fill")
+        @Nullable
         Integer nodes,
 
-        @Schema(description = "Ties each of this many groups of experts to one node") @Nullable
-        Integer groups,
+        @Flag("NAME")
+        @Schema(
+                description =
+                        "The accelerator, such as h200. With a backend, a model and a batch, the plan lowers the time of a step")
+        @Nullable
+        String hardware,
 
-        @Schema(description = "The budget of moves over all layers") @Nullable
-        Integer maxMoves,
+        @Flag("NAME")
+        @Schema(
+                description =
+                        "The all-to-all backend, such as deepep-low-latency or all-gather, or the engine's own name for it")
+        @Nullable
+        String backend,
 
-        @Schema(description = "REPLAN if left out") @Nullable
-        Mode mode,
+        @Parameter(hidden = true)
+        @Schema(description = "Measured costs, in place of the hardware and the backend")
+        @Nullable
+        Costs costs,
 
-        @Schema(description = "Ranks that can neither hold nor send experts") @Nullable
-        List<Integer> deadRanks,
+        @Flag("B") @Schema(description = "The tokens of a step, over all ranks. Routing and time need it") @Nullable
+        Integer batch,
 
-        @Schema(description = "The layers that have no experts, if the loads do not show them") @Nullable
-        List<Integer> denseLayers,
+        @Flag("K")
+        @Schema(description = "The experts that a token picks, unless the model or the routing says")
+        @Nullable
+        Integer picks,
 
-        @Schema(description = "One expert's weights in bytes, to report bytesToMove") @Nullable
-        Long expertBytes,
-
-        @Schema(description = "Whether to report the balance that more slots would buy") @Nullable
-        Boolean spareSlotCurve,
-
-        @Schema(description = "How the engine picks among copies; if left out, as the format's engine does, or EVEN")
+        @Flag("D")
+        @Schema(
+                description =
+                        "How a sender picks among copies: even, hash (vLLM), nearest or random (SGLang), modulo (vllm-ascend), or by a table"
+                                + " that is planned too. By default as the format's engine does, or even")
         @Nullable
         Dispatch dispatch,
 
-        @Schema(description = "For PRICED: the percent of a mean rank's load that moving 1% of the slots must save")
+        @Flag @Schema(description = "Give all senders one table, as ranks that route the same tokens need") @Nullable
+        Boolean sharedTable,
+
+        @Flag("K") @Schema(description = "Tie each of this many groups of consecutive experts to one node") @Nullable
+        Integer groups,
+
+        @Flag("M") @Schema(description = "The most moves that a plan may make, over all layers") @Nullable
+        Integer maxMoves,
+
+        @Flag(value = "MODE", replay = false)
+        @Schema(
+                description =
+                        "From a start: replan (the best within the budget, and the default), priced (only moves that pay) or fresh")
+        @Nullable
+        Mode mode,
+
+        @Flag("STEPS")
+        @Schema(description = "Make only the moves whose transfer is repaid within so many steps")
+        @Nullable
+        Long horizon,
+
+        @Flag("PRICE")
+        @Schema(description = "Move a hundredth of the slots only to gain this percent. 0.4 by default")
         @Nullable
         Double movePrice,
+
+        @Flag(value = "LIST", replay = false)
+        @Schema(description = "Ranks that can neither hold nor send experts")
+        @Nullable
+        List<Integer> deadRanks,
+
+        @Flag(name = "--sizing", replay = false)
+        @Schema(description = "Report what other numbers of slots would buy and take, and recommend one")
+        @Nullable
+        Boolean spareSlotCurve,
 
         @Schema(description = "Whether the file holds the experts that each token chose, and not counts") @Nullable
         Boolean routing,
 
+        @Flag
+        @Schema(description = "Whether the file's steps are running totals. By default they are if they keep rising")
+        @Nullable
+        Boolean cumulative,
+
+        @Flag("E")
         @Schema(description = "The experts in a layer; for routing, and for a list that may omit the last ones")
         @Nullable
         Integer experts,
 
-        @Schema(description = "The tokens of one step, over all ranks; required with routing") @Nullable
-        Integer batch,
-
-        @Schema(description = "With routing: a hop's time in picks; 4 if left out") @Nullable
-        Double hopCost,
-
         @Schema(description = "The model's layers, with the dense ones and without the draft ones") @Nullable
         Integer layers,
 
-        @Schema(description = "The numbers of the draft (MTP) layers, which come last") @Nullable
+        @Flag("LIST") @Schema(description = "The layers that have no experts, if the loads do not show them") @Nullable
+        List<Integer> denseLayers,
+
+        @Flag("LIST") @Schema(description = "The numbers of the draft (MTP) layers, which come last") @Nullable
         List<Integer> draftLayers,
+
+        @Flag("BYTES") @Schema(description = "The size of one expert's weights") @Nullable
+        Long expertBytes,
+
+        @Schema(description = "The number of those weights") @Nullable
+        Long expertWeights,
+
+        @Schema(description = "The model's hidden size") @Nullable
+        Integer hidden,
 
         @Schema(
                 description =
-                        "The router's groups. Without groups, each is tied to a node unless the start has it on several")
+                        "The groups that the router picks among first. They are tied to nodes where that is faster")
         @Nullable
         Integer routerGroups,
+
+        @Schema(description = "How many of those groups a token may pick from") @Nullable
+        Integer routerGroupPicks,
+
+        @Schema(description = "Further experts that a token may pick, which have no weights") @Nullable
+        Integer zeroExperts,
 
         @Schema(description = "The model's shared experts, for mixPlacement") @Nullable
         Integer sharedExperts,
 
-        @Schema(description = "Whether each rank holds a shared expert in one further slot, as vllm-ascend can")
+        @Flag
+        @Schema(description = "Each rank also holds a shared expert in one further slot, as vllm-ascend can")
         @Nullable
         Boolean mixPlacement,
 
         @Schema(description = "The engine whose start-up layout a plan starts from; if left out, the format's")
         @Nullable
         PlacementFormat engine) {
-    private static final long LARGEST_EXPERT = 1L << 40;
-
-    /** For counts, under even dispatch. */
-    public PlanOptions(
-            @Nullable Integer ranks,
-            @Nullable Integer slots,
-            @Nullable Integer nodes,
-            @Nullable Integer groups,
-            @Nullable Integer maxMoves,
-            @Nullable Mode mode,
-            @Nullable List<Integer> deadRanks,
-            @Nullable List<Integer> denseLayers,
-            @Nullable Long expertBytes,
-            @Nullable Boolean spareSlotCurve) {
-        this(
-                ranks,
-                slots,
-                nodes,
-                groups,
-                maxMoves,
-                mode,
-                deadRanks,
-                denseLayers,
-                expertBytes,
-                spareSlotCurve,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null);
-    }
 
     /** A fresh plan on one node. */
     public static PlanOptions of(int ranks, int slots) {
-        return new PlanOptions(ranks, slots, null, null, null, null, null, null, null, null);
+        return of(Map.of("ranks", ranks, "slots", slots));
+    }
+
+    /** The options that have these names. */
+    public static PlanOptions of(Map<String, ?> values) {
+        if (!names().containsAll(values.keySet())) {
+            throw new IllegalArgumentException(values.keySet() + " are not all among " + names());
+        }
+        try {
+            return (PlanOptions) PlanOptions.class.getConstructors()[0].newInstance(
+                    names().stream().map(values::get).toArray());
+        } catch (ReflectiveOperationException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+
+    public static List<String> names() {
+        return Arrays.stream(PlanOptions.class.getRecordComponents())
+                .map(RecordComponent::getName)
+                .toList();
+    }
+
+    /** These options, with those that are open taken from the defaults. */
+    public PlanOptions orElse(Map<String, ?> defaults) {
+        Map<String, @Nullable Object> values = new HashMap<>(defaults);
+        Records.eachComponent(this, (name, value) -> values.put(name, value == null ? values.get(name) : value));
+        return of(values);
     }
 
     /** These options for an export, which implies its engine's dispatch and start-up layout. */
     public PlanOptions forFormat(PlacementFormat format) {
-        return new PlanOptions(
-                ranks,
-                slots,
-                nodes,
-                groups,
-                maxMoves,
-                mode,
-                deadRanks,
-                denseLayers,
-                expertBytes,
-                spareSlotCurve,
-                Objects.requireNonNullElse(dispatch, format.dispatch()),
-                movePrice,
-                routing,
-                experts,
-                batch,
-                hopCost,
-                layers,
-                draftLayers,
-                routerGroups,
-                sharedExperts,
-                mixPlacement,
-                Objects.requireNonNullElse(engine, format));
+        if (dispatch == Dispatch.TABLE && format != PlacementFormat.JSON) {
+            throw Refusal.invalid(
+                    "a %s file cannot hold a table, which reaches an engine through Ballast's plug-in; leave out the dispatch, or ask for json",
+                    format.label());
+        }
+        return orElse(Map.of("engine", format));
     }
 
     /** These options, with what they leave open taken from a model's configuration. */
@@ -167,36 +209,62 @@ public record PlanOptions(
         if (model == null) {
             return this;
         }
-        ModelLayers known = model.layers();
-        return new PlanOptions(
-                ranks,
-                slots,
-                nodes,
-                groups,
-                maxMoves,
-                mode,
-                deadRanks,
-                Objects.requireNonNullElse(denseLayers, List.copyOf(known.dense())),
-                expertBytes == null ? model.expertBytes() : expertBytes,
-                spareSlotCurve,
-                dispatch,
-                movePrice,
-                routing,
-                Objects.requireNonNullElse(experts, model.experts()),
-                batch,
-                hopCost,
-                Objects.requireNonNullElse(layers, known.withoutDraft().count()),
-                Objects.requireNonNullElse(draftLayers, known.drafts()),
-                Objects.requireNonNullElse(routerGroups, model.groups()),
-                Objects.requireNonNullElse(sharedExperts, model.sharedExperts()),
-                mixPlacement,
-                engine);
+        Map<String, @Nullable Object> facts = new HashMap<>();
+        facts.put("layers", model.layers().withoutDraft().count());
+        facts.put("denseLayers", List.copyOf(model.layers().dense()));
+        facts.put("draftLayers", model.layers().drafts());
+        facts.put("experts", model.experts());
+        facts.put("zeroExperts", model.zeroExperts());
+        facts.put("sharedExperts", model.sharedExperts());
+        facts.put("picks", model.picks());
+        facts.put("routerGroups", model.groups());
+        facts.put("routerGroupPicks", model.groupPicks());
+        facts.put("hidden", model.hidden());
+        facts.put("expertWeights", model.expertWeights());
+        facts.put("expertBytes", model.expertBytes());
+        return orElse(facts);
     }
 
-    ModelAccount.Stated statedModel() {
+    /** The steps of a file of loads, as far as these options say what it holds. */
+    public LoadTrace stepsOf(LoadTrace file) {
+        return cumulative == null ? file : file.takenAs(cumulative);
+    }
+
+    /** A file of routing cannot say itself how many experts there are, or how long a step is. */
+    public RoutingFiles.Context routingContext() {
+        if (experts == null) {
+            throw Refusal.invalid("routing needs experts: how many a layer has, as some may never have been chosen");
+        }
+        if (batch == null) {
+            throw Refusal.invalid("routing needs batch: the tokens of one step over all ranks, such as 512");
+        }
+        return new RoutingFiles.Context(experts, Objects.requireNonNullElse(zeroExperts, 0), batch);
+    }
+
+    /** Refuses options that are missing or that contradict one another. */
+    void check() {
+        if (ranks == null || slots == null) {
+            throw Refusal.invalid("%s is required", ranks == null ? "ranks" : "slots");
+        }
+        if (expertBytes != null && (expertBytes < 1 || expertBytes > ExpertSize.MOST_BYTES)) {
+            throw Refusal.invalid(
+                    "an expert has %d bytes, but must have from 1 to %d", expertBytes, ExpertSize.MOST_BYTES);
+        }
+        if (mode == Mode.FRESH && maxMoves != null) {
+            throw Refusal.invalid("a fresh plan has no budget of moves; leave out the mode or the budget");
+        }
+        if (movePrice != null && horizon != null) {
+            throw Refusal.invalid("a horizon prices moves by their time; leave out the horizon or the price");
+        }
+        if (isPriced() && mode != null && mode != Mode.PRICED) {
+            throw Refusal.invalid("only a priced plan has a price or a horizon for moves; leave out the mode");
+        }
         if (layers == null && denseLayers != null && denseLayers.size() == 1 && !denseLayers.contains(0)) {
             throw Refusal.invalid("the dense layers are a list and not a count; for the first three, list 0, 1 and 2");
         }
+    }
+
+    ModelAccount.Stated statedModel() {
         return new ModelAccount.Stated(
                 layers,
                 denseLayers == null ? null : setOf(denseLayers, "denseLayers"),
@@ -204,73 +272,21 @@ public record PlanOptions(
                 experts);
     }
 
-    PlacementFormat engineOrPlain() {
-        return Objects.requireNonNullElse(engine, PlacementFormat.JSON);
+    private boolean isPriced() {
+        return movePrice != null || horizon != null;
     }
 
-    /** Reads a routing file, which cannot say itself how many experts there are or how long a step is. */
-    public RoutingSample readRouting(
-            java.util.function.Function<dev.ballast.experts.formats.routing.RoutingFiles.Context, RoutingSample>
-                    reader) {
-        if (experts == null) {
-            throw Refusal.invalid("routing needs experts: how many a layer has, as some may never have been chosen");
-        }
-        if (batch == null) {
-            throw Refusal.invalid("routing needs batch: the tokens of one step over all ranks, such as 512");
-        }
-        return reader.apply(new dev.ballast.experts.formats.routing.RoutingFiles.Context(experts, 0, batch));
-    }
-
-    Dispatch dispatchOrEven() {
-        return Objects.requireNonNullElse(dispatch, Dispatch.EVEN);
-    }
-
-    /** A price asks for a priced plan. */
+    /** A price or a horizon asks for a priced plan. */
     @Nullable
     Mode chosenMode() {
-        if (movePrice != null && mode != null && mode != Mode.PRICED) {
-            throw Refusal.invalid("only a priced plan has a price for moves; leave out the mode or the price");
-        }
-        return movePrice == null ? mode : Mode.PRICED;
-    }
-
-    /** Whether the plan changes a placement, as opposed to making one from nothing. */
-    boolean startsFromLayout(boolean hasStart) {
-        Mode chosen = chosenMode();
-        return chosen == null ? hasStart || maxMoves != null : chosen != Mode.FRESH;
-    }
-
-    /** The options that hold for every plan, wherever it starts. */
-    PlanRequest applyTo(PlanRequest request) {
-        return request.withDeadRanks(dead())
-                .withDispatch(dispatchOrEven())
-                .withMovePrice(Objects.requireNonNullElse(movePrice, PlanRequest.MOVE_PRICE));
-    }
-
-    Shape shape(int layers, int experts) {
-        if (ranks == null || slots == null) {
-            throw Refusal.invalid("%s is required", ranks == null ? "ranks" : "slots");
-        }
-        if (expertBytes != null && (expertBytes < 1 || expertBytes > LARGEST_EXPERT)) {
-            throw Refusal.invalid("an expert has %d bytes, but must have from 1 to %d", expertBytes, LARGEST_EXPERT);
-        }
-        if (mode == Mode.FRESH && maxMoves != null) {
-            throw Refusal.invalid("a fresh plan has no budget of moves; leave out the mode or the budget");
-        }
-        return new Shape(
-                layers,
-                experts,
-                ranks,
-                slots,
-                Objects.requireNonNullElse(nodes, 1),
-                Objects.requireNonNullElse(groups, 0));
+        return isPriced() ? Mode.PRICED : mode;
     }
 
     Set<Integer> dead() {
         return deadRanks == null ? Set.of() : setOf(deadRanks, "deadRanks");
     }
 
-    static Set<Integer> setOf(List<Integer> numbers, String name) {
+    private static Set<Integer> setOf(List<Integer> numbers, String name) {
         if (numbers.stream().anyMatch(Objects::isNull)) {
             throw Refusal.invalid("%s has an empty item; list numbers only", name);
         }

@@ -1,11 +1,8 @@
 package dev.ballast.experts.offline;
 
 import dev.ballast.experts.formats.loads.LoadTrace;
-import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Routing;
-import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.planner.StepCost;
 import java.util.Arrays;
 import java.util.List;
 
@@ -25,7 +22,10 @@ sealed interface Recording {
     /** The request, with what the steps tell beyond their sum. */
     PlanRequest inform(PlanRequest request);
 
-    StepCost cost(Shape shape, int[][] placement, Dispatch dispatch);
+    /** As {@link #inform}, for a scorer: one matrix of counts is then a step too. */
+    default PlanRequest informOfEveryStep(PlanRequest request) {
+        return inform(request);
+    }
 
     record Counted(List<long[][]> counts) implements Recording {
         @Override
@@ -57,12 +57,12 @@ sealed interface Recording {
         }
 
         @Override
-        public StepCost cost(Shape shape, int[][] placement, Dispatch dispatch) {
-            return StepCost.ofSteps(shape, placement, dispatch, counts);
+        public PlanRequest informOfEveryStep(PlanRequest request) {
+            return request.withSteps(counts);
         }
     }
 
-    record Routed(Routing routing, int experts, double hopCost) implements Recording {
+    record Routed(Routing routing, int experts) implements Recording {
         @Override
         public int steps() {
             return routing.tokens() / routing.batch();
@@ -70,7 +70,7 @@ sealed interface Recording {
 
         @Override
         public Recording range(int from, int to) {
-            return new Routed(routing.range(from * routing.batch(), to * routing.batch()), experts, hopCost);
+            return new Routed(routing.range(from * routing.batch(), to * routing.batch()), experts);
         }
 
         @Override
@@ -81,7 +81,7 @@ sealed interface Recording {
                 int source = row / positions.length * routing.layers() + positions[row % positions.length];
                 System.arraycopy(routing.experts(), source * picks, ids, row * picks, picks);
             }
-            return new Routed(new Routing(positions.length, picks, ids, routing.batch()), experts, hopCost);
+            return new Routed(new Routing(positions.length, picks, ids, routing.batch()), experts);
         }
 
         @Override
@@ -91,12 +91,7 @@ sealed interface Recording {
 
         @Override
         public PlanRequest inform(PlanRequest request) {
-            return request.withRouting(routing).withHopCost(hopCost);
-        }
-
-        @Override
-        public StepCost cost(Shape shape, int[][] placement, Dispatch dispatch) {
-            return StepCost.of(shape, placement, dispatch, routing, hopCost);
+            return request.withRouting(routing);
         }
     }
 }

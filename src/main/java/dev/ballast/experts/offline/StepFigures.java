@@ -1,39 +1,58 @@
 package dev.ballast.experts.offline;
 
-import dev.ballast.experts.formats.input.Json;
-import dev.ballast.experts.planner.StepCost;
+import dev.ballast.experts.planner.Scorer;
+import dev.ballast.experts.planner.StepTime;
 import io.swagger.v3.oas.annotations.media.Schema;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonGenerator;
 
-/** What a placement costs step by step. */
+/** How a placement does step by step. What the file and the costs do not show is null. */
 public record StepFigures(
-        @Schema(description = "The mean rank's picks over the busiest's, each summed over steps and layers")
-        double stepBalance,
+        @Schema(
+                description =
+                        "The mean rank's picks over the busiest's, each summed over steps and layers; null for one matrix of counts")
+        @Nullable
+        Double stepBalance,
 
         @Schema(description = "The other nodes that a token reaches in a layer; null without routing") @Nullable
         Double hops,
 
-        @Schema(description = "The busiest rank's picks and the price of the hops, over a perfectly even step's picks")
-        double stepCost) {
+        @Schema(description = "The predicted microseconds of a layer's step; null without costs") @Nullable
+        Double time) {
 
-    /** Counts do not show hops, and 0 would be a false figure. */
-    static StepFigures of(StepCost cost, Recording recording) {
-        return new StepFigures(
-                cost.stepBalance(),
-                recording instanceof Recording.Routed ? Double.valueOf(cost.hops()) : null,
-                cost.stepCost());
+    static StepFigures of(Scorer scorer) {
+        StepTime time = scorer.time();
+        return new StepFigures(scorer.stepBalance(), scorer.hops(), time == null ? null : time.total());
     }
 
-    static void write(JsonGenerator out, String name, @Nullable StepFigures figures) {
-        if (figures == null) {
-            out.writeNullProperty(name);
-            return;
+    static StepFigures mean(List<StepFigures> all) {
+        return new StepFigures(
+                mean(all, StepFigures::stepBalance), mean(all, StepFigures::hops), mean(all, StepFigures::time));
+    }
+
+    /** The mean of the figures that are known, or null if none is. */
+    static <T> @Nullable Double mean(List<T> items, Function<T, @Nullable Double> figure) {
+        List<Double> known = items.stream().map(figure).filter(Objects::nonNull).toList();
+        return known.isEmpty()
+                ? null
+                : known.stream().mapToDouble(Double::doubleValue).sum() / known.size();
+    }
+
+    /** These figures, each changed in the ratio of {@code to} to {@code from}. */
+    StepFigures scaled(StepFigures from, StepFigures to) {
+        Double balance = scaled(stepBalance, from.stepBalance, to.stepBalance);
+        return new StepFigures(
+                balance == null ? null : Math.min(1, balance),
+                scaled(hops, from.hops, to.hops),
+                scaled(time, from.time, to.time));
+    }
+
+    private static @Nullable Double scaled(@Nullable Double figure, @Nullable Double from, @Nullable Double to) {
+        if (figure == null || from == null || to == null) {
+            return null;
         }
-        out.writeObjectPropertyStart(name);
-        out.writeNumberProperty("stepBalance", figures.stepBalance());
-        Json.writeOptional(out, "hops", figures.hops());
-        out.writeNumberProperty("stepCost", figures.stepCost());
-        out.writeEndObject();
+        return from > 0 ? figure * to / from : to;
     }
 }

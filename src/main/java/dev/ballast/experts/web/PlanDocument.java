@@ -1,15 +1,17 @@
 package dev.ballast.experts.web;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.formats.loads.LoadFiles;
 import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.formats.model.ModelConfig;
 import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.placements.PlacementFormat;
+import dev.ballast.experts.formats.routing.RoutingFiles;
+import dev.ballast.experts.offline.PlanInput;
 import dev.ballast.experts.offline.PlanOptions;
-import dev.ballast.experts.planner.Dispatch;
-import dev.ballast.experts.planner.Mode;
+import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.media.Schema;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonParser;
 import tools.jackson.databind.DeserializationContext;
@@ -39,58 +41,22 @@ record PlanDocument(
         @Nullable
         PlacementFile from,
 
-        @Schema(requiredMode = Schema.RequiredMode.REQUIRED, minimum = "1") @Nullable
-        Integer ranks,
-
-        @Schema(requiredMode = Schema.RequiredMode.REQUIRED, minimum = "1") @Nullable
-        Integer slots,
-
-        @Nullable Integer nodes,
-        @Nullable Integer groups,
-        @Nullable Integer maxMoves,
-        @Nullable Mode mode,
-        @Nullable List<Integer> deadRanks,
-        @Nullable List<Integer> denseLayers,
-        @Nullable Long expertBytes,
-        @Nullable Boolean spareSlotCurve,
-        @Nullable Dispatch dispatch,
-        @Nullable Double movePrice,
-        @Nullable Integer experts,
-        @Nullable Integer batch,
-        @Nullable Double hopCost,
-        @Nullable List<Integer> draftLayers,
-        @Nullable Boolean mixPlacement,
-
         @Schema(description = "The content of the model's config.json", implementation = Object.class)
         @JsonDeserialize(using = ModelReader.class)
         @Nullable
-        ModelConfig model) {
+        ModelConfig model,
 
-    PlanOptions options() {
-        return new PlanOptions(
-                        ranks,
-                        slots,
-                        nodes,
-                        groups,
-                        maxMoves,
-                        mode,
-                        deadRanks,
-                        denseLayers,
-                        expertBytes,
-                        spareSlotCurve,
-                        dispatch,
-                        movePrice,
-                        routing != null,
-                        experts,
-                        batch,
-                        hopCost,
-                        null,
-                        draftLayers,
-                        null,
-                        null,
-                        mixPlacement,
-                        null)
-                .forModel(model);
+        @JsonUnwrapped PlanOptions options) {
+
+    PlanInput input(PlacementFormat format) {
+        PlanOptions all = options.forModel(model).forFormat(format);
+        if (routing != null && loads == null) {
+            return PlanInput.of(RoutingFiles.read(routing, all.routingContext()), from, all);
+        }
+        if (loads == null || routing != null) {
+            throw Refusal.invalid("loads is required, or routing in its place");
+        }
+        return PlanInput.of(all.stepsOf(loads), from, all);
     }
 
     static final class LoadsReader extends ValueDeserializer<LoadTrace> {

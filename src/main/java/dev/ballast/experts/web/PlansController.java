@@ -1,13 +1,14 @@
 package dev.ballast.experts.web;
 
+import dev.ballast.experts.formats.CostFiles;
 import dev.ballast.experts.formats.input.Json;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.offline.Plans;
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.platform.Refusal;
-import dev.ballast.platform.Words;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;
 import io.swagger.v3.oas.annotations.media.Content;
@@ -15,10 +16,10 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.parameters.RequestBody;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
+import java.beans.PropertyEditorSupport;
 import java.io.IOException;
-import java.lang.reflect.RecordComponent;
+import java.nio.charset.StandardCharsets;
 import java.time.Clock;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -27,6 +28,8 @@ import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.converter.HttpMessageNotReadableException;
 import org.springframework.http.server.ServletServerHttpRequest;
+import org.springframework.web.bind.WebDataBinder;
+import org.springframework.web.bind.annotation.InitBinder;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
@@ -49,7 +52,8 @@ class PlansController {
             summary = "Plan a placement",
             description =
                     "Does what `ballast plan` does, and stores nothing. Send the whole question as JSON. Or give the"
-                            + " options in the query, and send a file of loads, or with `routing=true` of routing, as the body.")
+                            + " options in the query, and send a file of loads, or with `routing=true` of routing, as the body."
+                            + " In a query, `costs` is its JSON.")
     @RequestBody(
             required = true,
             content = {
@@ -62,12 +66,23 @@ class PlansController {
                     "The plan, or the file of the engine that `format` names. The notes on an engine's file come as Ballast-Note headers.",
             content = {
                 @Content(mediaType = "application/json", schema = @Schema(anyOf = {PlanReport.class, Object.class})),
-                @Content(mediaType = "application/yaml", schema = @Schema(type = "string"))
+                @Content(mediaType = "application/yaml", schema = @Schema(type = "string")),
+                @Content(mediaType = "application/zip", schema = @Schema(type = "string", format = "binary"))
             })
     @PostMapping("/api/v1/plans")
     ResponseEntity<byte[]> plan(
             @ParameterObject PlanOptions options,
-            @Parameter(schema = @Schema(allowableValues = {"json", "sglang", "vllm-ascend", "trtllm", "fastdeploy"}))
+            @Parameter(
+                            schema =
+                                    @Schema(
+                                            allowableValues = {
+                                                "json",
+                                                "vllm",
+                                                "sglang",
+                                                "vllm-ascend",
+                                                "trtllm",
+                                                "fastdeploy"
+                                            }))
                     @RequestParam(defaultValue = "json")
                     String format,
             HttpServletRequest request)
@@ -76,7 +91,11 @@ class PlansController {
         requireOnlyKnownParameters(request);
         OfflinePlan plan = request.getParameterMap().keySet().stream().allMatch("format"::equals)
                 ? planDocument(request, wanted)
-                : plans.plan(request.getInputStream().readAllBytes(), null, options.forFormat(wanted));
+                : plans.plan(
+                        request.getInputStream().readAllBytes(),
+                        null,
+                        options.forFormat(wanted),
+                        OfflinePlan.Progress.NONE);
         OfflinePlan.Export export = plan.export(wanted, clock.instant());
         List<String> unsaid =
                 wanted == PlacementFormat.JSON ? List.of() : plan.report().notes();
@@ -88,6 +107,16 @@ class PlansController {
                 .body(export.content());
     }
 
+    @InitBinder
+    void readCostsAsJson(WebDataBinder binder) {
+        binder.registerCustomEditor(Costs.class, new PropertyEditorSupport() {
+            @Override
+            public void setAsText(String text) {
+                setValue(CostFiles.read(text.getBytes(StandardCharsets.UTF_8)));
+            }
+        });
+    }
+
     /** A misspelt option that is ignored gives a wrong plan. A form's fields would pass for options, too. */
     private static void requireOnlyKnownParameters(HttpServletRequest request) {
         String type = String.valueOf(request.getContentType()).toLowerCase(Locale.ROOT);
@@ -96,13 +125,11 @@ class PlansController {
                     Refusal.Kind.UNSUPPORTED,
                     "the body is a form; send it with Content-Type application/json or application/octet-stream");
         }
-        List<String> known = Arrays.stream(PlanOptions.class.getRecordComponents())
-                .map(RecordComponent::getName)
-                .toList();
+        List<String> known = PlanOptions.names();
         for (String name : request.getParameterMap().keySet()) {
             if (!name.equals("format") && !known.contains(name)) {
                 throw Refusal.malformed(
-                        "'%.40s' is not a parameter here; there are format, %s", name, Words.list(known));
+                        "'%.40s' is not a parameter here; there are format, %s", name, String.join(", ", known));
             }
         }
     }
@@ -122,12 +149,9 @@ class PlansController {
             throw new HttpMessageNotReadableException(
                     "the body cannot be read", fault, new ServletServerHttpRequest(request));
         }
-        if (body != null && body.routing() != null && body.loads() == null) {
-            return plans.planRouting(body.routing(), body.from(), body.options().forFormat(format));
-        }
-        if (body == null || body.loads() == null || body.routing() != null) {
+        if (body == null) {
             throw Refusal.invalid("loads is required, or routing in its place");
         }
-        return plans.planShared(body.loads(), body.from(), body.options().forFormat(format));
+        return plans.plan(() -> body.input(format), OfflinePlan.Progress.NONE);
     }
 }

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -76,6 +77,17 @@ class LayersRoundTripTest {
             return format.write(export(placement, pinned));
         }
 
+        /** All that a file says, in a form that can be compared. */
+        List<Object> facts(byte[] content) {
+            PlacementFile file = PlacementFile.read(content);
+            return List.of(
+                    Arrays.deepToString(file.rowsFor(layers, EXPERTS)),
+                    file.layerRows(),
+                    file.layers(),
+                    file.ranks(),
+                    file.pinnedExperts());
+        }
+
         String rows(List<Integer> numbers) {
             return numbers.stream()
                     .map(layer -> Arrays.toString(loads[layer]))
@@ -108,11 +120,12 @@ class LayersRoundTripTest {
         }
 
         OfflinePlan plan(LoadForm form, PlacementFormat from, PlacementFormat to, @Nullable ModelConfig model) {
-            PlanOptions options = new PlanOptions(RANKS, SLOTS, null, null, 0, null, null, null, null, null);
+            PlanOptions options = PlanOptions.of(Map.of("ranks", RANKS, "slots", SLOTS, "maxMoves", 0));
             return new OfflinePlan(
-                    LoadFiles.read(loads(form)),
-                    PlacementFile.read(write(from)),
-                    options.forModel(model).forFormat(to),
+                    PlanInput.of(
+                            LoadFiles.read(loads(form)),
+                            PlacementFile.read(write(from)),
+                            options.forModel(model).forFormat(to)),
                     new Planner(1),
                     OfflinePlan.Progress.NONE);
         }
@@ -131,9 +144,9 @@ class LayersRoundTripTest {
             given.layers.drafts().forEach(layer -> rows[layer] = to.startUpRow(EXPERTS, RANKS, SLOTS));
         }
         boolean keepsPinned = from == PlacementFormat.JSON || from == PlacementFormat.VLLM_ASCEND;
-        assertThat(PlacementFile.read(plan.write(to, Instant.EPOCH)))
+        assertThat(given.facts(plan.export(to, Instant.EPOCH).content()))
                 .as("%s, from %s and %s to %s", given.layers, form, from, to)
-                .isEqualTo(PlacementFile.read(to.write(given.export(rows, keepsPinned ? given.pinned : 0))));
+                .isEqualTo(given.facts(to.write(given.export(rows, keepsPinned ? given.pinned : 0))));
         assertThat(Arrays.deepToString(plan.reportedLoads()))
                 .isEqualTo(given.rows(plan.report().layerIds()));
     }
@@ -152,9 +165,9 @@ class LayersRoundTripTest {
             return;
         }
 
-        assertThat(PlacementFile.read(plan.write(format, Instant.EPOCH)))
+        assertThat(given.facts(plan.export(format, Instant.EPOCH).content()))
                 .as(about)
-                .isEqualTo(PlacementFile.read(given.write(format)));
+                .isEqualTo(given.facts(given.write(format)));
         if (!Arrays.deepToString(plan.reportedLoads())
                 .equals(given.rows(plan.report().layerIds()))) {
             assertThat(form)

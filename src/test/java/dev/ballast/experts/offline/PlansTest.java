@@ -2,63 +2,39 @@ package dev.ballast.experts.offline;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.ballast.experts.formats.loads.LoadTrace;
-import dev.ballast.experts.formats.placements.PlacementFile;
+import dev.ballast.experts.formats.Samples;
 import dev.ballast.platform.Refusal;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.Test;
 
 class PlansTest {
-    private final Semaphore started = new Semaphore(0);
-    private final CompletableFuture<Void> mayFinish = new CompletableFuture<>();
+    private final Plans plans = new Plans(1);
 
-    /** Room for one plan, which stays in the making until the test lets it go. */
-    private final Plans plans = new Plans(1) {
-        @Override
-        OfflinePlan make(LoadTrace loads, PlacementFile from, PlanOptions options) {
-            started.release();
-            mayFinish.join();
-            return super.make(loads, from, options);
-        }
-    };
-
-    private OfflinePlan ask(long count, int slots) {
-        return plans.planShared(
-                LoadTrace.of(List.<long[][]>of(new long[][] {{count, 1}})), null, PlanOptions.of(2, slots));
+    private OfflinePlan ask(int slots, OfflinePlan.Progress progress) {
+        return plans.plan(Samples.text("[[5, 1]]"), null, PlanOptions.of(2, slots), progress);
     }
 
     @Test
-    void equalQuestionsShareOnePlanWhileOthersAreToldToWait() throws Exception {
-        FutureTask<OfflinePlan> first = new FutureTask<>(() -> ask(5, 2));
-        FutureTask<OfflinePlan> equal = new FutureTask<>(() -> ask(5, 2));
-        new Thread(first).start();
-        started.acquire();
-        Thread sharer = new Thread(equal);
-        sharer.start();
-        await().until(() -> sharer.getState() == Thread.State.WAITING);
+    void aPlanBeyondTheLimitIsToldToWait() {
+        List<Throwable> meanwhile = new ArrayList<>();
+        ask(2, (done, total) -> meanwhile.add(catchThrowable(() -> ask(2, OfflinePlan.Progress.NONE))));
 
-        try {
-            assertThatThrownBy(() -> ask(6, 2))
-                    .isInstanceOfSatisfying(
-                            Refusal.class,
-                            refusal -> assertThat(refusal.kind().status()).isEqualTo(429));
-            assertThatThrownBy(() -> plans.plan(new byte[0], null, PlanOptions.of(2, 2)))
-                    .hasMessageContaining("ballast.plans.at-once");
-        } finally {
-            mayFinish.complete(null);
-        }
-        assertThat(equal.get()).isSameAs(first.get());
+        assertThat(meanwhile).singleElement().isInstanceOfSatisfying(Refusal.class, refusal -> {
+            assertThat(refusal.kind().status()).isEqualTo(429);
+            assertThat(refusal).hasMessageContaining("ballast.plans.at-once");
+        });
     }
 
     @Test
-    void aRefusalFreesItsPlace() {
-        mayFinish.complete(null);
-        assertThatThrownBy(() -> ask(5, 3)).isInstanceOf(Refusal.class).hasMessageContaining("do not divide");
-        assertThat(ask(5, 4).report().balance()).isEqualTo(1);
+    void aRefusedOrAbandonedPlanFreesItsPlace() {
+        assertThatThrownBy(() -> ask(3, OfflinePlan.Progress.NONE)).hasMessageContaining("do not divide");
+        assertThatThrownBy(() -> ask(2, (done, total) -> {
+                    throw new IllegalStateException("gone");
+                }))
+                .hasMessageContaining("gone");
+        assertThat(ask(4, OfflinePlan.Progress.NONE).report().balance()).isEqualTo(1);
     }
 }

@@ -6,12 +6,14 @@ import dev.ballast.experts.formats.RoutedTokens;
 import dev.ballast.experts.formats.loads.LoadFiles;
 import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.offline.OfflinePlan;
+import dev.ballast.experts.offline.PlanInput;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.offline.Replay;
 import dev.ballast.experts.planner.Planner;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.ServerTest;
+import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +28,9 @@ import tools.jackson.databind.json.JsonMapper;
 
 class PlansRouteTest extends ServerTest {
     private static final String LOADS = "[[900, 700, 100, 50, 40, 30, 20, 10]]";
+    private static final String COSTS = """
+            {"exchange": "PICK", "expertRead": 11.3, "expertPick": 0.5, "computeFixed": 20, "networkToken": 0.47,
+             "linkToken": 0.11, "exchangeFixed": 47}""";
     private static final String CSV = "900;700;100;50;40;30;20;10\r\n";
 
     @Autowired
@@ -34,9 +39,7 @@ class PlansRouteTest extends ServerTest {
     @Test
     void aDocumentAndAnUploadGetThePlanThatTheCommandMakes() {
         PlanReport report = new OfflinePlan(
-                        LoadFiles.read(CSV.getBytes(StandardCharsets.UTF_8)),
-                        null,
-                        PlanOptions.of(4, 12),
+                        PlanInput.of(LoadFiles.read(CSV.getBytes(StandardCharsets.UTF_8)), null, PlanOptions.of(4, 12)),
                         new Planner(2),
                         OfflinePlan.Progress.NONE)
                 .report();
@@ -55,28 +58,46 @@ class PlansRouteTest extends ServerTest {
     void theReplyHasExactlyTheFieldsOfItsSchema() {
         JsonNode reply = api.post("/plans", """
                 {"ranks": 4, "slots": 12, "loads": %s, "from": [[0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3]],
-                 "deadRanks": [1], "denseLayers": [0], "expertBytes": 5000000000, "spareSlotCurve": true}
-                """.formatted(LOADS)).ok();
-        assertThat(List.of("curve", "spareSlotCurve", "fromDisk"))
+                 "deadRanks": [1], "denseLayers": [0], "expertBytes": 5000000000, "spareSlotCurve": true,
+                 "dispatch": "TABLE", "batch": 64, "picks": 2, "costs": %s}
+                """.formatted(LOADS, COSTS)).ok();
+        assertThat(List.of("curve", "sizing", "fromDisk", "table", "time", "costs"))
                 .allSatisfy(list -> assertThat(reply.get(list)).isNotEmpty());
         assertThat(json.readTree(json.writeValueAsString(json.treeToValue(reply, PlanReport.class))))
                 .isEqualTo(reply);
     }
 
     @Test
+    void costsComeInADocumentOrInTheQuery() {
+        JsonNode plan = api.post("/plans", """
+                {"ranks": 4, "slots": 12, "batch": 64, "picks": 2, "loads": %s, "costs": %s}
+                """.formatted(LOADS, COSTS)).ok();
+        String query = "/plans?ranks=4&slots=12&batch=64&picks=2&costs=";
+
+        assertThat(plan.at("/time/total").asDouble())
+                .isBetween(
+                        plan.get("timeBound").asDouble(),
+                        plan.at("/timeBefore/total").asDouble());
+        assertThat(api.post(query + URLEncoder.encode(COSTS, StandardCharsets.UTF_8), LOADS)
+                        .ok())
+                .isEqualTo(plan);
+        assertThat(api.post(query + "%7B%7D", LOADS).refused(422)).contains("the costs have no exchange");
+    }
+
+    @Test
     void routingComesAsAnUploadOrInADocument() {
         String ids = json.writeValueAsString(RoutedTokens.generate(200, 2, 0));
-        String query = "?ranks=4&slots=20&nodes=2&routing=true&experts=16&batch=50&hopCost=2&dispatch=nearest";
+        String query = "?ranks=4&slots=20&nodes=2&routing=true&experts=16&batch=50&dispatch=nearest";
         JsonNode uploaded = api.post("/plans" + query, ids).ok();
         assertThat(uploaded.get("dispatch").asString()).isEqualTo("NEAREST");
         assertThat(uploaded.at("/heldOut/hops").asDouble()).isBetween(0.1, 1.0);
         assertThat(api.post("/plans", """
-                {"routing": %s, "ranks": 4, "slots": 20, "nodes": 2, "experts": 16, "batch": 50, "hopCost": 2,
+                {"routing": %s, "ranks": 4, "slots": 20, "nodes": 2, "experts": 16, "batch": 50,
                  "dispatch": "nearest"}
                 """.formatted(ids)).ok()).isEqualTo(uploaded);
         assertThat(api.post("//console/plan" + query + "&spareSlotCurve=true", ids)
                         .text())
-                .contains("under nearest dispatch", "expected on other steps", "--ep-num-redundant-experts 4");
+                .contains("under nearest dispatch", "on others", "--ep-num-redundant-experts 4");
         api.post("/plans", "{\"ranks\": 4, \"slots\": 16, \"loads\": " + ids + "}")
                 .refused(422);
     }
@@ -89,7 +110,10 @@ class PlansRouteTest extends ServerTest {
                 .limit(6)
                 .toList();
         Replay replay = Replay.of(
-                LoadTrace.of(windows), 1, null, PlanOptions.of(4, 20), new Planner(1), OfflinePlan.Progress.NONE);
+                PlanInput.of(LoadTrace.of(windows), null, PlanOptions.of(4, 20)),
+                1,
+                new Planner(1),
+                OfflinePlan.Progress.NONE);
         String experts = "/jobs/" + job + "/experts";
         api.put(
                         experts,
@@ -134,6 +158,9 @@ class PlansRouteTest extends ServerTest {
             ``                               | {"ranks": 2, "slots": 2, "loads": [[1, 2]], "x": 1}  | 400 | x is not a field
             ``                               | {"ranks": 2, "slots": 2, "loads": [[1, 2             | 400 | cannot be read
             ``                               | {"ranks": 2, "slots": 2, "loads": [1, 2], "from": 7} | 422 | must be an object
+            ``                               | {"ranks": 2, "slots": 2, "loads": [[1, 2]], "costs": {"exchange": "NONE", "expertRead": 1}} | 400 | costs.expertPick
+            ``                               | {"ranks": "two", "slots": 2, "loads": [[1, 2]]}      | 400 | ranks
+            ?ranks=2&slots=2&hardware=h9     | [[1, 2]]                                             | 422 | h100
             ?ranks=2                         | [[1, 2]]                                             | 422 | slots is required
             ?ranks=two&slots=2               | [[1, 2]]                                             | 422 | ranks is 'two'
             ?ranks=2&slots=2&max-moves=1     | [[1, 2]]                                             | 400 | 'max-moves' is not a parameter

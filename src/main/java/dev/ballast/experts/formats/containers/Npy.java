@@ -5,8 +5,10 @@ import dev.ballast.platform.Refusal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** NumPy's .npy: a header that is a Python dict in text, then the numbers. */
 public final class Npy {
@@ -60,5 +62,17 @@ public final class Npy {
 
     private static Refusal damaged() {
         return Refusal.malformed("the .npy header is cut short or damaged; copy the file again");
+    }
+
+    /** A file of 32-bit integers with this shape. */
+    public static byte[] write(int[] values, int... shape) {
+        String axes = Arrays.stream(shape).mapToObj(size -> size + ",").collect(Collectors.joining());
+        // The format wants the data to start at a multiple of 64 bytes.
+        String header = "%-117s".formatted("{'descr': '<i4', 'fortran_order': False, 'shape': (" + axes + ")}") + "\n";
+        ByteBuffer out =
+                ByteBuffer.allocate(128 + Integer.BYTES * values.length).order(ByteOrder.LITTLE_ENDIAN);
+        out.put("\u0093NUMPY\1\0".getBytes(StandardCharsets.ISO_8859_1)).putShort((short) header.length());
+        out.put(header.getBytes(StandardCharsets.ISO_8859_1)).asIntBuffer().put(values);
+        return out.array();
     }
 }

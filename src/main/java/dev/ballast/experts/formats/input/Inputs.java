@@ -30,8 +30,15 @@ public final class Inputs {
         try {
             return reading.get();
         } catch (Refusal refusal) {
-            throw new Refusal(refusal.kind(), "%s: %s", name.replaceAll("\\p{Cntrl}", "?"), refusal.getMessage());
+            throw placed(name, refusal);
         }
+    }
+
+    public static Refusal placed(String place, Refusal refusal) {
+        Refusal placed =
+                new Refusal(refusal.kind(), "%s: %s", place.replaceAll("\\p{Cntrl}", "?"), refusal.getMessage());
+        refusal.facts().forEach(placed::with);
+        return placed;
     }
 
     public static byte[] bytes(Path file) {

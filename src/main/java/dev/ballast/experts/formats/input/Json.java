@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
-import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.JsonParser;
@@ -61,26 +60,6 @@ public final class Json {
     public static void writeNumbers(JsonGenerator out, String name, Collection<Integer> numbers) {
         out.writeArrayPropertyStart(name);
         numbers.forEach(out::writeNumber);
-        out.writeEndArray();
-    }
-
-    /** A number, or null. */
-    public static void writeOptional(JsonGenerator out, String name, @Nullable Number number) {
-        if (number == null) {
-            out.writeNullProperty(name);
-        } else {
-            out.writeName(name).writeNumber(number.toString());
-        }
-    }
-
-    /** An array of objects, whose fields {@code fields} writes. */
-    public static <T> void writeObjects(JsonGenerator out, String name, List<T> items, Consumer<T> fields) {
-        out.writeArrayPropertyStart(name);
-        for (T item : items) {
-            out.writeStartObject();
-            fields.accept(item);
-            out.writeEndObject();
-        }
         out.writeEndArray();
     }
 

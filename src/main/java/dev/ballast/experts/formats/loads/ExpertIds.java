@@ -17,9 +17,10 @@ public final class ExpertIds {
     static LoadTrace refuseAsCounts(LoadTrace trace) {
         if (trace.experts() <= MOST_PICKS && !layersAgree(trace) && readsAsChoices(trace)) {
             throw Refusal.invalid(
-                    "these are the ids of the experts that tokens chose, %d at a time, and not counts;"
-                            + " give the file as routing (ballast plan --routing FILE --experts E --batch B)",
-                    trace.experts());
+                            "these are the ids of the experts that tokens chose, %d at a time, and not counts;"
+                                    + " give the file as routing (ballast plan --routing FILE --experts E --batch B)",
+                            trace.experts())
+                    .with("holds", "routing");
         }
         return trace;
     }

@@ -11,16 +11,20 @@ import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
 
 /** Placements in JSON: a bare array, or the files of Ballast, SGLang, vllm-ascend and FastDeploy. */
 final class JsonPlacements {
     private final JsonParser in;
     private final Allowance allowance = new Allowance();
     private final List<int[]> rows = new ArrayList<>();
+    private List<long[][]> table = List.of();
     private List<Integer> layerNumbers = List.of();
     private List<Integer> denseLayers = List.of();
     private List<Integer> draftLayers = List.of();
@@ -48,7 +52,14 @@ final class JsonPlacements {
         }
         if (layerNumbers.isEmpty() && denseLayers.isEmpty() && !statesDraftLayers) {
             return new PlacementFile(
-                    rows.toArray(int[][]::new), List.of(), convention, ranks, new Extras(null, pinnedExperts));
+                    rows.toArray(int[][]::new),
+                    List.of(),
+                    convention,
+                    ranks,
+                    new Extras(
+                            null,
+                            pinnedExperts,
+                            tables(IntStream.range(0, rows.size()).boxed().toList())));
         }
         List<Integer> numbers =
                 layerNumbers.isEmpty() ? IntStream.range(0, rows.size()).boxed().toList() : layerNumbers;
@@ -69,7 +80,19 @@ final class JsonPlacements {
                 moe,
                 Convention.UNKNOWN,
                 ranks,
-                new Extras(model, pinnedExperts));
+                new Extras(model, pinnedExperts, tables(numbers)));
+    }
+
+    private Map<Integer, int[][]> tables(List<Integer> numbers) {
+        if (!table.isEmpty() && table.size() != rows.size()) {
+            throw Refusal.invalid(
+                    "the table has %d layers, but the placement has %d; a table is [layer][sender][expert]",
+                    table.size(), rows.size());
+        }
+        return IntStream.range(0, table.size())
+                .boxed()
+                .collect(Collectors.toMap(
+                        numbers::get, row -> Counts.expertNumbers(table.get(row), "table[" + row + "]")));
     }
 
     private void field(String name) {
@@ -84,6 +107,10 @@ final class JsonPlacements {
                 convention = Convention.WITH_EXPERTS;
                 Json.eachElement(in, name, layer -> ascendLayer(name + "[" + layer + "]"));
             }
+            case "table" ->
+                table = in.hasToken(JsonToken.VALUE_NULL)
+                        ? List.of()
+                        : Counts.readSteps(in, name, Counts.Kind.EXPERT_ID, allowance);
             case "ranks" -> ranks = Json.number(in, name, Allowance.COLUMNS);
             case "layerIds" -> layerNumbers = Json.layerNumbers(in, name);
             case "denseLayers" -> denseLayers = Json.layerNumbers(in, name);

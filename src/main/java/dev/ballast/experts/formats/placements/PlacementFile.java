@@ -16,6 +16,7 @@ import dev.ballast.platform.Words;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,9 +42,10 @@ public final class PlacementFile {
      *
      * @param layers the whole model, which Ballast's own files give
      * @param pinnedExperts the shared experts that have a further slot on each rank, which the rows leave out
+     * @param tables [sender][expert] for each layer that has one, by the layer's number
      */
-    record Extras(@Nullable ModelLayers layers, int pinnedExperts) {
-        static final Extras NONE = new Extras(null, 0);
+    record Extras(@Nullable ModelLayers layers, int pinnedExperts, Map<Integer, int[][]> tables) {
+        static final Extras NONE = new Extras(null, 0, Map.of());
     }
 
     /** {@code layerNumbers} is empty and {@code ranks} is 0 if the file does not say. */
@@ -72,7 +74,8 @@ public final class PlacementFile {
     /** Tells the format from the content. */
     public static PlacementFile read(byte[] content) {
         if (Zip.matches(content)) {
-            return torch(Zip.entries(content, new Allowance()));
+            Map<String, Supplier<byte[]>> entries = Zip.entries(content, new Allowance());
+            return VllmPlacements.matches(entries) ? VllmPlacements.read(entries) : torch(entries);
         }
         if (Npy.matches(content)) {
             return of(Npy.read(content), "the array", Convention.UNKNOWN);
@@ -95,7 +98,7 @@ public final class PlacementFile {
         return rows[0].length;
     }
 
-    /** The number of ranks, which only Ballast's and vllm-ascend's files state. */
+    /** The number of ranks, which only Ballast's, vLLM's and vllm-ascend's files state. */
     public OptionalInt ranks() {
         return ranks == 0 ? OptionalInt.empty() : OptionalInt.of(ranks);
     }
@@ -130,6 +133,46 @@ public final class PlacementFile {
             byLayer[layersOfRows.get(row)] = rows[row].clone();
         }
         return byLayer;
+    }
+
+    public boolean hasTable() {
+        return !extras.tables().isEmpty();
+    }
+
+    /** A row's [sender][expert], if the file has a table. */
+    private Optional<int[][]> table(int row) {
+        return Optional.ofNullable(
+                extras.tables().get(layerRows().numbersOrPositions().get(row)));
+    }
+
+    /** The table of each of the model's layers that the file has one for. It must fit the placement. */
+    public Map<Integer, int[][]> tablesFor(ModelLayers layers, int senders, int experts) {
+        List<Integer> layersOfRows = layersOfRows(layers, experts, note -> {});
+        Map<Integer, int[][]> tables = new HashMap<>();
+        for (int row = 0; row < rows.length; row++) {
+            int layer = layersOfRows.get(row);
+            int[] held = rows[row];
+            table(row).ifPresent(table -> tables.put(layer, requireFit(table, held, senders, experts, layer)));
+        }
+        return tables;
+    }
+
+    private static int[][] requireFit(int[][] table, int[] row, int senders, int experts, int layer) {
+        if (table.length != senders || table[0].length != experts) {
+            throw Refusal.invalid(
+                    "the table has %d senders of %d experts, but there are %d ranks and %d experts",
+                    table.length, table[0].length, senders, experts);
+        }
+        for (int[] slots : table) {
+            for (int expert = 0; expert < experts; expert++) {
+                if (slots[expert] < 0 || slots[expert] >= row.length || row[slots[expert]] != expert) {
+                    throw Refusal.invalid(
+                            "in layer %d the table sends expert %d to slot %d, which does not hold it; leave out the table",
+                            layer, expert, slots[expert]);
+                }
+            }
+        }
+        return table;
     }
 
     public List<Integer> layersOfRows(ModelLayers layers, int experts, Consumer<String> notes) {
@@ -185,7 +228,8 @@ public final class PlacementFile {
                 .map(row ->
                         Arrays.stream(row).filter(expert -> expert < experts).toArray())
                 .toArray(int[][]::new);
-        return new PlacementFile(routed, layerNumbers, convention, ranks, new Extras(extras.layers(), shared));
+        return new PlacementFile(
+                routed, layerNumbers, convention, ranks, new Extras(extras.layers(), shared, extras.tables()));
     }
 
     /** Whether each rank's last slot, and no other, holds an expert from this number on, in vllm-ascend's order. */
@@ -202,25 +246,10 @@ public final class PlacementFile {
                                 : row[slot] < first));
     }
 
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof PlacementFile file
-                && ranks == file.ranks
-                && convention == file.convention
-                && extras.equals(file.extras)
-                && layerNumbers.equals(file.layerNumbers)
-                && Arrays.deepEquals(rows, file.rows);
-    }
-
-    @Override
-    public int hashCode() {
-        return Arrays.deepHashCode(rows);
-    }
-
     private static PlacementFile torch(Map<String, Supplier<byte[]>> entries) {
         TorchFile file = TorchFile.matches(entries) ? new TorchFile(entries) : null;
         if (file == null || !file.fields().containsKey(SGLANG_KEY)) {
-            throw Refusal.invalid("this is not a .pt file with a placement under %s", SGLANG_KEY);
+            throw Refusal.invalid("this is not a .pt file with a placement under %s, nor vLLM's .npz", SGLANG_KEY);
         }
         return of(file.tensor(file.fields().get(SGLANG_KEY), SGLANG_KEY), SGLANG_KEY, Convention.EVERY_LAYER);
     }

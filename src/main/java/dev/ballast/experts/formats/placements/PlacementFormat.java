@@ -12,6 +12,7 @@ import java.util.stream.IntStream;
 /** The placement files that Ballast writes. */
 public enum PlacementFormat {
     JSON("application/json", "placement.json"),
+    VLLM("application/zip", "initial-placement.npz"),
     SGLANG("application/json", "expert-location.json"),
     VLLM_ASCEND("application/json", "expert-map.json"),
     TRTLLM("application/yaml", "moe-load-balancer.yaml"),
@@ -45,6 +46,7 @@ public enum PlacementFormat {
     /** How this format's engine picks among an expert's copies, unless it is told otherwise. */
     public Dispatch dispatch() {
         return switch (this) {
+            case VLLM -> Dispatch.HASH;
             case SGLANG -> Dispatch.NEAREST;
             case VLLM_ASCEND -> Dispatch.MODULO;
             case JSON, TRTLLM, FASTDEPLOY -> Dispatch.EVEN;
@@ -71,7 +73,7 @@ public enum PlacementFormat {
         IntUnaryOperator firstOfRank = switch (this) {
             case VLLM_ASCEND -> rank -> rank * (experts / ranks) + Math.min(rank, experts % ranks);
             case TRTLLM -> rank -> rank * experts / ranks;
-            case JSON, SGLANG, FASTDEPLOY -> rank -> rank * size;
+            case JSON, VLLM, SGLANG, FASTDEPLOY -> rank -> rank * size;
         };
         return IntStream.range(0, slots)
                 .map(slot -> (firstOfRank.applyAsInt(slot / size) + slot % size) % experts)
@@ -81,6 +83,7 @@ public enum PlacementFormat {
     public byte[] write(PlacementExport export) {
         return switch (this) {
             case JSON -> PlacementWriters.json(export);
+            case VLLM -> VllmPlacements.write(export);
             case SGLANG -> PlacementWriters.sglang(export);
             case VLLM_ASCEND -> PlacementWriters.vllmAscend(export);
             case TRTLLM -> PlacementWriters.trtllm(export);

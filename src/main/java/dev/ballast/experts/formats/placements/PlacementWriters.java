@@ -148,7 +148,7 @@ final class PlacementWriters {
         return rows;
     }
 
-    private static void requireFullSlots(PlacementExport export, String engine) {
+    static void requireFullSlots(PlacementExport export, String engine) {
         Set<Integer> ranks = new TreeSet<>();
         for (int layer : export.layers().moe()) {
             for (int slot = 0; slot < export.slots(); slot++) {

@@ -130,7 +130,8 @@ public final class RoutingFiles {
     private static String routingKey(Set<?> keys) {
         List<String> names = keys.stream().map(String::valueOf).toList();
         if (names.contains("logical_count")) {
-            throw Refusal.invalid("this file has counts and no single tokens; give it as loads, and not as routing");
+            throw Refusal.invalid("this file has counts and no single tokens; give it as loads, and not as routing")
+                    .with("holds", "counts");
         }
         return names.stream()
                 .filter(name -> names.size() == 1 || name.equals(FIELD) || name.startsWith("topk_ids"))

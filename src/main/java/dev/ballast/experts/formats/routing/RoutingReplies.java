@@ -59,7 +59,7 @@ final class RoutingReplies {
             } catch (Refusal refusal) {
                 String place = "line " + in.currentTokenLocation().getLineNr()
                         + (replies.get() == 0 ? "" : ", reply " + replies);
-                throw new Refusal(refusal.kind(), "%s: %s", place, refusal.getMessage());
+                throw Inputs.placed(place, refusal);
             }
         });
         requireShaped(open);
@@ -68,7 +68,8 @@ final class RoutingReplies {
     private static byte[] withoutEventFraming(byte[] text) {
         String events = new String(text, StandardCharsets.UTF_8).strip();
         if (!events.startsWith("data:")) {
-            throw Refusal.invalid("this is not .npy, .npz, .pt or an engine's replies in JSON");
+            throw Refusal.invalid("this is not .npy, .npz, .pt or an engine's replies in JSON")
+                    .with("holds", "counts");
         }
         return EVENT_STREAM.matcher(events).replaceAll("").getBytes(StandardCharsets.UTF_8);
     }

@@ -22,8 +22,9 @@ final class SglangPasses {
         for (int index = 0; index < records.size(); index++) {
             if (!records.has(index, IDS)) {
                 throw Refusal.invalid(
-                        "these records have counts and no single tokens; give them as loads, or record with"
-                                + " --expert-distribution-recorder-mode per_token");
+                                "these records have counts and no single tokens; give them as loads, or record with"
+                                        + " --expert-distribution-recorder-mode per_token")
+                        .with("holds", "counts");
             }
             Tensor slots = records.tensor(index, IDS);
             if (slots.shape().length != 3 || slots.shape()[0] != records.placement().length) {
