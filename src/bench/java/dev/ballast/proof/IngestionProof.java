@@ -3,7 +3,6 @@ package dev.ballast.proof;
 import dev.ballast.testing.BallastProcess;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
@@ -15,9 +14,9 @@ import java.util.function.ToDoubleFunction;
  * [SETTING...]]]}, where LAYERS is a list such as 1,58. On a busy machine, only the CPU times mean something.
  */
 public final class IngestionProof {
-    private static final Duration TURN = Duration.ofSeconds(3);
+    private static final int TURN_REPORTS = 12_000;
     private static final int WARM_UP_REPORTS = 15_000;
-    private static final int WARM_UP_ROUNDS = 4;
+    private static final int WARM_UP_ROUNDS = 6;
     private static final double LEAST_RATIO = 0.75;
 
     private IngestionProof() {}
@@ -57,7 +56,7 @@ public final class IngestionProof {
     private static List<Round> compare(Reporters reporters, int rounds) throws Exception {
         List<Round> measured = new ArrayList<>();
         for (int round = 0; round < rounds; round++) {
-            measured.add(new Round(reporters.send(false, TURN), reporters.send(true, TURN)));
+            measured.add(new Round(reporters.send(false, TURN_REPORTS), reporters.send(true, TURN_REPORTS)));
             System.err.println(measured.get(round));
         }
         return measured;

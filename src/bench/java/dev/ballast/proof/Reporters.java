@@ -15,6 +15,8 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -59,12 +61,22 @@ final class Reporters implements AutoCloseable {
         }
     }
 
-    /** Each turn has new connections, as the server closes those that stay idle. */
     Turn send(boolean durable, Duration time) throws InterruptedException, ExecutionException {
+        long end = System.nanoTime() + time.toNanos();
+        return send(durable, () -> System.nanoTime() < end);
+    }
+
+    Turn send(boolean durable, int reports) throws InterruptedException, ExecutionException {
+        AtomicInteger left = new AtomicInteger(reports);
+        return send(durable, () -> left.getAndDecrement() > 0);
+    }
+
+    /** Each turn has new connections, as the server closes those that stay idle. */
+    private Turn send(boolean durable, BooleanSupplier more) throws InterruptedException, ExecutionException {
         Duration cpuBefore = server.cpuTime();
         long start = System.nanoTime();
         List<Callable<Long>> ranks = IntStream.range(0, RANKS)
-                .<Callable<Long>>mapToObj(rank -> () -> sendUntil(rank, durable, start + time.toNanos()))
+                .<Callable<Long>>mapToObj(rank -> () -> sendWhile(more, rank, durable))
                 .toList();
         long sent = 0;
         for (Future<Long> rank : threads.invokeAll(ranks)) {
@@ -75,10 +87,10 @@ final class Reporters implements AutoCloseable {
                 server.cpuTime().minus(cpuBefore).toNanos() / 1e3 / sent);
     }
 
-    private long sendUntil(int rank, boolean durable, long end) throws IOException {
+    private long sendWhile(BooleanSupplier more, int rank, boolean durable) throws IOException {
         long sent = 0;
         try (Wire wire = new Wire(server.port())) {
-            for (; System.nanoTime() < end; sent++) {
+            for (; more.getAsBoolean(); sent++) {
                 report(wire, rank, durable);
             }
         }
