@@ -169,6 +169,12 @@
       body: {generation: 1, operation: ALL_REDUCE, reduce: SUM, value: [300, 0.25], timeout: 1h}
     - send: GET /jobs/example/roster/collectives/epoch-3?generation=1
     - send: GET /jobs/example/roster/collectives
+    - send: POST /jobs/example/roster/members/worker-0/checks
+      body: {passed: true}
+    - send: POST /jobs/example/roster/members/worker-0/stacks
+      body: {stacks: 'File "train.py", line 52 in next_batch'}
+    - send: POST /jobs/example/roster/members/worker-0/drain
+      body: {generation: 1, step: 121}
     - send: POST /jobs/example/roster/members/worker-0/failures
       body: {generation: 1, exitStatus: 1, lastLines: "RuntimeError: CUDA out of memory"}
     - send: POST /jobs/example/roster/regroup
@@ -181,6 +187,9 @@
       body: {lease: 2h}
     - send: GET /jobs/example/roster/generations
     - send: GET /jobs/example/roster/generations/5/ranks
+    - send: GET /jobs/example/roster/incidents
+    - send: POST /jobs/example/roster/members/worker-2/preemption
+      body: {}
     - send: DELETE /jobs/example/roster/members/worker-0?exitStatus=0
       title: The first worker has finished
     - send: DELETE /jobs/example/roster/members/worker-1?exitStatus=0

@@ -49,7 +49,7 @@ def test_signals_reach_the_program(start, client, job):
     run.process.send_signal(signal.SIGUSR1)
     run.says("got USR1")
     run.process.terminate()
-    run.exits(0)
+    run.exits(128 + signal.SIGTERM)
     assert client.call("GET", f"/jobs/{job}/roster/members")["items"][0]["state"] == "LEFT"
 
 

@@ -6,7 +6,8 @@ import pytest
 from processes import start_fixture  # noqa: F401
 
 from ballast_client.roster import Assignment, Member
-from ballast_client.roster._monitor import Monitor, last_lines
+from ballast_client.roster._monitor import Monitor
+from ballast_client.roster._output import last_lines
 from ballast_client.run._environment import environments
 
 STEPPER = """

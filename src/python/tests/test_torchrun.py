@@ -40,7 +40,7 @@ def test_a_job_grows_outlives_ballast_loses_a_node_and_finishes(start, server, c
     workers = worker_of(first), worker_of(second)
     server.kill()
     try:
-        first.says("heartbeats are failing")
+        first.says("a heartbeat failed")
     finally:
         server.start()
     steps = first.output.count("counts 2")

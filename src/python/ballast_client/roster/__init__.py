@@ -1,6 +1,7 @@
 """Membership of a job's roster: join, wait for a role, stay alive, leave."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import threading
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Literal
 
+from ballast_client._background import in_background, repeat
 from ballast_client.client import BallastError, Client, Refused, job_path
 from ballast_client.collectives import Collectives
 
@@ -58,7 +60,8 @@ class Member:
 
     Give `role` and `endpoint`, or a PaddleCloud `env`. `roster` declares the roster, with the fields of its PUT, unless
     somebody has. With `watch`, heartbeats are long polls, so that `outdated` turns true at once, and the member answers
-    roll calls.
+    roll calls. A launcher adds fields of its own to the registration with `launcher`. `check` tests the node when
+    Ballast asks for that, and returns what is wrong with it, or None.
     """
 
     def __init__(
@@ -76,6 +79,8 @@ class Member:
         roster: Mapping[str, object] | None = None,
         watch: bool = False,
         processes: int | None = None,
+        launcher: Mapping[str, object] | None = None,
+        check: Callable[[], str | None] | None = None,
     ) -> None:
         self.client, self.job, self.name = client, job, name
         self.dismissal: Dismissed | None = None
@@ -96,7 +101,10 @@ class Member:
             "incarnation": self._incarnation,
             "confirms": watch,
             "processes": processes,
+            "checks": "AT_START" if check else None,
+            **(launcher or {}),
         }
+        self._check = check
         self._roster = None if roster is None else dict(roster)
         self._watch = watch
         self._standing: dict[str, Any] = {}
@@ -105,7 +113,7 @@ class Member:
         self._failures = itertools.count(1)
         self._warned: set[str] = set()
         self._stopped = threading.Event()
-        self._heart = threading.Thread(target=self._keep_alive, name="ballast-heartbeat", daemon=True)
+        self._heart: threading.Thread | None = None
 
     def __enter__(self) -> "Member":
         self.join()
@@ -135,12 +143,16 @@ class Member:
         standing = self._standing
         return str(standing.get("notice", "NONE")) if standing.get("generation", 0) >= self._generation else "NONE"
 
+    @property
+    def stop_step(self) -> int | None:
+        """The step that a drain has agreed on, as of the last heartbeat."""
+        return self._standing.get("stopStep")
+
     def join(self) -> None:
         """Registers, and starts the heartbeats."""
         self._standing = self.client.call("PUT", self._path, {**self._registration, "roster": self._roster})
         self._warn(self._standing)
-        if self._heart.ident is None:
-            self._heart.start()
+        self._heart = self._heart or repeat("a heartbeat", self._keep_alive, self._stopped)
 
     def wait(
         self, after: int = 0, *, timeout: float = 600.0, show: Callable[[str], object] = log.warning
@@ -154,11 +166,15 @@ class Member:
         while True:
             view = self.client.call("GET", self._path, query={"after": after}, wait=hold)
             self._warn(view)
-            self._check_dismissal(view["state"])
+            self._check_dismissal(view)
             if self.dismissal:
                 raise self.dismissal
             if view["state"] == "ASSIGNED" and view["generation"] > after:
                 return self._take(view)
+            if view.get("checkDue"):
+                self.check_node()
+                deadline = time.monotonic() + timeout
+                continue
             now = time.monotonic()
             if view["state"] == "SILENT":
                 self.client.call("PUT", self._path, self._registration)
@@ -172,6 +188,14 @@ class Member:
                 shown, shown_at = line, now
             hold = min(_POLL_SECONDS, max(deadline - now, 1.0))
 
+    def check_node(self) -> None:
+        """Runs the check, if there is one, and raises `Dismissed` if the node fails it."""
+        fault = self._check() if self._check else None
+        self._tell("checks", passed=fault is None, lastLines=fault)
+        if fault is not None:
+            self.dismissal = Dismissed(f"{self.name} gives up its place, as its node failed the check:\n{fault}")
+            raise self.dismissal
+
     def reassignment(self, after: int) -> Assignment | None:
         """Its role in a later generation, if it is known to have one. It does not wait."""
         if self.state == "ASSIGNED" and self._standing["generation"] > after:
@@ -181,20 +205,45 @@ class Member:
         return None
 
     def report_progress(
-        self, step: int, busy_seconds: float | None = None, *, waiting: bool = False, allow_seconds: float = 0
+        self,
+        step: int,
+        busy_seconds: float | None = None,
+        *,
+        waiting: bool = False,
+        allow_seconds: float = 0,
+        source: str = "REPORTED",
+        starting: bool = False,
     ) -> None:
         """Gives the next heartbeats a step to carry. It never blocks."""
         first = not self._progress
+        stepped_at = self._progress["steppedAt"] if self._progress.get("step") == step else time.monotonic()
         self._progress = {
             "generation": self._generation,
             "step": step,
             "busySeconds": busy_seconds,
             "waiting": waiting,
             "allowance": f"{allow_seconds:.3f}s",
+            "source": source,
+            "starting": starting,
+            "steppedAt": stepped_at,
         }
         if first:
             # It ends the start-up, so its time matters.
-            threading.Thread(target=self._send_progress, args=(self._progress,), daemon=True).start()
+            in_background(functools.partial(self._send_progress, self._progress))
+
+    def report_preemption(self) -> str:
+        """Says that this member has been told to go, which starts a drain if it can. Returns the notice."""
+        return str(self._tell("preemption", patience=_LEAVE_PATIENCE)["notice"])
+
+    def answer_drain(self, generation: int, *, step: int | None = None, stopped: bool = False) -> None:
+        """Offers the step at which its program can stop, or says that it has stopped."""
+        if stopped:
+            self._send_progress(self._progress)
+        self._tell("drain", generation=generation, step=step, stopped=stopped)
+
+    def send_stacks(self, stacks: str) -> None:
+        """Adds its program's stacks to the incident of a hang."""
+        self._tell("stacks", patience=0, stacks=stacks)
 
     def outdated(self, generation: int) -> bool:
         """Whether that generation is known to have ended. It calls nobody, so an outage of Ballast ends nothing."""
@@ -222,7 +271,7 @@ class Member:
         last_lines: str = "",
         *,
         hung: bool = False,
-        then: Literal["RESTART_ALL", "RESTART_SELF", "LEAVE"] = "RESTART_ALL",
+        then: Literal["RESTART_ALL", "RESTART_SELF", "LEAVE", "FAIL_RUN"] = "RESTART_ALL",
         max_failures: int | None = None,
     ) -> None:
         """Reports that its program failed in that generation, and waits until a roll call has found who is to blame.
@@ -231,8 +280,7 @@ class Member:
         """
         self._send_progress(self._progress)
         self._progress = {}
-        failure = {
-            "incarnation": self._incarnation,
+        failure: dict[str, Any] = {
             "generation": generation,
             "sequence": next(self._failures),
             "exitStatus": exit_status,
@@ -242,11 +290,11 @@ class Member:
             "maxFailures": max_failures,
         }
         patience = min(self.client.patience, _LEAVE_PATIENCE) if then == "LEAVE" else None
-        standing = self.client.call("POST", f"{self._path}/failures", failure, patience=patience)
+        standing = self._tell("failures", patience=patience, **failure)
         self.program_ended.set()
         while standing["notice"] in ("CONFIRM", "ROLL_CALL") and standing["state"] not in ("LEFT", "FINISHED"):
             standing = self.client.call("POST", f"{self._path}/heartbeat", self._known(standing), wait=_POLL_SECONDS)
-        self._check_dismissal(standing["state"])
+        self._check_dismissal(standing)
 
     def leave(self, *, finished: bool = False, exit_status: int | None = None, stopped: bool = False) -> None:
         """Stops the heartbeats and leaves. The others regroup, unless this member has `finished` its work.
@@ -272,15 +320,19 @@ class Member:
             if self._standing:
                 log.warning("%s could not leave, and will count as silent: %s", self.name, error)
 
+    def _tell(self, route: str, *, patience: float | None = None, **fields: object) -> Any:
+        return self.client.call(
+            "POST", f"{self._path}/{route}", {"incarnation": self._incarnation, **fields}, patience=patience
+        )
+
     def _take(self, view: Mapping[str, Any]) -> Assignment:
         self._generation, self._progress = view["generation"], {}
         return _assignment(view)
 
     def _send_progress(self, progress: Mapping[str, Any]) -> None:
         if progress:
-            body = {"incarnation": self._incarnation, **progress}
             with contextlib.suppress(BallastError):
-                self.client.call("POST", f"{self._path}/heartbeat", body, patience=0)
+                self._tell("heartbeat", patience=0, **_with_age(progress))
 
     def _known(self, standing: Mapping[str, Any]) -> dict[str, Any]:
         """What a held heartbeat compares with."""
@@ -291,47 +343,49 @@ class Member:
             "notice": standing.get("notice", "NONE"),
         }
 
-    def _keep_alive(self) -> None:
-        failing = False
-        while not self._stopped.is_set() and not self.dismissal:
-            terms = (_seconds(self._standing[term]) / 4 for term in ("lease", "hangTimeout"))
-            interval = min([_LONGEST_BEAT, *filter(None, terms)])
-            started, before = time.monotonic(), self._known(self._standing)
-            try:
-                self._beat(interval)
-                failing = False
-            except BallastError as error:
-                if isinstance(error, Refused) and error.problem.get("superseded"):
-                    self.dismissal = Dismissed(str(error))
-                elif isinstance(error, Refused) and error.problem.get("closed"):
-                    self.closed, self.dismissal = True, Dismissed(str(error), finished=True)
-                elif not failing and not self._stopped.is_set():
-                    log.warning("heartbeats are failing; the job goes on, and so do they: %s", error)
-                failing = True
-            if self._standing.get("notice") == "CONFIRM" and not failing:
-                self.program_ended.wait(min(interval, _LONGEST_HOLD))
-            elif before == self._known(self._standing):
-                self._stopped.wait(started + interval - time.monotonic())
+    def _keep_alive(self) -> float | None:
+        """One heartbeat. Returns the pause before the next, or None once the member is out."""
+        if self.dismissal:
+            return None
+        terms = (_seconds(self._standing[term]) / 4 for term in ("lease", "hangTimeout"))
+        interval = min([_LONGEST_BEAT, *filter(None, terms)])
+        started, before = time.monotonic(), self._known(self._standing)
+        try:
+            self._beat(interval)
+        except Refused as refusal:
+            if refusal.problem.get("superseded"):
+                self.dismissal = Dismissed(str(refusal))
+            elif refusal.problem.get("closed"):
+                self.closed, self.dismissal = True, Dismissed(str(refusal), finished=True)
+            elif "outcome" in refusal.problem:
+                self.dismissal = Dismissed(str(refusal), finished=refusal.problem["outcome"] == "SUCCEEDED")
+            else:
+                raise
+        if self._standing.get("notice") == "CONFIRM":
+            self.program_ended.wait(min(interval, _LONGEST_HOLD))
+        elif before == self._known(self._standing):
+            return max(0.0, started + interval - time.monotonic())
+        return 0.0
 
     def _beat(self, interval: float) -> None:
         known, progress = self._known(self._standing), self._progress
         self._standing = self.client.call(
             "POST",
             f"{self._path}/heartbeat",
-            known | progress if progress.get("generation") == known["generation"] else known,
+            known | _with_age(progress) if progress.get("generation") == known["generation"] else known,
             wait=interval if self._watch else None,
             patience=0,
         )
         self.closed = self._standing["closed"]
-        self._check_dismissal(self._standing["state"])
+        self._check_dismissal(self._standing)
         if self._standing["state"] == "SILENT":
             self._standing = self.client.call("PUT", self._path, self._registration, patience=0)
 
-    def _check_dismissal(self, state: str) -> None:
-        if state == "FINISHED":
+    def _check_dismissal(self, standing: Mapping[str, Any]) -> None:
+        if standing["state"] == "FINISHED":
             self.dismissal = Dismissed(f"the run of job {self.job} has ended", finished=True)
-        elif state == "LEFT":
-            self.dismissal = Dismissed(f"{self.name} was removed from job {self.job}")
+        elif standing["state"] == "LEFT":
+            self.dismissal = Dismissed(f"{self.name} was removed from job {self.job} ({standing['summary']})")
 
     def _warn(self, view: Mapping[str, Any]) -> None:
         for warning in view["warnings"]:
@@ -352,6 +406,13 @@ def _assignment(view: Mapping[str, Any]) -> Assignment:
         env=view["env"],
         last_full_restart=view["lastFullRestart"],
     )
+
+
+def _with_age(progress: Mapping[str, Any]) -> dict[str, Any]:
+    """A heartbeat may come seconds after its step. With the step's age, no clocks have to agree."""
+    fields = dict(progress)
+    fields["stepAge"] = f"{time.monotonic() - fields.pop('steppedAt'):.3f}s"
+    return fields
 
 
 def _seconds(duration: str) -> float:

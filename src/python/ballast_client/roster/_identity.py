@@ -7,6 +7,7 @@ import os
 import re
 import socket
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -53,6 +54,12 @@ def own_address(url: str) -> str:
             return str(probe.getsockname()[0])
     except (OSError, ValueError) as error:
         raise BallastError(f"cannot find a route to Ballast at {url}: {error}") from error
+
+
+def command_digest(command: Sequence[str]) -> str:
+    """Equal for the members of one launch. Slurm's number for the job tells a second launch from the first."""
+    scheduled = os.environ.get("SLURM_ARRAY_JOB_ID") or os.environ.get("SLURM_JOB_ID", "")
+    return hashlib.sha256(os.fsencode("\0".join([scheduled, *command]))).hexdigest()[:32]
 
 
 def endpoint(host: str, port: int) -> str:

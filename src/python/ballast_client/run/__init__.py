@@ -14,6 +14,8 @@ from typing import NoReturn
 
 from ballast_client import binding
 from ballast_client.client import BallastError, Client, Refused
+from ballast_client.roster._check import CHECK_SECONDS
+from ballast_client.roster._monitor import exit_statuses
 from ballast_client.run._program import Interrupted
 from ballast_client.run._supervisor import Supervisor
 
@@ -65,12 +67,25 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--lease", metavar="SECONDS", help="with --workers: how long a member may be silent")
     add("--last-call", metavar="SECONDS", help="with --workers: how long to wait for more than the minimum")
     add("--hang-timeout", metavar="SECONDS", help="with --workers: how long steps may stand still (default: 300)")
+    add("--drain-timeout", metavar="SECONDS", help="with --workers: how long a drain may take (default: 300)")
+    add(
+        "--max-restarts-without-progress", type=int, metavar="N", help="with --workers: the run then fails (default: 3)"
+    )
+    add(
+        "--run-id",
+        default=os.environ.get("BALLAST_RUN_ID") or None,
+        help="a late member of a run that is over starts no other (default: BALLAST_RUN_ID)",
+    )
     add("--nproc-per-node", type=int, default=1, metavar="N", help="processes to start; they count as one worker")
     add("--timeout", type=float, default=3600, metavar="SECONDS", help="how long to wait for a role (default: 3600)")
     add("--restart", action="store_true", help="restart the program in each new generation, and when it fails")
     add("--restart-scope", choices=["self", "all"], help="whom a failure restarts (default: self in PS mode, else all)")
     add("--max-failures", type=int, default=3, metavar="N", help="own failures to bear within an hour (default: 3)")
-    add("--on-hang", choices=["stop", "report"], help="what to do with a hung program (default: stop with --restart)")
+    add("--fatal-exit-codes", type=_statuses, default=(), metavar="N,...", help="exit statuses that fail the whole run")
+    add("--on-hang", choices=["stop", "report"], help="default: stop, with --restart, if the program reports its steps")
+    add("--no-hook", action="store_true", help="do not watch torch for steps and saves (or set BALLAST_HOOK=0)")
+    add("--check", metavar="COMMAND", help="a shell command that tests this node, at the start and after each failure")
+    add("--check-timeout", type=float, default=CHECK_SECONDS, metavar="SECONDS", help="for --check (default: 300)")
     add("--grace", type=float, default=30, metavar="SECONDS", help="from SIGTERM to SIGKILL in a stop (default: 30)")
     binding.add_arguments(parser)
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -78,9 +93,17 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     args.command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not args.command:
         parser.error("name the program after --")
-    if args.job is None and (not args.bind or args.role or args.workers or args.from_env or args.restart):
+    if args.job is None and (not args.bind or args.role or args.workers or args.from_env or args.restart or args.check):
         parser.error("--job is required, unless --bind stands alone")
-    for option in ("servers", "multiple_of", "lease", "last_call", "hang_timeout"):
+    for option in (
+        "servers",
+        "multiple_of",
+        "lease",
+        "last_call",
+        "hang_timeout",
+        "drain_timeout",
+        "max_restarts_without_progress",
+    ):
         if getattr(args, option) is not None and not args.workers:
             parser.error(f"--{option.replace('_', '-')} declares the roster together with --workers; give both")
     if args.restart_scope and not args.restart:
@@ -118,6 +141,13 @@ def _size(text: str) -> tuple[int, int]:
     if not match:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number or a range, such as 8 or 4:8")
     return int(match[1]), int(match[2] or match[1])
+
+
+def _statuses(text: str) -> list[int]:
+    try:
+        return exit_statuses(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _bind_and_exec(client: Client, args: argparse.Namespace) -> NoReturn:

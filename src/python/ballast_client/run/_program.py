@@ -2,25 +2,25 @@
 
 import contextlib
 import ctypes
-import fcntl
 import math
 import os
 import signal
 import subprocess
 import sys
-import termios
-import threading
 import time
-import tty
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import FrameType
 
+from ballast_client.roster._output import ErrorOutput
+
 _ENDING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+# Schedulers warn with these. Programs have uses of their own for them too.
+_WARNINGS = (signal.SIGUSR1, signal.SIGUSR2)
+_DRAINING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1)
+_WARNING_SECONDS = 600
 _PR_SET_PDEATHSIG = 1
 _CHECK_SECONDS = 0.05
-_DRAIN_SECONDS = 2.0
-_TAIL_BYTES = 64 * 1024
 
 
 class Interrupted(BaseException):
@@ -41,22 +41,39 @@ class Exit:
 
 
 class Program:
-    """Each process has a group of its own, so that a signal reaches its children too, and reaches each only once."""
+    """Each process has a group of its own, so that a signal reaches its children too, and reaches each only once.
 
-    def __init__(self, command: Sequence[str], grace: float) -> None:
-        self.told_to_end = False
-        self._command, self._grace = command, grace
+    While `can_drain` says so, a signal that tells the launcher to go is withheld, as the program will stop by itself.
+    """
+
+    def __init__(self, command: Sequence[str], grace: float, can_drain: Callable[[], bool]) -> None:
+        self.ending_signal = 0
+        """The first signal that told the launcher to go, or 0."""
+        self.withheld = False
+        self._command, self._grace, self._can_drain = command, grace, can_drain
+        self._warning, self._warned_at = 0, -math.inf
         self._processes: list[_Process] = []
         self._held_signals: list[int] | None = None
-        for number in (*_ENDING, signal.SIGUSR1, signal.SIGUSR2):
+        for number in (*_ENDING, *_WARNINGS):
             # Under nohup, the program is to inherit the ignoring.
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._on_signal)
 
+    @property
+    def recent_warning(self) -> int:
+        """A warning that the program got within the last minutes, and so may have stopped for; or 0."""
+        return self._warning if time.monotonic() - self._warned_at < _WARNING_SECONDS else 0
+
+    def pass_on_signal(self) -> None:
+        """Sends the withheld signal after all."""
+        if self.withheld:
+            self.withheld = False
+            self._send(self.ending_signal if self.ending_signal in _ENDING else signal.SIGTERM)
+
     def run(self, envs: Sequence[Mapping[str, str]], should_stop: Callable[[], bool]) -> Exit | None:
         """Runs one process for each environment. None if they were stopped because `should_stop` said so."""
         held: list[int] = []
-        self._held_signals = held
+        self._held_signals, self._warning = held, 0
         try:
             for env in envs:
                 self._processes.append(_Process(self._command, env))
@@ -66,21 +83,21 @@ class Program:
             while not (failed := [each for each in self._processes if each.status()]):
                 if all(each.status() == 0 for each in self._processes):
                     return Exit(0)
-                if not self.told_to_end and should_stop():
+                if should_stop():
                     self._stop()
                     return None
                 time.sleep(_CHECK_SECONDS)
             self._stop()
             first = min(failed, key=lambda each: each.ended_at)
-            return Exit(first.status() or 0, self._processes.index(first), first.error_output())
+            return Exit(first.status() or 0, self._processes.index(first), first.errors.tail())
         finally:
             for each in self._processes:
-                each.drain()
+                each.errors.flush()
             self._processes, self._held_signals = [], None
 
     def _stop(self) -> None:
         for each in self._processes:
-            if each.status() is None and not self.told_to_end:
+            if each.status() is None and (self.withheld or not self.ending_signal):
                 each.send(signal.SIGTERM)
                 each.send(signal.SIGCONT)
         deadline = time.monotonic() + self._grace
@@ -92,7 +109,16 @@ class Program:
             each.wait()
 
     def _on_signal(self, number: int, _: FrameType | None) -> None:
-        self.told_to_end |= number in _ENDING
+        # A second Ctrl-C does not wait.
+        impatient = number == self.ending_signal == signal.SIGINT
+        drains = self.withheld or (self._processes and not self.ending_signal and self._can_drain())
+        if drains and number in _DRAINING and not impatient:
+            self.ending_signal, self.withheld = self.ending_signal or number, True
+            return
+        if number in _ENDING:
+            self.ending_signal, self.withheld = self.ending_signal or number, False
+        else:
+            self._warning, self._warned_at = number, time.monotonic()
         if self._held_signals is not None:
             self._held_signals.append(number)
         elif self._processes:
@@ -106,25 +132,24 @@ class Program:
 
 
 class _Process:
-    """Its error output passes through here, so that the end of it is at hand when it fails."""
-
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
-        self.ended_at = math.inf
-        self._tail = b""
-        source, sink = _error_channel()
+        self.errors = ErrorOutput()
+        self._seen_ended_at = math.inf
         try:
             self._popen = subprocess.Popen(
-                command, env=env, stderr=sink, start_new_session=True, preexec_fn=_dying_with_parent()
+                command, env=env, stderr=self.errors.sink, start_new_session=True, preexec_fn=_dying_with_parent()
             )
         finally:
-            os.close(sink)
-        self._copier = threading.Thread(target=self._copy, args=(source,), daemon=True)
-        self._copier.start()
+            os.close(self.errors.sink)
+
+    @property
+    def ended_at(self) -> float:
+        return min(self._seen_ended_at, self.errors.closed_at)
 
     def status(self) -> int | None:
         code = self._popen.poll()
         if code is not None:
-            self.ended_at = min(self.ended_at, time.monotonic())
+            self._seen_ended_at = min(self._seen_ended_at, time.monotonic())
         return code if code is None or code >= 0 else 128 - code
 
     def wait(self) -> None:
@@ -134,37 +159,9 @@ class _Process:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._popen.pid, number)
 
-    def drain(self) -> None:
-        """Not for long, as a child that it left running keeps the channel open."""
-        self._copier.join(_DRAIN_SECONDS)
-
-    def error_output(self) -> str:
-        self.drain()
-        return self._tail.decode(errors="replace")
-
-    def _copy(self, source: int) -> None:
-        # A terminal ends with an error where a pipe ends with nothing.
-        with contextlib.suppress(OSError), open(source, "rb", buffering=0) as channel:
-            while chunk := channel.read(_TAIL_BYTES):
-                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
-                with contextlib.suppress(OSError):
-                    while chunk:
-                        chunk = chunk[os.write(2, chunk) :]
-        self.ended_at = min(self.ended_at, time.monotonic())
-
-
-def _error_channel() -> tuple[int, int]:
-    """A terminal if ours is one, so that the program keeps its colours and progress bars."""
-    if not os.isatty(2):
-        return os.pipe()
-    source, sink = os.openpty()
-    tty.setraw(sink)
-    fcntl.ioctl(sink, termios.TIOCSWINSZ, fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8)))
-    return source, sink
-
 
 def _dying_with_parent() -> Callable[[], object] | None:
-    """After kill -9 of ballast-run the rank goes to another, so its program must not run on."""
+    """The guard sees to the rest of the program. This holds even if the guard is killed together with ballast-run."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl

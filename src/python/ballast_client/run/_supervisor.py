@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import enum
+import functools
 import json
 import logging
 import os
@@ -13,12 +14,16 @@ import time
 from ballast_client import binding
 from ballast_client.client import BallastError, Client, Refused
 from ballast_client.roster import Assignment, Dismissed, Member, _identity
-from ballast_client.roster._monitor import HUNG_STATUS, Monitor, innermost_frames, last_lines, recorded_error
+from ballast_client.roster._check import check_node
+from ballast_client.roster._drain import Drain
+from ballast_client.roster._monitor import HUNG_STATUS, Monitor
+from ballast_client.roster._output import innermost_frames, last_lines, recorded_error
 from ballast_client.run._environment import environments, error_file, is_collective
-from ballast_client.run._program import Exit, Program
+from ballast_client.run._program import Exit, Interrupted, Program
 
 log = logging.getLogger("ballast_client")
 
+_DRAINED_STATUS = 128 + signal.SIGTERM
 _PADDLE_VARIABLE = re.compile(r"PADDLE_.*|TRAINING_ROLE|POD_IP|STAGE_ID|STAGE_NUM|HETER_DEVICE_TYPE")
 
 
@@ -27,6 +32,7 @@ class _Stop(enum.Enum):
 
     DISMISSED = enum.auto()
     OUTDATED = enum.auto()
+    DRAINED = enum.auto()
     HUNG = enum.auto()
     WORKERS_DONE = enum.auto()
 
@@ -34,12 +40,12 @@ class _Stop(enum.Enum):
 class Supervisor:
     def __init__(self, client: Client, args: argparse.Namespace, cleanup: contextlib.ExitStack) -> None:
         self._client, self._args = client, args
-        self._program = Program(args.command, args.grace)
+        self._program = Program(args.command, args.grace, lambda: self._monitor.asks)
         self._port = cleanup.enter_context(_identity.reserve_port())
         self._all_cpus = os.sched_getaffinity(0) if args.bind and hasattr(os, "sched_getaffinity") else None
         self._member = self._describe_member()
-        self._monitor = cleanup.enter_context(contextlib.closing(Monitor(self._member)))
-        self._stops_on_hang = args.on_hang == "stop" if args.on_hang else args.restart
+        on_hang = args.on_hang or (None if args.restart else "report")
+        self._monitor = cleanup.enter_context(contextlib.closing(Monitor(self._member, on_hang, hook=not args.no_hook)))
         self._generation = 0
         self._reported = 0
         self._stop: _Stop | None = None
@@ -48,6 +54,13 @@ class Supervisor:
 
     def run(self) -> int:
         """Returns the exit status."""
+        try:
+            return self._run()
+        except Interrupted as interruption:
+            self._member.leave(stopped=True)
+            return 128 + interruption.number
+
+    def _run(self) -> int:
         if not self._join():
             return 0
         after = 0
@@ -55,19 +68,30 @@ class Supervisor:
             assignment = self._await_role(after)
             if assignment is None:
                 return 0
-            ending = self._run_program(assignment)
+            alone = assignment.size == 1 or not is_collective(assignment)
+            drain = Drain(self._member, self._monitor, assignment.generation, alone)
+            ending = self._run_program(assignment, drain)
             after = self._generation
-            if self._program.told_to_end:
-                status = 128 + signal.SIGTERM if ending is None else ending.status
+            if number := self._preempting_signal(ending):
+                # A scheduler would take 0 for work that is done.
+                status = (ending and ending.status) or 128 + number
                 self._member.leave(exit_status=status, stopped=True)
                 return status
+            if (self._monitor.stopping or self._stop is _Stop.DRAINED) and not self._member.dismissal:
+                if not (self._args.restart or self._member.closed):
+                    log.info("the program stopped for a drain, and needs --restart to go on")
+                    self._member.leave(exit_status=_DRAINED_STATUS, stopped=True)
+                    return _DRAINED_STATUS
+                self._member.program_ended.set()
+                drain.finish()
+                continue
             if self._member.dismissal:
                 if self._member.closed:
                     log.info("%s", self._member.dismissal)
                     return 0
                 if ending is None:
                     raise self._member.dismissal
-                return ending.status
+                return ending.status or (_DRAINED_STATUS if self._monitor.stopping else 0)
             if self._stop is _Stop.WORKERS_DONE or (ending and ending.status == 0):
                 self._member.leave(finished=True, exit_status=ending.status if ending else None)
                 return 0
@@ -80,6 +104,12 @@ class Supervisor:
             self._member.program_ended.set()
             # Its place in the latest generation stands, unless that one has ended.
             after -= 1 if self._restarts_alone(assignment) else 0
+
+    def _preempting_signal(self, ending: Exit | None) -> int:
+        """The signal that the program has stopped for, or 0."""
+        program, status = self._program, ending.status if ending else None
+        warning = program.recent_warning
+        return program.ending_signal or (warning if status in (0, 128 + warning) else 0)
 
     def _describe_member(self) -> Member:
         args = self._args
@@ -103,7 +133,12 @@ class Supervisor:
             "lease": args.lease,
             "lastCall": args.last_call,
             "hangTimeout": args.hang_timeout,
+            "drainTimeout": args.drain_timeout,
+            "maxRestartsWithoutProgress": args.max_restarts_without_progress,
         }
+        launcher = {"drains": True, "runId": args.run_id, "command": _identity.command_digest(args.command)}
+        if args.check and args.restart and args.restart_scope != "self":
+            launcher["checks"] = "AFTER_FAILURES"
         return Member(
             self._client,
             args.job,
@@ -117,17 +152,22 @@ class Supervisor:
             roster=roster,
             watch=True,
             processes=args.nproc_per_node if role == "WORKER" else None,
+            launcher=launcher,
+            check=functools.partial(check_node, args.check, args.check_timeout) if args.check else None,
         )
 
     def _join(self) -> bool:
-        """False if the run was closed for good. Pods often start before whatever declares their roster."""
+        """False if the run was closed for good, or has succeeded without this member.
+
+        Pods often start before whatever declares their roster.
+        """
         deadline, told = time.monotonic() + self._args.timeout, False
         while True:
             try:
                 self._member.join()
                 return True
             except Refused as refusal:
-                if refusal.problem.get("closed"):
+                if refusal.problem.get("closed") or refusal.problem.get("outcome") == "SUCCEEDED":
                     log.info("%s", refusal.problem["detail"])
                     return False
                 if refusal.status != 404 or time.monotonic() >= deadline:
@@ -151,10 +191,12 @@ class Supervisor:
         scope = self._args.restart_scope or ("all" if is_collective(assignment) else "self")
         return bool(self._args.restart and scope == "self")
 
-    def _run_program(self, assignment: Assignment) -> Exit | None:
+    def _run_program(self, assignment: Assignment, drain: Drain) -> Exit | None:
         self._generation, self._stop, self._workers_done_at = assignment.generation, None, None
-        self._monitor.begin()
+        self._monitor.begin(self._args.nproc_per_node)
         inherited = {**os.environ, **self._monitor.env, "BALLAST_URL": self._client.url}
+        # It tells the plug-ins of serving engines that BALLAST_JOB was not set for them.
+        inherited["BALLAST_LAUNCHED_JOB"] = self._args.job
         envs = environments(inherited, assignment, self._args.nproc_per_node, self._monitor.folder)
         if self._all_cpus:
             # The last generation's binding must not narrow this one's.
@@ -165,18 +207,33 @@ class Supervisor:
         self._port.close()
 
         def should_stop() -> bool:
-            self._stop = self._reason_to_stop(assignment)
+            if self._program.ending_signal:
+                self._follow_preemption(drain)
+                return False
+            self._stop = self._reason_to_stop(assignment, drain)
             return self._stop is not None
 
         ending = self._program.run(envs, should_stop)
-        self._monitor.read()
+        self._monitor.end()
         return ending
 
-    def _reason_to_stop(self, started: Assignment) -> _Stop | None:
+    def _follow_preemption(self, drain: Drain) -> None:
+        """The program may take as long as it likes over a signal: whoever sent that decides when time is up."""
+        self._monitor.poll()
+        drain.preempt()
+        if drain.poll() or self._member.outdated(self._generation):
+            self._program.pass_on_signal()
+
+    def _reason_to_stop(self, started: Assignment, drain: Drain) -> _Stop | None:
         if self._member.dismissal:
             return _Stop.DISMISSED
-        if self._monitor.poll() and self._stops_on_hang:
+        if self._monitor.poll():
             return _Stop.HUNG
+        if drain.poll():
+            if self._args.restart or self._member.closed:
+                return _Stop.DRAINED
+            with contextlib.suppress(BallastError):
+                drain.finish()
         if self._member.notice == "WORKERS_DONE":
             # A server may have a model to save, and end by itself.
             self._workers_done_at = self._workers_done_at or time.monotonic()
@@ -209,9 +266,12 @@ class Supervisor:
     def _report_failure(self, assignment: Assignment, status: int, ending: Exit | None) -> bool:
         """True if the program is to start again. No `ending` means that it hung."""
         lines = self._error_text(ending) if ending else innermost_frames(self._monitor.stacks)
-        if not self._args.restart:
+        fatal = status in self._args.fatal_exit_codes
+        if fatal or not self._args.restart:
             with contextlib.suppress(BallastError):
-                self._member.fail(self._generation, status, lines, hung=not ending, then="LEAVE")
+                self._member.fail(
+                    self._generation, status, lines, hung=not ending, then="FAIL_RUN" if fatal else "LEAVE"
+                )
             self._member.leave(exit_status=status)
             return False
         alone = self._restarts_alone(assignment) and assignment.role == "WORKER"
@@ -225,9 +285,11 @@ class Supervisor:
         )
         what = f"exited with {status}" if ending else "hung"
         if self._member.dismissal:
-            log.error("the program %s, and will not start again: it fails too often, or the run is ending", what)
+            log.error("the program %s, and will not start again: %s", what, self._member.dismissal)
             return False
         log.info("the program %s, and will start again", what)
+        if alone and self._args.check:
+            self._member.check_node()
         return True
 
     def _error_text(self, ending: Exit) -> str:

@@ -2,9 +2,10 @@
 
 import atexit
 import contextlib
-import inspect
+import functools
 import logging
 import os
+import re
 import sys
 import time
 from datetime import timedelta
@@ -16,7 +17,11 @@ from torch.distributed.elastic import rendezvous
 from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
 from ballast_client.collectives import CollectiveTimeout, GenerationEnded
 from ballast_client.roster import Assignment, Dismissed, Member, WaitTimeout, _identity
-from ballast_client.roster._monitor import HUNG_STATUS, Monitor, innermost_frames, recorded_error
+from ballast_client.roster._check import CHECK_SECONDS, check_node
+from ballast_client.roster._drain import Drain
+from ballast_client.roster._monitor import HUNG_STATUS, Monitor, exit_statuses
+from ballast_client.roster._output import innermost_frames
+from ballast_client.torchrun._agent import Agent
 
 log = logging.getLogger("ballast_client")
 
@@ -32,8 +37,14 @@ _OPTIONS = (
     "multiple_of",
     "on_hang",
     "max_hangs",
+    "drain_timeout",
+    "max_restarts_without_progress",
+    "fatal_exit_codes",
+    "check",
+    "check_timeout",
     "timeout",
 )
+_OWN_OPTION = re.compile(r"\b(name|rack|rank|addr)=")
 _STORE_TIMEOUT = timedelta(minutes=5)
 
 
@@ -47,12 +58,17 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
             log.warning("--rdzv-conf: ignoring %s; Ballast takes %s", ", ".join(ignored), ", ".join(_OPTIONS[:-1]))
         self._job = str(parameters.run_id)
         self._timeout = float(parameters.get("join_timeout", 600))
-        self._on_hang = parameters.get("on_hang", "stop")
-        if self._on_hang not in ("stop", "report"):
-            raise ValueError(f"--rdzv-conf: on_hang is '{self._on_hang}'; give stop or report")
+        on_hang = parameters.get("on_hang")
+        if on_hang not in ("stop", "report", None):
+            raise ValueError(f"--rdzv-conf: on_hang is '{on_hang}'; give stop or report")
+        fatal, check = parameters.get("fatal_exit_codes"), parameters.get("check")
+        self._fatal = exit_statuses(str(fatal)) if fatal else []
+        check_timeout = float(parameters.get("check_timeout", CHECK_SECONDS))
         self._max_hangs = parameters.get_as_int("max_hangs", 3)
         self._generation = 0
-        self._hung = self._was_spare = False
+        self._hung = self._was_spare = self._drained = False
+        self._drain: Drain | None = None
+        self._agent = Agent(self._on_workers_end)
         client = Client(parameters.endpoint or None, patience=self._timeout)
         address = parameters.local_addr or _identity.own_address(client.url)
         self._own_store = TCPStore(address, 0, is_master=True, wait_for_workers=False, timeout=_STORE_TIMEOUT)
@@ -70,15 +86,25 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
                 "lease": parameters.get("lease"),
                 "hangTimeout": parameters.get("hang_timeout"),
                 "multipleOf": parameters.get_as_int("multiple_of"),
+                "drainTimeout": parameters.get("drain_timeout"),
+                "maxRestartsWithoutProgress": parameters.get_as_int("max_restarts_without_progress"),
             },
             watch=True,
+            launcher={
+                "drains": True,
+                "checks": "AFTER_FAILURES" if check else None,
+                "runId": os.environ.get("BALLAST_RUN_ID") or None,
+                # The node's own name and address are among torchrun's options.
+                "command": _identity.command_digest([word for word in sys.argv[1:] if not _OWN_OPTION.search(word)]),
+            },
+            check=functools.partial(check_node, check, check_timeout) if check else None,
         )
-        self._monitor = Monitor(self._member)
+        self._monitor = Monitor(self._member, on_hang)
         # The workers inherit the agent's environment.
         os.environ.update(self._monitor.env)
         atexit.register(self._monitor.close)
         # An agent that a signal ends does not call shutdown.
-        atexit.register(self._member.leave)
+        atexit.register(self._member.leave, stopped=True)
 
     def get_backend(self) -> str:
         return "ballast"
@@ -87,6 +113,8 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         return self._job
 
     def next_rendezvous(self) -> Any:
+        self._agent.attach()
+        self._agent.obey_signal()
         try:
             return self._meet()
         except Dismissed as dismissal:
@@ -98,7 +126,8 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         except Unreachable as error:
             raise rendezvous.RendezvousConnectionError(str(error)) from None
         except BallastError as error:
-            if isinstance(error, Refused) and error.problem.get("closed"):
+            problem = error.problem if isinstance(error, Refused) else {}
+            if problem.get("closed") or problem.get("outcome") == "SUCCEEDED":
                 self._exit_quietly(error)
             raise rendezvous.RendezvousStateError(str(error)) from None
 
@@ -127,16 +156,22 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         log.warning("%s", line)
 
     def _report_restart(self) -> None:
-        self._monitor.read()
-        if self._hung:
+        self._monitor.end()
+        if self._drain and self._drained:
+            self._drain.finish()
+        elif self._hung:
             stacks = innermost_frames(self._monitor.stacks)
             self._member.fail(self._generation, HUNG_STATUS, stacks, hung=True, max_failures=self._max_hangs)
-        elif failures := _agents_failures():
-            self._member.fail(self._generation, *_first_failure(failures))
+        elif self._agent.failures:
+            status, lines = self._agent.first_failure()
+            self._member.fail(
+                self._generation, status, lines, then="FAIL_RUN" if status in self._fatal else "RESTART_ALL"
+            )
+            self._agent.failures = {}
         elif not self._member.outdated(self._generation):
             self._member.fail(self._generation, None)
         self._member.program_ended.set()
-        self._hung = False
+        self._hung = self._drained = False
 
     def _connect(self, assignment: Assignment) -> Any:
         """A dead node may still hold its lease. The gather waits that out, where torch's store would hang."""
@@ -146,7 +181,8 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
         host, _, port = assignment.worker_endpoints[0].rpartition(":")
         host = host.strip("[]")
         store = PrefixStore(f"generation-{assignment.generation}", TCPStore(host, int(port), timeout=_STORE_TIMEOUT))
-        self._monitor.begin()
+        self._monitor.begin(self._agent.processes)
+        self._drain = Drain(self._member, self._monitor, assignment.generation, alone=assignment.size == 1)
         self._was_spare = False
         return rendezvous.RendezvousInfo(
             store, assignment.index, assignment.size, rendezvous.RendezvousStoreInfo(host, master_port)
@@ -154,8 +190,19 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
 
     def num_nodes_waiting(self) -> int:
         """Above 0 the agent restarts its workers, which a lost node or a hang calls for as much as a new node."""
-        self._hung = self._monitor.poll() and self._on_hang == "stop"
-        return int(self._hung or (self._member.outdated(self._generation) and self._monitor.has_lingered()))
+        self._hung = self._monitor.poll()
+        outdated = self._member.outdated(self._generation)
+        if self._drain:
+            if self._agent.signal:
+                self._drain.preempt()
+            self._drained = self._drain.poll() or self._agent.drained
+        if self._agent.signal and (self._drained or self._hung or outdated):
+            self._agent.obey_signal()
+        return int(self._hung or self._drained or (outdated and self._monitor.has_lingered()))
+
+    def _on_workers_end(self) -> bool:
+        self._monitor.end()
+        return self._monitor.stopping
 
     def is_closed(self) -> bool:
         return self._member.dismissal is not None
@@ -168,24 +215,11 @@ class BallastRendezvous(rendezvous.RendezvousHandler):  # type: ignore[misc]
     def shutdown(self) -> bool:
         """Torchrun calls this from a `finally`, so an exception in flight is all that tells failure from success."""
         error = sys.exc_info()[1]
-        self._monitor.read()
+        self._monitor.end()
         if isinstance(error, Exception) and self._generation and not self._member.dismissal:
-            failures = getattr(error, "failures", None)
-            status, lines = _first_failure(failures) if failures else (1, repr(error))
+            status, lines = self._agent.first_failure() if self._agent.failures else (1, repr(error))
+            fatal = self._agent.failures and status in self._fatal
             with contextlib.suppress(BallastError):
-                self._member.fail(self._generation, status, lines, then="LEAVE")
+                self._member.fail(self._generation, status, lines, then="FAIL_RUN" if fatal else "LEAVE")
         self._member.leave(finished=error is None, exit_status=0 if error is None else None)
         return True
-
-
-def _agents_failures() -> dict[int, Any]:
-    """The agent tells a rendezvous nothing of why it restarts its workers, so look at the result that it holds."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name != "_invoke_run":
-        frame = frame.f_back
-    return getattr(frame.f_locals.get("run_result"), "failures", {}) if frame else {}
-
-
-def _first_failure(failures: dict[int, Any]) -> tuple[int, str]:
-    first = min(failures.values(), key=lambda failure: failure.timestamp)
-    return first.exitcode if first.exitcode >= 0 else 128 - first.exitcode, recorded_error(first.error_file_data)

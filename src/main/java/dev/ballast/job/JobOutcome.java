@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
 /** How a job's work has ended, from the best to the worst. */
 public enum JobOutcome {
     SUCCEEDED,
+    /** It went on without Ballast, which will not hear how it ends. */
+    HANDED_OFF,
     CANCELLED,
     FAILED;
 

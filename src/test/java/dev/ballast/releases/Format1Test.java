@@ -26,14 +26,16 @@ class Format1Test extends ReleasedFormatTest {
     @Test
     @Order(1)
     void everyRouteAnswersAsTheReleaseDid() throws Exception {
-        // The release gave a balance for a window that some ranks and layers were missing from.
-        assertRoutesAnswerAsIn(
-                1,
-                replies -> replies.valueStream()
-                        .filter(reply -> reply.has("balance")
-                                && !reply.at("/window/missingRanks").isEmpty()
-                                && reply.at("/window/tokens").asLong() > 0)
-                        .forEach(status -> ((ObjectNode) status).remove("balance")));
+        assertRoutesAnswerAsIn(1, replies -> {
+            // The release gave a balance for a window that some ranks and layers were missing from.
+            replies.valueStream()
+                    .filter(reply -> reply.has("balance")
+                            && !reply.at("/window/missingRanks").isEmpty()
+                            && reply.at("/window/tokens").asLong() > 0)
+                    .forEach(status -> ((ObjectNode) status).remove("balance"));
+            // It showed a job that was left to Paddle's launchers as running for ever.
+            ((ObjectNode) replies.get("/jobs/launched/roster")).put("state", "HANDED_OFF");
+        });
     }
 
     @Order(1)

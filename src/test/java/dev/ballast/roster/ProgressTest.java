@@ -113,8 +113,8 @@ class ProgressTest extends RosterServerTest {
             time.pass(Duration.ofMinutes(1));
         }
         assertThat(status().at("/goodput/lostSeconds/STRAGGLER").asDouble())
-                .as("half of the one or two minutes after it was named")
-                .isBetween(27.0, 70.0);
+                .as("30 s in each of three windows, the first of which passed before it was named")
+                .isCloseTo(90, within(0.1));
     }
 
     @Test
@@ -122,7 +122,7 @@ class ProgressTest extends RosterServerTest {
         time.pass(Duration.ofMinutes(2));
         reportAll(0);
         time.pass(Duration.ofMinutes(20));
-        reportAll(200);
+        report("'step': 200, 'waiting': true", "'step': 200", "'step': 200, 'waiting': true");
         hungAfter(6);
         api.post(roster + "/members/b/failures", json("{'generation': 1, 'hung': true}"))
                 .ok();
@@ -144,6 +144,93 @@ class ProgressTest extends RosterServerTest {
         assertThat(generations.findValuesAsString("reason"))
                 .containsExactly("the run was cancelled", "the program of b hung");
         assertThat(generations.at("/0/goodput/trainingSeconds").asDouble() / 60).isCloseTo(10, within(0.5));
+    }
+
+    private double minutes(String path) {
+        return status().at("/goodput/" + path).asDouble() / 60;
+    }
+
+    @Test
+    void timeThatNobodyReportedIsUnmeasured() {
+        register("a", "{'endpoint': 'a:2', 'confirms': true}").ok();
+        assertThat(hungAfter(29)).isEmpty();
+        assertThat(concerns()).isEmpty();
+        assertThat(hungAfter(2)).isEmpty();
+        assertThat(concerns()).startsWith("no steps are reported");
+        assertThat(minutes("unmeasuredSeconds")).isCloseTo(31, within(1.0));
+        assertThat(minutes("trainingSeconds")).isZero();
+        assertThat(status().at("/goodput/share").isNull()).isTrue();
+        assertThat(api.get("//console/jobs/" + job + "/roster").text()).contains("unknown");
+    }
+
+    @Test
+    void programsThatReportedBeforeAreHungIfTheyNeverGetToTheirFirstStep() {
+        reportAll(1);
+        api.post(roster + "/regroup", json("{'generation': 1}")).ok();
+        assertThat(hungAfter(29)).isEmpty();
+        assertThat(hungAfter(2)).containsExactly("a", "b", "c");
+    }
+
+    @Test
+    void membersThatNeverReportAreLeftAloneWhileAnotherSteps() {
+        for (int step = 0; step < 12; step++) {
+            report("'step': " + step);
+            assertThat(hungAfter(4)).isEmpty();
+        }
+        assertThat(hungAfter(2)).containsExactly("a");
+        tell("a", "failures", "{'generation': 1, 'hung': true}");
+        assertThat(incidents()).as("it may have waited for one of them").containsExactly("HANG null null");
+    }
+
+    @Test
+    void aStallInInferredStepsIsToldApartAndKeepsItsStacks() {
+        for (int step = 1; step <= 2; step++) {
+            String seen = "'source': 'OPTIMIZER', 'step': " + step;
+            report(seen, seen + ", 'waiting': true", seen + ", 'waiting': true");
+        }
+        hungAfter(6);
+        assertThat(tell("a", "stacks", "{'stacks': 'in evaluate'}")
+                        .get("notice")
+                        .asString())
+                .isEqualTo("STALLED");
+        assertThat(api.get(roster + "/incidents").ok().at("/items/0/lastLines").asString())
+                .isEqualTo("in evaluate");
+    }
+
+    @Test
+    void aHangIsChargedWhetherItClearsOrTheRunIsStopped() {
+        reportAll(0);
+        time.pass(Duration.ofMinutes(4));
+        report("'step': 4, 'waiting': true", "'step': 4", "'step': 4, 'waiting': true");
+        hungAfter(22);
+        reportAll(6);
+        assertThat(minutes("lostSeconds/HANG")).isCloseTo(20, within(0.5));
+        hungAfter(10);
+        api.post(roster + "/close", json("{'generation': 1}")).ok();
+
+        assertThat(minutes("lostSeconds/HANG")).isCloseTo(30, within(0.5));
+        assertThat(minutes("trainingSeconds")).isCloseTo(6, within(0.5));
+        assertThat(incidents()).containsExactly("REGROUP null null", "HANG null null", "HANG b 1");
+        assertThat(api.get(roster + "/members").ok().findValuesAsString("rank")).containsExactly("0", "1", "2");
+    }
+
+    @Test
+    void aWorkerThatRestartsAloneCostsTheTimeUntilItIsBackAtItsStep() {
+        declare("{'maxWorkers': 3, 'lease': '0s', 'hangTimeout': '0s'}");
+        reportAll(0);
+        time.pass(Duration.ofMinutes(20));
+        reportAll(40);
+        tell("b", "failures", "{'generation': 1, 'exitStatus': 1, 'next': 'RESTART_SELF'}");
+        time.pass(Duration.ofMinutes(5));
+        report("'step': 50", "", "'step': 50");
+        time.pass(Duration.ofMinutes(20));
+        report("", "'step': 0");
+        time.pass(Duration.ofMinutes(25));
+        report("", "'step': 50");
+
+        assertThat(status().at("/goodput/share").asDouble()).isCloseTo(25.0 / 70, within(0.02));
+        assertThat(minutes("lostSeconds/CRASH")).isCloseTo(45, within(1.0));
+        assertThat(incidents()).containsExactly("CRASH b 1");
     }
 
     @ParameterizedTest

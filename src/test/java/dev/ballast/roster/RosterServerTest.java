@@ -51,4 +51,19 @@ public abstract class RosterServerTest extends ServerTest {
     protected String concerns() {
         return String.join("\n", strings(status().get("concerns")));
     }
+
+    protected JsonNode tell(String name, String route, String body) {
+        return api.post(roster + "/members/" + name + "/" + route, json(body)).ok();
+    }
+
+    /** Newest first, such as "CRASH b 1": the cause, the member and its rank. */
+    protected List<String> incidents() {
+        return api.get(roster + "/incidents")
+                .ok()
+                .get("items")
+                .valueStream()
+                .map(each -> each.get("cause").asString() + " "
+                        + each.get("member").asString("null") + " " + each.get("rank"))
+                .toList();
+    }
 }

@@ -9,6 +9,7 @@ import dev.ballast.roster.rules.members.AddressWarnings;
 import dev.ballast.roster.rules.members.Applicant;
 import dev.ballast.roster.rules.members.Claim;
 import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Launcher;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Registration;
@@ -145,7 +146,8 @@ public class Launchers {
                 call.rank(),
                 "",
                 "cpu",
-                List.of(Claim.of("--run_mode", call.mode().name())));
+                List.of(Claim.of("--run_mode", call.mode().name())),
+                Launcher.NONE);
         Applicant applicant = new Applicant(
                 member == null ? freeName(data, call.endpoint()) : member.name(),
                 registration,

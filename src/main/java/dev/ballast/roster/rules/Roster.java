@@ -1,27 +1,32 @@
 package dev.ballast.roster.rules;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import dev.ballast.roster.rules.generations.Drain;
+import dev.ballast.roster.rules.generations.Drains;
 import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.generations.Generations;
 import dev.ballast.roster.rules.generations.Quota;
 import dev.ballast.roster.rules.members.Admission;
 import dev.ballast.roster.rules.members.Applicant;
+import dev.ballast.roster.rules.members.Departure;
 import dev.ballast.roster.rules.members.Health;
+import dev.ballast.roster.rules.members.LateMembers;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Members;
 import dev.ballast.roster.rules.members.Protocol;
 import dev.ballast.roster.rules.members.Role;
 import dev.ballast.roster.rules.progress.Alarms;
-import dev.ballast.roster.rules.progress.Training;
+import dev.ballast.roster.rules.progress.Progress;
 import dev.ballast.roster.rules.supervision.Cause;
 import dev.ballast.roster.rules.supervision.Failure;
 import dev.ballast.roster.rules.supervision.FailureReport;
+import dev.ballast.roster.rules.supervision.Failures;
 import dev.ballast.roster.rules.supervision.GenerationSummary;
+import dev.ballast.roster.rules.supervision.Incident;
 import dev.ballast.roster.rules.supervision.Outcome;
 import dev.ballast.roster.rules.supervision.Recovery;
 import dev.ballast.roster.rules.supervision.RunLedger;
@@ -45,18 +50,22 @@ public final class Roster {
     private final Members members;
     private final RunLedger ledger;
     private final Recovery recovery;
+    private final Drains drains;
     private final Generations generations;
+    private final Failures failures;
     private RosterSettings settings;
     private Steering steering;
     private long arrivals;
 
-    /** {@code trainings} tells what a generation's members have reported, and is asked only when one ends. */
-    public Roster(RosterData data, LongFunction<@Nullable Training> trainings, Instant now) {
+    /** {@code reports} tells what a generation's members have reported, and is asked only when something goes wrong or ends. */
+    public Roster(RosterData data, LongFunction<Progress> reports, Instant now) {
         this.now = now;
         members = new Members(data.members());
-        ledger = new RunLedger(data.run(), trainings, decisions, now);
+        ledger = new RunLedger(data.run(), reports, decisions, now);
         recovery = new Recovery(members, ledger, decisions, now);
-        generations = new Generations(data, members, ledger, decisions, now);
+        drains = new Drains(data.phase().drain(), members, decisions);
+        generations = new Generations(data, members, ledger, drains, decisions, now);
+        failures = new Failures(this::data, members, ledger, generations, drains, decisions, now);
         settings = data.settings();
         steering = data.phase().steering();
         arrivals = data.phase().arrivals();
@@ -74,6 +83,11 @@ public final class Roster {
     /** The generations whose ending became final. */
     public List<Map.Entry<Generation, GenerationSummary>> history() {
         return ledger.history();
+    }
+
+    /** The incidents that have stopped costing time. */
+    public List<Incident> closedIncidents() {
+        return ledger.closedIncidents();
     }
 
     public Instant now() {
@@ -99,6 +113,7 @@ public final class Roster {
     /** Joins, returns, or repeats an earlier request. {@code proposed} is the roster that the member believes in. */
     public void join(Applicant applicant, RosterSettings proposed, int memberLimit) {
         Admission.checkOpen(steering);
+        LateMembers.turnAway(applicant, data(), now);
         Member before = members.find(applicant.name());
         if (before != null && Admission.repeats(applicant, before)) {
             recovery.confirm(before);
@@ -118,7 +133,7 @@ public final class Roster {
             if (before.role() != Role.WORKER && (before.present() || !before.runsAs(applicant.incarnation()))) {
                 ledger.restartAllAfter(generations.latest());
             }
-            ledger.excuseBy(applicant.name(), generations.latest());
+            ledger.excuseBy(applicant.name(), Cause.REGROUP, applicant.name() + " left", generations.latest());
             generations.endFor(before, Cause.REGROUP, applicant.name() + " restarted");
         }
         if (others.isEmpty()) {
@@ -142,12 +157,17 @@ public final class Roster {
             ledger.restartAllAfter(generations.latest());
         }
         if (!(fits && (sameEnvironment || !quota.protocol().staysInTouch()))) {
-            generations.end(Cause.REGROUP, "the roster was declared anew");
+            regroupGently("the roster was declared anew");
         }
     }
 
-    /** Goes without having failed. A member that is {@code finished} has done its work, and disturbs nobody. */
-    public void leave(String name, @Nullable String incarnation, boolean finished, @Nullable Integer exitStatus) {
+    private void regroupGently(String reason) {
+        if (!drains.begin(Drain.toRegroup(reason), data())) {
+            generations.end(Cause.REGROUP, reason);
+        }
+    }
+
+    public void leave(String name, @Nullable String incarnation, Departure how, @Nullable Integer exitStatus) {
         Member member = members.find(name);
         if (member == null) {
             return;
@@ -159,78 +179,73 @@ public final class Roster {
         Member exited = exitStatus == null
                 ? member
                 : member.with(member.health().exited(new Health.Exit(exitStatus, now, null, null)));
-        members.put(exited.gone(finished ? MemberState.FINISHED : MemberState.LEFT, now));
-        if (finished) {
+        Member gone = exited.gone(how == Departure.FINISHED ? MemberState.FINISHED : MemberState.LEFT, now);
+        drains.stopped(gone);
+        if (how == Departure.FINISHED) {
             generations.finishFor(member);
             return;
         }
         decisions.add(new Decision("MEMBERS_LEFT", name + " left"));
+        Cause cause = how == Departure.PREEMPTED ? Cause.PREEMPTED : Cause.REGROUP;
+        String reason = how == Departure.PREEMPTED ? Drain.forPreempted(name).reason() : name + " left";
         if (generations.latest().includes(member)) {
-            ledger.excuseBy(name, generations.latest());
+            ledger.excuseBy(name, cause, reason, generations.latest());
         }
-        generations.endFor(member, Cause.REGROUP, name + " left");
+        // In a drain, the others may still be saving.
+        if (drains.current() == null) {
+            generations.endFor(member, cause, reason);
+        }
+    }
+
+    /** Its launcher was told to go. The member leaves by itself, once its program has stopped. */
+    public void preempt(String name, @Nullable String incarnation) {
+        Member member = caller(name, incarnation);
+        if (member.present()) {
+            members.put(member.with(member.health().toldToGo()));
+        }
+        if (member.state() == MemberState.ASSIGNED) {
+            drains.begin(Drain.forPreempted(name), data());
+        }
+    }
+
+    /** Answers the drain of that generation, with the step at which the member can stop or with word that it has. */
+    public void answerDrain(
+            String name, @Nullable String incarnation, long generation, @Nullable Long step, boolean stopped) {
+        Member member = caller(name, incarnation);
+        if (generation != generations.latest().number()) {
+            return;
+        }
+        if (stopped) {
+            drains.stopped(member);
+        } else {
+            drains.offer(member, step);
+        }
+    }
+
+    public void endDrain() {
+        drains.cutShort();
     }
 
     public void fail(String name, @Nullable String incarnation, FailureReport report) {
-        Member member = data().member(name);
-        member.requireIncarnation(incarnation);
-        Generation generation = generations.latest();
-        long number = requireNonNullElse(report.generation(), generation.number());
-        generations.requireReached(number);
-        if (member.hasEnded() || member.hasReported(report)) {
-            return;
-        }
-        Health.Exit exit = new Health.Exit(report.exitStatus(), now, report.sequence(), report.maxFailures());
-        Member failed = member.with(member.health().exited(exit));
-        members.put(failed);
-        ledger.raise(ledger.run().alarms().without(name));
-        // Once some have finished, no generation could form in which all restart.
-        boolean leaves = report.next() == FailureReport.Next.LEAVE
-                || (report.next() == FailureReport.Next.RESTART_ALL && generations.state() == RosterState.FINISHING);
-        boolean restartsAll = !leaves && report.next() == FailureReport.Next.RESTART_ALL;
-        Failure failure = Failure.of(member, number, report, now);
-        if (number == generation.number() && generation.includes(member)) {
-            // After a generation has ended for a known reason, its programs' failures are no news.
-            if (ledger.run().unbooked()) {
-                recovery.lookInto(failure, settings);
-            }
-            if (restartsAll) {
-                ledger.restartAllAfter(generation);
-                generations.endFor(member, failure.cause(), failure.describe());
-            }
-        } else if (leaves && member.state() == MemberState.ASSIGNED) {
-            // Its program ran on from an earlier generation, whose first failure explains this one best.
-            Failure first = ledger.run().failure();
-            recovery.lookInto(first != null && failure.followsPeer() ? first : failure, settings);
-        }
-        if (leaves) {
-            dismiss(failed, failure);
-        }
-    }
-
-    private void dismiss(Member member, Failure failure) {
-        members.put(member.gone(MemberState.LEFT, now));
-        decisions.add(new Decision("MEMBERS_LEFT", member.name() + " left: " + failure.describe()));
-        generations.endFor(member, failure.cause(), failure.describe());
+        failures.fail(caller(name, incarnation), report);
     }
 
     public void silence(List<String> names) {
-        List<Member> silent = names.stream()
-                .map(members::find)
-                .filter(member -> member != null && member.present())
-                .toList();
-        if (silent.isEmpty()) {
-            return;
-        }
-        silent.forEach(member -> members.put(member.gone(MemberState.SILENT, now)));
-        String what = Words.list(silent.stream().map(Member::name).toList()) + " went silent";
-        decisions.add(new Decision("MEMBERS_SILENT", what));
-        for (Member member : silent) {
-            if (generations.latest().includes(member) && ledger.run().unbooked()) {
-                recovery.lookInto(Failure.lost(member, generations.latest().number(), now), settings);
-            }
-            generations.endFor(member, Cause.LOST_MEMBER, what);
-        }
+        failures.silence(names);
+    }
+
+    public void checked(String name, @Nullable String incarnation, boolean passed, String output) {
+        failures.checked(caller(name, incarnation), passed, output);
+    }
+
+    public void showStacks(String name, @Nullable String incarnation, String stacks) {
+        ledger.showStacks(caller(name, incarnation).name(), stacks);
+    }
+
+    private Member caller(String name, @Nullable String incarnation) {
+        Member member = data().member(name);
+        member.requireIncarnation(incarnation);
+        return member;
     }
 
     public void confirm(String name) {
@@ -254,7 +269,7 @@ public final class Roster {
         }
     }
 
-    /** Ends the run for all members. */
+    /** Ends the run for all members, after a drain if they take part in one. */
     public void close(long number, boolean stayClosed) {
         Generation generation = generations.latest();
         if (number != generation.number()) {
@@ -266,6 +281,12 @@ public final class Roster {
             decisions.add(new Decision("ROSTER_CLOSED", "The roster takes no members until it is reopened"));
         }
         steering = steering.forNextRun(stayClosed || steering.closed());
+        if (!drains.begin(Drain.toClose(), data())) {
+            cancel();
+        }
+    }
+
+    private void cancel() {
         members.move(Member::present, member -> member.gone(MemberState.FINISHED, now));
         if (generations.state() != RosterState.FINISHED) {
             finish(Outcome.CANCELLED, "The roster was closed");
@@ -292,13 +313,12 @@ public final class Roster {
                         : new Decision("HOST_UNCORDONED", host + " is no longer cordoned"));
         if (generations.state() == RosterState.RUNNING
                 && members.any(member -> member.state() == MemberState.ASSIGNED && next.cordons(member))) {
-            generations.end(Cause.REGROUP, host + " was cordoned");
+            regroupGently(host + " was cordoned");
         }
     }
 
     public void raise(Alarms alarms) {
-        decisions.addAll(alarms.newsSince(ledger.run().alarms()));
-        ledger.raise(alarms);
+        ledger.raise(alarms, data());
     }
 
     public void update(Member member, Protocol protocol) {
@@ -313,6 +333,10 @@ public final class Roster {
         if (!arrived.isEmpty()) {
             decisions.add(new Decision("MEMBERS_CAME", Words.list(arrived) + " came"));
         }
+        Drain drained = drains.settle(generations.state().hasGeneration());
+        if (drained != null) {
+            conclude(drained);
+        }
         Failure suspect = ledger.run().suspect();
         if (suspect == null) {
             members.move(
@@ -320,25 +344,33 @@ public final class Roster {
         } else if (recovery.awaitsConfirmation()) {
             return;
         } else if (!isOver()) {
-            conclude(suspect);
+            failures.conclude(suspect);
         }
-        if (isOver()) {
+        if (ledger.isGivenUp(settings.maxRestartsWithoutProgress())) {
+            members.move(Member::present, member -> member.gone(MemberState.LEFT, now));
+            finish(Outcome.FAILED, null);
+        } else if (isOver()) {
             Outcome outcome = data().outcomeAtEnd();
             members.move(
                     member -> member.state() == MemberState.SPARE, member -> member.gone(MemberState.FINISHED, now));
             finish(outcome, null);
-            steering = outcome == Outcome.SUCCEEDED ? steering.forNextRun(false) : steering;
+            steering = outcome == Outcome.SUCCEEDED ? steering.forNextRun(steering.closed()) : steering;
+            RosterData ended = data();
+            members.move(
+                    member -> member.present() && LateMembers.isLate(member.name(), member.launcher(), ended, now),
+                    member -> member.gone(MemberState.FINISHED, now));
         }
         generations.formIfDue(this::data);
     }
 
-    private void conclude(Failure suspect) {
-        boolean givesUp = recovery.blame(generations.latest());
-        Member member = members.find(suspect.member());
-        if (member != null && givesUp) {
-            dismiss(member, suspect);
-        } else if (member != null && recovery.hasBetterSpare(member, steering)) {
-            generations.endFor(member, suspect.cause(), suspect.describe());
+    private void conclude(Drain drain) {
+        members.move(
+                member -> member.present() && member.health().preempted(),
+                member -> member.gone(MemberState.LEFT, now));
+        if (drain.closes()) {
+            cancel();
+        } else if (generations.state() != RosterState.FINISHING || !isOver()) {
+            generations.end(drain.cause(), drain.reason(), drain.member());
         }
     }
 
@@ -356,10 +388,9 @@ public final class Roster {
             recovery.blame(generations.latest());
         }
         ledger.finish(outcome);
-        Failure failure = ledger.run().failure();
         String told = switch (outcome) {
             case SUCCEEDED -> "Generation " + generations.latest().number() + " finished";
-            case FAILED -> "The run failed: " + requireNonNull(failure).describe();
+            case FAILED -> "The run failed: " + ledger.run().whyFailed();
             case CANCELLED -> "The run was cancelled, as its workers left before they had finished";
         };
         decisions.add(new Decision("ROSTER_FINISHED", requireNonNullElse(message, told)));

@@ -26,7 +26,7 @@ public record RosterData(RosterSettings settings, Phase phase, Generation genera
     public static RosterData empty(RosterSettings settings, Instant now) {
         return new RosterData(
                 settings,
-                new Phase(RosterState.FORMING, now, false, 0, List.of(), Run.NONE, Steering.NONE),
+                new Phase(RosterState.FORMING, now, false, 0, List.of(), Run.NONE, Steering.NONE, null),
                 Generation.NONE,
                 Map.of());
     }
@@ -57,13 +57,21 @@ public record RosterData(RosterSettings settings, Phase phase, Generation genera
         return member;
     }
 
+    public boolean handedOff() {
+        return state() == RosterState.RUNNING && !quota().protocol().staysInTouch();
+    }
+
+    public boolean isAssigned(String name) {
+        Member member = members.get(name);
+        return member != null && member.state() == MemberState.ASSIGNED;
+    }
+
     /** Whether the member has a place, and its program has not been replaced since that time in milliseconds. */
     public boolean runsSince(String name, long time) {
-        Member member = members.get(name);
-        if (member == null || member.state() != MemberState.ASSIGNED) {
+        if (!isAssigned(name)) {
             return false;
         }
-        Health.Exit exit = member.health().exit();
+        Health.Exit exit = member(name).health().exit();
         return exit == null || exit.at().toEpochMilli() < time;
     }
 

@@ -31,11 +31,15 @@ public record RosterSettings(
         boolean sortIp,
         Duration hangTimeout,
         Duration startTimeout,
-        Duration confirmTimeout) {
+        Duration confirmTimeout,
+        Duration drainTimeout,
+        Integer maxRestartsWithoutProgress) {
 
     private static final Duration HANG_TIMEOUT = Duration.ofMinutes(5);
     private static final Duration START_TIMEOUT = Duration.ofMinutes(30);
     private static final Duration CONFIRM_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration DRAIN_TIMEOUT = Duration.ofMinutes(5);
+    private static final int RESTARTS_WITHOUT_PROGRESS = 3;
 
     /** The first release stored nothing after {@code expected}. */
     public RosterSettings {
@@ -43,6 +47,8 @@ public record RosterSettings(
         hangTimeout = requireNonNullElse(hangTimeout, HANG_TIMEOUT);
         startTimeout = requireNonNullElse(startTimeout, START_TIMEOUT);
         confirmTimeout = requireNonNullElse(confirmTimeout, CONFIRM_TIMEOUT);
+        drainTimeout = requireNonNullElse(drainTimeout, DRAIN_TIMEOUT);
+        maxRestartsWithoutProgress = requireNonNullElse(maxRestartsWithoutProgress, RESTARTS_WITHOUT_PROGRESS);
     }
 
     public static RosterSettings undeclared(Duration lastCall, Duration lease) {
@@ -62,7 +68,9 @@ public record RosterSettings(
                 false,
                 HANG_TIMEOUT,
                 START_TIMEOUT,
-                CONFIRM_TIMEOUT);
+                CONFIRM_TIMEOUT,
+                DRAIN_TIMEOUT,
+                RESTARTS_WITHOUT_PROGRESS);
     }
 
     public boolean declared() {
@@ -117,6 +125,8 @@ public record RosterSettings(
                 byAddress,
                 hangTimeout,
                 startTimeout,
-                confirmTimeout);
+                confirmTimeout,
+                drainTimeout,
+                maxRestartsWithoutProgress);
     }
 }

@@ -10,6 +10,8 @@ public enum RosterState {
     /** No generation runs, and members are awaited. */
     FORMING,
     RUNNING,
+    /** How RUNNING is shown once Paddle's launchers have their peers, as they never call again. It is never stored. */
+    HANDED_OFF,
     /** A member has finished its work, so the generation takes no newcomers and regroups for no loss. */
     FINISHING,
     /** The run is over. The next member to come starts another. */

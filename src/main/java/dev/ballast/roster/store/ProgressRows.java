@@ -3,6 +3,7 @@ package dev.ballast.roster.store;
 import dev.ballast.platform.store.Documents;
 import dev.ballast.roster.rules.progress.Progress;
 import dev.ballast.roster.rules.progress.Training;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -26,12 +27,13 @@ public class ProgressRows {
     }
 
     /** Under the scope's lock. */
-    void save(String job, Progress progress) {
-        Training training = progress.training();
-        if (training == null) {
-            return;
-        }
-        Object[] row = {training.generation(), Documents.write(training), Documents.write(progress), job};
+    void save(String job, long generation, Progress progress) {
+        Object[] row = {
+            generation,
+            progress.training() == null ? "null" : Documents.write(progress.training()),
+            Documents.write(progress),
+            job
+        };
         if (jdbc.update("update roster_progress set generation = ?, training = ?, document = ? where job = ?", row)
                 == 0) {
             jdbc.update("insert into roster_progress (generation, training, document, job) values (?, ?, ?, ?)", row);
@@ -46,6 +48,7 @@ public class ProgressRows {
                         job,
                         generation)
                 .stream()
+                .filter(Objects::nonNull)
                 .findAny();
     }
 }

@@ -11,12 +11,13 @@ import dev.ballast.platform.timers.Timers;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.progress.Alarms;
+import dev.ballast.roster.rules.progress.Hang;
+import dev.ballast.roster.rules.progress.Hangs;
 import dev.ballast.roster.rules.progress.Progress;
 import dev.ballast.roster.rules.progress.ProgressReport;
 import jakarta.annotation.PreDestroy;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -34,7 +35,7 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 @Configuration(proxyBeanMethods = false)
 public class ProgressWriter {
     private static final Logger LOG = LoggerFactory.getLogger(ProgressWriter.class);
-    private static final String HANG = "roster-hang";
+
     private static final int THREADS = 4;
 
     /** A batch gathers for this long, and a millisecond more for each member, as it rewrites the progress of all. */
@@ -87,10 +88,10 @@ public class ProgressWriter {
 
     @Bean
     TimerHandler rosterHangs() {
-        return new TimerHandler(HANG, (scope, holders) -> review(scope, true));
+        return new TimerHandler(RosterTimers.HANG, (scope, holders) -> review(scope, true));
     }
 
-    /** Only the timer names a hang, as only it is sure to run on a clock that has left an outage out. */
+    /** {@code due} says that the timer has called. */
     private void review(Scope scope, boolean due) {
         Map<String, ProgressReport> reports = take(scope.job());
         RosterData data = store.get(scope.job()).data();
@@ -101,21 +102,20 @@ public class ProgressWriter {
         Progress before = rows.progress(scope.job(), data.generation().number());
         Progress progress = before.with(reports, data, uptime);
         if (!progress.equals(before)) {
-            rows.save(scope.job(), progress);
+            rows.save(scope.job(), data.generation().number(), progress);
         }
         Alarms known = data.run().alarms();
-        List<String> found = progress.hung(data.settings(), uptime);
-        List<String> hung =
-                due ? found : found.stream().filter(known.hung()::contains).toList();
-        Timer timer = new Timer(scope, HANG);
+        Hangs hangs = new Hangs(progress, data);
+        Hang found = hangs.at(uptime);
+        Hang hung = due ? found : found.limitedTo(known.hung());
+        Timer timer = new Timer(scope, RosterTimers.HANG);
         if (hung.equals(found)) {
-            progress.nextDeadline(data.settings(), uptime)
-                    .ifPresent(deadline -> timers.start(timer, Duration.ofMillis(deadline - uptime)));
+            hangs.nextDeadline(uptime).ifPresent(deadline -> timers.start(timer, Duration.ofMillis(deadline - uptime)));
         } else {
             timers.start(timer, Duration.ZERO);
         }
-        Alarms alarms = new Alarms(hung, progress.stragglers(known.stragglers()));
-        if (!alarms.equals(known)) {
+        Alarms alarms = Alarms.of(hung, hangs.inferred(), progress.stragglers(known.stragglers()));
+        if (!alarms.equals(known) || data.run().incidents().stalled()) {
             writer.underLock(scope, roster -> roster.raise(alarms));
         }
     }

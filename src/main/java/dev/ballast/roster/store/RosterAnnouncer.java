@@ -22,8 +22,11 @@ class RosterAnnouncer {
     private final JobMeters meters;
     private final Wakeups wakeups;
     private final GenerationRows generations;
+    private final IncidentRows incidents;
 
-    RosterAnnouncer(Events events, JobMeters meters, Wakeups wakeups, GenerationRows generations) {
+    RosterAnnouncer(
+            Events events, JobMeters meters, Wakeups wakeups, GenerationRows generations, IncidentRows incidents) {
+        this.incidents = incidents;
         this.generations = generations;
         this.events = events;
         this.meters = meters;
@@ -32,6 +35,7 @@ class RosterAnnouncer {
 
     void announce(Scope scope, RosterChange change, Roster roster, boolean newNotices) {
         roster.history().forEach(ended -> generations.add(scope.job(), ended.getKey(), ended.getValue()));
+        roster.closedIncidents().forEach(incident -> incidents.add(scope.job(), incident));
         roster.decisions().forEach(decision -> events.record(scope, decision.type(), decision.message()));
         if (change.formed()) {
             meters.count("ballast.roster.generations", "Generations formed", scope.job(), 1);

@@ -8,6 +8,8 @@ import dev.ballast.roster.rules.RosterChange;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.members.Member;
+import dev.ballast.roster.rules.progress.Hangs;
+import dev.ballast.roster.rules.progress.Progress;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -17,12 +19,14 @@ import java.util.Map;
 import java.util.Optional;
 import org.springframework.stereotype.Component;
 
-/** Keeps the leases in step with a roster: one for each member that must call, a last call and a roll call. */
+/** Keeps the leases in step with a roster: one for each member that must call, a last call, a roll call and a drain. */
 @Component
 public class RosterTimers {
     static final String MEMBER = "roster-member";
     static final String LAST_CALL = "roster-last-call";
     static final String ROLL_CALL = "roster-roll-call";
+    static final String DRAIN = "roster-drain";
+    static final String HANG = "roster-hang";
 
     private final Timers timers;
 
@@ -53,6 +57,7 @@ public class RosterTimers {
             }
         });
         followRollCall(scope, change);
+        followDrain(scope, change);
         boolean calling = after.phase().lastCall();
         if (calling
                 && !(before.phase().lastCall()
@@ -61,6 +66,26 @@ public class RosterTimers {
         } else if (!calling && before.phase().lastCall()) {
             timers.cancel(new Timer(scope, LAST_CALL));
         }
+    }
+
+    private void followDrain(Scope scope, RosterChange change) {
+        boolean wasOpen = change.before().phase().drain() != null;
+        boolean isOpen = change.after().phase().drain() != null;
+        if (isOpen && !wasOpen) {
+            timers.start(new Timer(scope, DRAIN), change.after().settings().drainTimeout());
+        } else if (wasOpen && !isOpen) {
+            timers.cancel(new Timer(scope, DRAIN));
+        }
+    }
+
+    /** The progress of a generation that has just formed, whose programs may hang before they report anything. */
+    Progress beginProgress(Scope scope, RosterData data) {
+        long uptime = timers.uptime();
+        Progress progress = Progress.beginning(uptime);
+        new Hangs(progress, data)
+                .nextDeadline(uptime)
+                .ifPresent(deadline -> timers.start(new Timer(scope, HANG), Duration.ofMillis(deadline - uptime)));
+        return progress;
     }
 
     /** Each answer starts it again, so that thousands who answer at once are not cut off. */

@@ -86,6 +86,11 @@ public class RosterWriter {
         return new TimerHandler(RosterTimers.ROLL_CALL, (scope, holders) -> underLock(scope, Roster::endRollCall));
     }
 
+    @Bean
+    TimerHandler rosterDrains() {
+        return new TimerHandler(RosterTimers.DRAIN, (scope, holders) -> underLock(scope, Roster::endDrain));
+    }
+
     Snapshot underLock(Scope scope, Consumer<Roster> command) {
         Edit edit = new Edit(scope);
         edit.apply(command).finish();
@@ -105,7 +110,7 @@ public class RosterWriter {
             before = snapshot == null
                     ? RosterData.empty(RosterSettings.undeclared(properties.lastCall(), properties.lease()), now)
                     : snapshot.data();
-            roster = new Roster(before, generation -> progress.training(scope.job(), generation), now);
+            roster = new Roster(before, generation -> progress.progress(scope.job(), generation), now);
         }
 
         @Override
@@ -122,6 +127,12 @@ public class RosterWriter {
                 Snapshot old = snapshot;
                 snapshot = store.save(scope.job(), old, change);
                 timers.follow(scope, change);
+                if (change.formed()) {
+                    progress.save(
+                            scope.job(),
+                            change.after().generation().number(),
+                            timers.beginProgress(scope, change.after()));
+                }
                 announcer.announce(
                         scope,
                         change,

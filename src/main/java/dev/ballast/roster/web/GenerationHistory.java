@@ -9,20 +9,26 @@ import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.generations.Lineup;
 import dev.ballast.roster.rules.members.Role;
 import dev.ballast.roster.rules.supervision.GenerationSummary;
+import dev.ballast.roster.rules.supervision.Incident;
 import dev.ballast.roster.store.GenerationRows;
+import dev.ballast.roster.store.IncidentRows;
 import dev.ballast.roster.store.ProgressRows;
 import dev.ballast.roster.store.RosterStore;
 import java.time.Clock;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
-/** A roster's generations, the running one included. */
+/** A roster's generations and incidents, those under way included. */
 @Service
 public class GenerationHistory {
     private final RosterStore store;
     private final GenerationRows rows;
+    private final IncidentRows incidents;
     private final ProgressRows progress;
     private final Transactions transactions;
     private final Clock clock;
@@ -34,9 +40,15 @@ public class GenerationHistory {
     public record RankTable(long generation, List<Place> places) {}
 
     GenerationHistory(
-            RosterStore store, GenerationRows rows, ProgressRows progress, Transactions transactions, Clock clock) {
+            RosterStore store,
+            GenerationRows rows,
+            IncidentRows incidents,
+            ProgressRows progress,
+            Transactions transactions,
+            Clock clock) {
         this.store = store;
         this.rows = rows;
+        this.incidents = incidents;
         this.progress = progress;
         this.transactions = transactions;
         this.clock = clock;
@@ -52,6 +64,25 @@ public class GenerationHistory {
                 found.add(0, data.run().summary(latest, progress.training(job, latest.number()), clock.instant()));
             }
             return Page.of(found, paging, GenerationSummary::number, summary -> summary);
+        });
+    }
+
+    /** Newest first. */
+    public Page<Incident> incidents(String job, Paging paging) {
+        return transactions.read(() -> {
+            RosterData data = store.get(job).data();
+            Generation latest = data.generation();
+            Map<Long, Incident> found = new TreeMap<>(Comparator.reverseOrder());
+            data
+                    .run()
+                    .openIncidents(latest.formedAt(), progress.training(job, latest.number()), clock.instant())
+                    .stream()
+                    .filter(open -> open.number() < paging.beforeId())
+                    .forEach(open -> found.put(open.number(), open));
+            incidents
+                    .before(job, paging.beforeId(), paging.size() + 1)
+                    .forEach(closed -> found.put(closed.number(), closed));
+            return Page.of(List.copyOf(found.values()), paging, Incident::number, incident -> incident);
         });
     }
 

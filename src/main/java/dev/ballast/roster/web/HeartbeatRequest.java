@@ -3,9 +3,11 @@ package dev.ballast.roster.web;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Notice;
 import dev.ballast.roster.rules.progress.ProgressReport;
+import dev.ballast.roster.rules.progress.StepSource;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.constraints.Size;
 import java.time.Duration;
@@ -36,9 +38,19 @@ record HeartbeatRequest(
         Boolean waiting,
 
         @Schema(description = "How long what it is doing now may take, such as a checkpoint") @Nullable
-        Duration allowance) {
+        Duration allowance,
 
-    static final HeartbeatRequest EMPTY = new HeartbeatRequest(null, null, null, null, null, null, null, null);
+        @Schema(description = "How long ago the program came to this step") @Nullable
+        Duration stepAge,
+
+        @Schema(description = "REPORTED by default") @Nullable
+        StepSource source,
+
+        @Schema(description = "Whether the program has begun anew within its generation, and has yet to pass a step")
+        @Nullable
+        Boolean starting) {
+    static final HeartbeatRequest EMPTY =
+            new HeartbeatRequest(null, null, null, null, null, null, null, null, null, null, null);
 
     private static final double MOST_SECONDS = 1e12;
 
@@ -49,7 +61,7 @@ record HeartbeatRequest(
     }
 
     @Nullable
-    ProgressReport progress(long latestGeneration, Instant now) {
+    ProgressReport progress(Generation latest, Instant now) {
         if (step == null) {
             if (busySeconds != null || waiting != null || allowance != null) {
                 throw Refusal.invalid("step is missing; busySeconds, waiting and allowance go with it");
@@ -62,11 +74,17 @@ record HeartbeatRequest(
         if (busySeconds != null && !(busySeconds >= 0 && busySeconds <= MOST_SECONDS)) {
             throw Refusal.invalid("busySeconds is %s; give the seconds since the program started", busySeconds);
         }
+        Duration running = Duration.between(latest.formedAt(), now);
+        Duration age = requireNonNullElse(stepAge, Duration.ZERO);
         return new ProgressReport(
-                requireNonNullElse(generation, latestGeneration),
+                requireNonNullElse(generation, latest.number()),
                 step,
+                requireNonNullElse(source, StepSource.REPORTED),
+                // A program that runs on from an earlier generation may have come to its step before this one formed.
+                now.minus(age.compareTo(running) < 0 ? age : running),
                 busySeconds,
                 requireNonNullElse(waiting, false),
+                requireNonNullElse(starting, false),
                 requireNonNullElse(allowance, Duration.ZERO),
                 now);
     }

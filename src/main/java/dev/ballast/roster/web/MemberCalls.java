@@ -2,7 +2,9 @@ package dev.ballast.roster.web;
 
 import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
+import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterData;
+import dev.ballast.roster.rules.members.Departure;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Notice;
@@ -14,6 +16,7 @@ import dev.ballast.roster.store.RosterTimers;
 import dev.ballast.roster.store.RosterWriter;
 import dev.ballast.roster.store.Snapshot;
 import java.time.Clock;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
@@ -38,7 +41,7 @@ class MemberCalls {
         RosterData data = store.get(job).data();
         Member member = data.member(name);
         member.requireIncarnation(request.incarnation());
-        ProgressReport report = request.progress(data.generation().number(), clock.instant());
+        ProgressReport report = request.progress(data.generation(), clock.instant());
         timers.renew(RosterStore.scope(job), member, data.settings());
         if (report != null && member.state() == MemberState.ASSIGNED) {
             progress.offer(job, name, report, data.members().size());
@@ -52,10 +55,10 @@ class MemberCalls {
         return standing(store.get(job), name, incarnation);
     }
 
-    HeartbeatView fail(String job, String name, FailureRequest request) {
+    /** Runs a member's command after its latest progress is stored, and answers as a heartbeat does. */
+    HeartbeatView tell(String job, String name, @Nullable String incarnation, Consumer<Roster> command) {
         progress.flush(job);
-        Snapshot after = writer.change(job, roster -> roster.fail(name, request.incarnation(), request.toReport()));
-        return standing(after, name, request.incarnation());
+        return standing(writer.change(job, command), name, incarnation);
     }
 
     /** {@code stopped} says that the exit status comes from being told to stop, and is no failure. */
@@ -71,11 +74,13 @@ class MemberCalls {
         if (finished && failure != null) {
             throw Refusal.invalid("finished is true, but exitStatus is %d; leave one out", failure);
         }
-        boolean done = finished || (exitStatus != null && !stopped);
+        Departure how = finished || (exitStatus != null && !stopped)
+                ? Departure.FINISHED
+                : stopped ? Departure.PREEMPTED : Departure.LEFT;
         progress.flush(job);
         writer.change(job, roster -> {
             if (failure == null) {
-                roster.leave(name, incarnation, done, exitStatus);
+                roster.leave(name, incarnation, how, exitStatus);
             } else if (roster.data().members().containsKey(name)) {
                 roster.fail(name, incarnation, FailureReport.leaving(failure));
             }
@@ -93,6 +98,7 @@ class MemberCalls {
                 data.settings().lease(),
                 snapshot.attendance().noticeFor(member),
                 data.settings().hangTimeout(),
-                data.phase().steering().closed());
+                data.phase().steering().closed(),
+                data.phase().drain() == null ? null : data.phase().drain().stopStep());
     }
 }

@@ -77,7 +77,7 @@ class MemberController {
     @Operation(
             summary = "Get a member's role",
             description =
-                    "With `wait`, answers once the member is assigned or is out of the roster. It renews no lease.")
+                    "With `wait`, answers once the member is assigned, has to check its node, or is out of the roster. It renews no lease.")
     @GetMapping("/{name}")
     DeferredResult<MemberView> show(
             @PathVariable String job,
@@ -140,7 +140,11 @@ class MemberController {
     @PostMapping("/{name}/failures")
     HeartbeatView fail(
             @PathVariable String job, @PathVariable String name, @Valid @RequestBody FailureRequest request) {
-        return calls.fail(job, name, request);
+        return calls.tell(
+                job,
+                name,
+                request.incarnation(),
+                roster -> roster.fail(name, request.incarnation(), request.toReport()));
     }
 
     @Operation(
@@ -164,7 +168,9 @@ class MemberController {
                     @RequestParam(required = false)
                     @Nullable
                     Integer exitStatus,
-            @Parameter(description = "The program was told to stop, so its exit status means neither")
+            @Parameter(
+                            description =
+                                    "The program was told to stop, so its exit status means neither, and the time lost is charged to PREEMPTED")
                     @RequestParam(defaultValue = "false")
                     boolean stopped) {
         calls.leave(job, name, incarnation, finished, exitStatus, stopped);
@@ -175,6 +181,8 @@ class MemberController {
     }
 
     private static boolean settled(MemberView member, long after) {
-        return !member.state().present() || (member.state() == MemberState.ASSIGNED && member.generation() > after);
+        return !member.state().present()
+                || member.checkDue()
+                || (member.state() == MemberState.ASSIGNED && member.generation() > after);
     }
 }

@@ -14,6 +14,7 @@ import dev.ballast.roster.rules.members.AddressWarnings;
 import dev.ballast.roster.rules.members.Applicant;
 import dev.ballast.roster.rules.members.Claim;
 import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Launcher;
 import dev.ballast.roster.rules.members.Registration;
 import dev.ballast.roster.rules.members.Role;
 import io.swagger.v3.oas.annotations.media.Schema;
@@ -62,6 +63,24 @@ record MemberRequest(
         @Nullable
         Boolean confirms,
 
+        @Schema(description = "Whether it answers the notice DRAIN") @Nullable
+        Boolean drains,
+
+        @Schema(description = "When it tests its node; NEVER by default. It gets no place while `checkDue`")
+        Launcher.@Nullable Checks checks,
+
+        @Schema(
+                description =
+                        "The same for all members of one run. A member of a run that is over is refused, and starts no other")
+        @Size(min = 1, max = 128)
+        @Nullable
+        String runId,
+
+        @Schema(description = "A digest of what it runs, by which a late member with no runId is known")
+        @Size(min = 1, max = 128)
+        @Nullable
+        String command,
+
         @Schema(description = "Declares the roster if nobody has. Otherwise its mode and sizes must agree")
         @Valid
         @Nullable
@@ -99,7 +118,8 @@ record MemberRequest(
                 index,
                 requireNonNullElse(rack, ""),
                 requireNonNullElse(device, "cpu"),
-                processes == null ? List.of() : List.of(Claim.of("--nproc-per-node", processes.toString())));
+                processes == null ? List.of() : List.of(Claim.of("--nproc-per-node", processes.toString())),
+                launcher());
         return new Applicant(
                 name,
                 registration,
@@ -109,6 +129,11 @@ record MemberRequest(
                 AddressWarnings.ofCaller(address, caller),
                 requireNonNullElse(confirms, false),
                 null);
+    }
+
+    private Launcher launcher() {
+        return new Launcher(
+                requireNonNullElse(drains, false), requireNonNullElse(checks, Launcher.Checks.NEVER), runId, command);
     }
 
     private Applicant fromEnvironment(String name, EnvReading reading, RosterSettings settings, String caller) {
@@ -131,7 +156,8 @@ record MemberRequest(
                 reading.position(),
                 requireNonNullElse(rack, ""),
                 reading.device(),
-                reading.claims());
+                reading.claims(),
+                launcher());
         boolean numbered = view.role() == Role.WORKER || view.role() == Role.COORDINATOR;
         return new Applicant(
                 name,

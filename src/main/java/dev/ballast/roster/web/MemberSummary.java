@@ -13,7 +13,8 @@ public record MemberSummary(
         MemberState state,
         Role role,
 
-        @Schema(description = "Null unless it is assigned") @Nullable
+        @Schema(description = "Null unless it is assigned, or was in the last generation of a run that has ended")
+        @Nullable
         Integer index,
 
         @Nullable Integer rank,

@@ -33,6 +33,9 @@ public record MemberView(
                         "A program that started in a generation before this one cannot run on, as its servers changed or a restart of all was asked for")
         long lastFullRestart,
 
+        @Schema(description = "Whether it has to test its node, and report that, before it gets a place")
+        boolean checkDue,
+
         List<String> warnings,
         @JsonUnwrapped @Nullable RoleView assignment,
 

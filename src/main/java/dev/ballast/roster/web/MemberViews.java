@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ballast.roster.paddle.EnvWriter;
 import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.RosterState;
 import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.generations.RoleView;
 import dev.ballast.roster.rules.members.Member;
@@ -27,6 +28,7 @@ record MemberViews(String job, Snapshot snapshot) {
                 snapshot.data().settings().lease(),
                 snapshot.data().settings().hangTimeout(),
                 snapshot.data().run().lastFullRestart(),
+                member.unchecked(),
                 Stream.concat(member.warnings().stream(), snapshot.attendance().addressWarnings().stream())
                         .toList(),
                 role,
@@ -36,13 +38,16 @@ record MemberViews(String job, Snapshot snapshot) {
     MemberSummary summary(Member member, @Nullable Instant leaseEndsAt, @Nullable Pace pace) {
         RoleView role = snapshot.roleOf(member);
         Generation generation = snapshot.data().generation();
+        RoleView last = snapshot.data().state() == RosterState.FINISHED && generation.includes(member)
+                ? snapshot.lineup().view(member.role(), requireNonNull(member.position()))
+                : role;
         String rack = member.registration().rack();
         return new MemberSummary(
                 member.name(),
                 member.state(),
                 member.role(),
-                role == null ? null : role.index(),
-                role == null ? null : role.rank(),
+                last == null ? null : last.index(),
+                last == null ? null : last.rank(),
                 member.endpoint().toString(),
                 rack.isEmpty() ? null : rack,
                 !member.protocol().staysInTouch(),

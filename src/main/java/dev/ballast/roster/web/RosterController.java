@@ -6,6 +6,7 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import dev.ballast.roster.rules.supervision.GenerationSummary;
+import dev.ballast.roster.rules.supervision.Incident;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
@@ -57,7 +58,7 @@ class RosterController {
     @Operation(
             summary = "Declare a roster",
             description =
-                    "Creates the job if need be. What is left out takes its default. A running generation that no longer fits is ended, and the next forms from its members.")
+                    "Creates the job if need be. What is left out takes its default. A running generation that no longer fits is drained, and the next forms from its members.")
     @Conflicts("The mode would change under members that are present")
     @PutMapping
     RosterView declare(@PathVariable String job, @Valid @RequestBody RosterRequest request) {
@@ -103,7 +104,7 @@ class RosterController {
     @Operation(
             summary = "End the run",
             description =
-                    "All members become FINISHED, and the outcome is CANCELLED. Unless it stays closed, members that register later start another run.")
+                    "After a drain, if the members take part in one, all become FINISHED and the outcome is CANCELLED. Unless it stays closed, members that register later start another run.")
     @Conflicts("The roster is at another generation")
     @PostMapping("/close")
     RosterView close(@PathVariable String job, @Valid @RequestBody CloseRosterRequest request) {
@@ -118,7 +119,7 @@ class RosterController {
 
     @Operation(
             summary = "Cordon a host",
-            description = "Its members get no place. A generation that runs on it is ended, and spares step in.")
+            description = "Its members get no place. A generation that runs on it is drained, and spares step in.")
     @PutMapping("/cordons/{host}")
     RosterView cordon(@PathVariable String job, @PathVariable String host) {
         return rosters.cordon(job, host, true);
@@ -136,6 +137,15 @@ class RosterController {
     @GetMapping("/generations")
     Page<GenerationSummary> generations(@PathVariable String job, Paging paging) {
         return history.list(job, paging);
+    }
+
+    @Operation(
+            summary = "List a roster's incidents",
+            description =
+                    "Newest first, each with its member, rank, reason and the time that it cost. The last 1,000 are kept.")
+    @GetMapping("/incidents")
+    Page<Incident> incidents(@PathVariable String job, Paging paging) {
+        return history.incidents(job, paging);
     }
 
     @Operation(summary = "Get a generation's rank table", description = "Who had which rank, and at which endpoint.")

@@ -56,6 +56,9 @@ class RosterFeature implements Feature {
     }
 
     private static @Nullable JobOutcome outcome(RosterView view) {
+        if (view.state() == RosterState.HANDED_OFF) {
+            return JobOutcome.HANDED_OFF;
+        }
         return view.outcome() == null ? null : JobOutcome.valueOf(view.outcome().name());
     }
 
@@ -117,6 +120,11 @@ class RosterFeature implements Feature {
                 run.goodput(requireNonNullElse(head.formedAt(), head.phase().since()), training, now);
         if (goodput != null) {
             gauges.set("ballast.roster.training.seconds", "The run's time in training", job, goodput.trainingSeconds());
+            gauges.set(
+                    "ballast.roster.unmeasured.seconds",
+                    "The run's time of which nothing was reported",
+                    job,
+                    goodput.unmeasuredSeconds());
             for (Cause cause : Cause.values()) {
                 gauges.set(
                         "ballast.roster.lost.seconds",

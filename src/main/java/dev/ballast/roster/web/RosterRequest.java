@@ -88,7 +88,18 @@ record RosterRequest(
 
         @Schema(description = "How long a roll call waits for its next answer; 5s by default, 0s for no roll calls")
         @Nullable
-        Duration confirmTimeout) {
+        Duration confirmTimeout,
+
+        @Schema(description = "How long programs have to save and stop in a drain; 5m by default, 0s for no drains")
+        @Nullable
+        Duration drainTimeout,
+
+        @Schema(
+                description =
+                        "The run fails when this many restarts in a row, after a crash or a hang, get no further; 3 by default, 0 for no limit")
+        @Min(0)
+        @Nullable
+        Integer maxRestartsWithoutProgress) {
 
     static final int LARGEST = 1 << 20;
 
@@ -99,7 +110,8 @@ record RosterRequest(
 
     static RosterRequest ofWorkers(int least, int most) {
         return new RosterRequest(
-                null, least, most, null, null, null, null, null, null, null, null, null, null, null, null, null);
+                null, least, most, null, null, null, null, null, null, null, null, null, null, null, null, null, null,
+                null);
     }
 
     /** {@code defaults} supplies all that this request leaves out but the mode and the sizes. */
@@ -126,7 +138,9 @@ record RosterRequest(
                 requireNonNullElse(sortIp, defaults.sortIp()),
                 requireNonNullElse(hangTimeout, defaults.hangTimeout()),
                 requireNonNullElse(startTimeout, defaults.startTimeout()),
-                requireNonNullElse(confirmTimeout, defaults.confirmTimeout()));
+                requireNonNullElse(confirmTimeout, defaults.confirmTimeout()),
+                requireNonNullElse(drainTimeout, defaults.drainTimeout()),
+                requireNonNullElse(maxRestartsWithoutProgress, defaults.maxRestartsWithoutProgress()));
         check(settings, memberLimit);
         return settings;
     }
@@ -152,7 +166,9 @@ record RosterRequest(
                 sortIp,
                 hangTimeout,
                 startTimeout,
-                confirmTimeout);
+                confirmTimeout,
+                drainTimeout,
+                maxRestartsWithoutProgress);
     }
 
     RosterMode modeOrDefault() {

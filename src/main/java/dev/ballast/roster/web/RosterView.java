@@ -40,6 +40,11 @@ public record RosterView(
         List<String> spares,
         @Nullable Instant lastCallEndsAt,
 
+        @Schema(description = "When the run's first generation formed") @Nullable
+        Instant startedAt,
+
+        @Nullable Instant endedAt,
+
         @Schema(description = "Null until the run has ended") @Nullable
         Outcome outcome,
 

@@ -11,6 +11,7 @@ import dev.ballast.roster.rules.Roster;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterMode;
 import dev.ballast.roster.rules.RosterSettings;
+import dev.ballast.roster.rules.RosterState;
 import dev.ballast.roster.rules.members.Attendance;
 import dev.ballast.roster.rules.members.Endpoint;
 import dev.ballast.roster.rules.members.Member;
@@ -192,15 +193,17 @@ public class Rosters {
     private RosterView view(String job, Snapshot snapshot) {
         RosterData data = snapshot.data();
         Attendance attendance = snapshot.attendance();
-        List<String> concerns = new ArrayList<>(attendance.concerns(job, clock.instant(), FeatureStatus.HEALTHY_WAIT));
-        waits.orderedStream().forEach(source -> concerns.addAll(source.describe(job, snapshot.generation())));
+
         Run run = data.run();
         Instant now = clock.instant();
         Training training = run.startedAt() == null
                 ? null
                 : progress.training(job, data.generation().number());
+        List<String> concerns = new ArrayList<>(attendance.concerns(job, training, now, FeatureStatus.HEALTHY_WAIT));
+        waits.orderedStream().forEach(source -> concerns.addAll(source.describe(job, snapshot.generation())));
+        boolean handedOff = data.handedOff();
         return new RosterView(
-                data.state(),
+                handedOff ? RosterState.HANDED_OFF : data.state(),
                 data.generation().number(),
                 data.phase().since(),
                 attendance.summary(),
@@ -213,13 +216,15 @@ public class Rosters {
                 data.phase().lastCall()
                         ? timers.lastCallEnd(RosterStore.scope(job)).orElse(null)
                         : null,
+                run.startedAt(),
+                run.outcome() == null ? null : data.phase().since(),
                 run.outcome(),
                 run.latestFailure(),
                 attendance.exitStatuses(),
                 training == null ? null : training.lastStep(),
                 run.alarms().hung(),
                 run.alarms().stragglers(),
-                run.goodput(data.generation().formedAt(), training, now),
+                handedOff ? null : run.goodput(data.generation().formedAt(), training, now),
                 new FailingHosts(data.members().values(), now).names(),
                 data.phase().steering().cordoned(),
                 data.phase().steering().closed(),

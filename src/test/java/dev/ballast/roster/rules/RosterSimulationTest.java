@@ -8,10 +8,13 @@ import dev.ballast.platform.store.Documents;
 import dev.ballast.roster.rules.generations.RoleView;
 import dev.ballast.roster.rules.members.Applicant;
 import dev.ballast.roster.rules.members.Attendance;
+import dev.ballast.roster.rules.members.Departure;
 import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Launcher;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.Registration;
 import dev.ballast.roster.rules.members.Role;
+import dev.ballast.roster.rules.progress.Progress;
 import dev.ballast.roster.rules.supervision.FailureReport;
 import dev.ballast.roster.store.Snapshot;
 import java.time.Duration;
@@ -82,7 +85,7 @@ class RosterSimulationTest {
 
         void commit() {
             now = now.plusSeconds(1);
-            Roster roster = new Roster(data, generation -> null, now);
+            Roster roster = new Roster(data, generation -> Progress.NONE, now);
             for (int left = 1 + random.nextInt(3); left > 0; left--) {
                 boolean retry = !sent.isEmpty() && random.nextInt(4) == 0;
                 if (!retry) {
@@ -126,7 +129,7 @@ class RosterSimulationTest {
             if (dice < 72) {
                 return roster -> roster.silence(List.of(name));
             } else if (dice < 82) {
-                return roster -> roster.leave(name, incarnation, dice < 74, null);
+                return roster -> roster.leave(name, incarnation, dice < 74 ? Departure.FINISHED : Departure.LEFT, null);
             } else if (dice < 91) {
                 return Roster::endLastCall;
             } else if (dice < 96) {
@@ -157,8 +160,8 @@ class RosterSimulationTest {
             Endpoint endpoint =
                     Endpoint.parse("test", "host" + who / 2 + ":" + (1 + (who + incarnations[who] / 4) % 3));
             Integer wanted = who == NAMES - 1 ? (Integer) (incarnations[who] % 4) : null;
-            Registration registration =
-                    new Registration(who < 3 ? Role.SERVER : Role.WORKER, endpoint, wanted, "", "cpu", List.of());
+            Registration registration = new Registration(
+                    who < 3 ? Role.SERVER : Role.WORKER, endpoint, wanted, "", "cpu", List.of(), Launcher.NONE);
             return new Applicant(
                     name, registration, "i" + incarnations[who], "endpoint", "index", List.of(), who % 3 == 0, null);
         }
@@ -181,7 +184,9 @@ class RosterSimulationTest {
                     false,
                     null,
                     null,
-                    null);
+                    null,
+                    null,
+                    0);
         }
     }
 

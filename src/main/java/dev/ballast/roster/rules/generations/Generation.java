@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One settled assignment of places. It never changes: any change of members makes the next one.
@@ -57,5 +58,23 @@ public record Generation(long number, Instant formedAt, Map<Role, List<Seat>> se
                 .filter(role -> !of(role).isEmpty())
                 .map(role -> Words.count(of(role).size(), role == Role.WORKER ? workerNoun : role.noun()))
                 .toList());
+    }
+
+    /** Null for a name that has no rank in it. */
+    public @Nullable Integer rankOf(String name) {
+        int worker = names(Role.WORKER).indexOf(name);
+        int server = worker < 0 ? names(Role.SERVER).indexOf(name) : -1;
+        return worker >= 0
+                ? (Integer) worker
+                : server >= 0 ? (Integer) (of(Role.WORKER).size() + server) : null;
+    }
+
+    public @Nullable String hostOf(String name) {
+        return seats.values().stream()
+                .flatMap(List::stream)
+                .filter(seat -> seat.name().equals(name))
+                .map(seat -> seat.endpoint().machine())
+                .findAny()
+                .orElse(null);
     }
 }

@@ -19,13 +19,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Forms and ends a roster's generations, and so moves it between its states. */
 public final class Generations {
     private static final int REFUSALS_KEPT = 8;
+    private static final String GROWTH = "more workers came";
 
     private final Members members;
     private final RunLedger ledger;
+    private final Drains drains;
     private final List<Decision> decisions;
     private final Instant now;
     private Generation latest;
@@ -37,7 +40,9 @@ public final class Generations {
     /** Form the next generation as soon as the minimum is there, with no last call. */
     private boolean urgent;
 
-    public Generations(RosterData data, Members members, RunLedger ledger, List<Decision> decisions, Instant now) {
+    public Generations(
+            RosterData data, Members members, RunLedger ledger, Drains drains, List<Decision> decisions, Instant now) {
+        this.drains = drains;
         this.members = members;
         this.ledger = ledger;
         this.decisions = decisions;
@@ -47,8 +52,8 @@ public final class Generations {
         since = data.phase().since();
         lastCall = data.phase().lastCall();
         refusals = data.phase().refusals();
-        // The roll call was all the waiting that an ended generation gets.
-        urgent = data.run().suspect() != null && state == RosterState.FORMING;
+        // After a roll call or node checks, the next generation forms without waiting for lastCall.
+        urgent = state == RosterState.FORMING && (data.run().suspect() != null || awaitsChecks());
     }
 
     public Generation latest() {
@@ -60,7 +65,7 @@ public final class Generations {
     }
 
     public Phase phase(long arrivals, Steering steering) {
-        return new Phase(state, since, lastCall, arrivals, refusals, ledger.run(), steering);
+        return new Phase(state, since, lastCall, arrivals, refusals, ledger.run(), steering, drains.current());
     }
 
     public void requireReached(long number) {
@@ -90,11 +95,15 @@ public final class Generations {
     /** Ends the running generation, if this member had a place in it. */
     public void endFor(Member member, Cause cause, String reason) {
         if (member.state() == MemberState.ASSIGNED && state == RosterState.RUNNING) {
-            end(cause, reason);
+            end(cause, reason, member.name());
         }
     }
 
     public void end(Cause cause, String reason) {
+        end(cause, reason, null);
+    }
+
+    public void end(Cause cause, String reason, @Nullable String causedBy) {
         if (!state.hasGeneration()) {
             return;
         }
@@ -106,7 +115,7 @@ public final class Generations {
                         : member.in(MemberState.WAITING));
         moveTo(RosterState.FORMING);
         urgent = true;
-        ledger.ended(latest, cause, reason);
+        ledger.ended(latest, cause, reason, causedBy);
     }
 
     public void finishFor(Member member) {
@@ -131,7 +140,11 @@ public final class Generations {
             ledger.reset();
         }
         RosterData data = roster.get();
-        if (!data.settings().declared() || state == RosterState.FINISHING || state == RosterState.FINISHED) {
+        if (!data.settings().declared()
+                || state == RosterState.FINISHING
+                || state == RosterState.FINISHED
+                || drains.current() != null
+                || (state == RosterState.FORMING && awaitsChecks())) {
             return;
         }
         Map<Role, List<Member>> chosen = data.quota().choose(data, now).orElse(Map.of());
@@ -145,14 +158,22 @@ public final class Generations {
         } else if (urgent
                 || workers == data.settings().most(Role.WORKER)
                 || data.settings().lastCall().isZero()) {
-            form(Formation.of(chosen, data, now));
+            lastCall = false;
+            if (!drains.begin(Drain.toRegroup(GROWTH), data)) {
+                form(Formation.of(chosen, data, now));
+            }
         } else {
             lastCall = true;
         }
     }
 
+    /** Whether members of the run are testing their nodes, whose places are not given away meanwhile. */
+    private boolean awaitsChecks() {
+        return ledger.run().underWay() && members.any(member -> member.unchecked() && latest.includes(member));
+    }
+
     private void form(Formation formation) {
-        end(Cause.REGROUP, "more workers came");
+        end(Cause.REGROUP, GROWTH);
         Generation next = formation.generation();
         if (Arrays.stream(Role.values())
                 .anyMatch(role -> role != Role.WORKER && !next.of(role).equals(latest.of(role)))) {

@@ -67,7 +67,10 @@ public record Quota(RosterSettings settings, Protocol protocol) {
     }
 
     private boolean ready(Member member, Instant now) {
-        return member.present() && member.protocol().isReady(settings, now);
+        return member.present()
+                && !member.unchecked()
+                && !member.health().preempted()
+                && member.protocol().isReady(settings, now);
     }
 
     /** A member that wants index 5 fits only a generation of six or more. */

@@ -4,8 +4,11 @@ import dev.ballast.platform.Words;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterMode;
 import dev.ballast.roster.rules.RosterState;
+import dev.ballast.roster.rules.generations.Drain;
+import dev.ballast.roster.rules.generations.Drains;
 import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.generations.Quota;
+import dev.ballast.roster.rules.progress.Training;
 import dev.ballast.roster.rules.supervision.Failure;
 import dev.ballast.roster.rules.supervision.Outcome;
 import java.time.Duration;
@@ -22,6 +25,7 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Who has come, who is missing and who went silent, in lists and in words. */
 public final class Attendance {
@@ -100,33 +104,48 @@ public final class Attendance {
         if (data.run().suspect() != null) {
             return member.unconfirmed() ? Notice.CONFIRM : Notice.ROLL_CALL;
         }
+        Drain drain = data.phase().drain();
+        if (drain != null && member.state() == MemberState.ASSIGNED) {
+            return drain.notice();
+        }
         if (workersDone && member.role() != Role.WORKER) {
             return Notice.WORKERS_DONE;
         }
         if (hung.isEmpty()) {
             return Notice.NONE;
         }
-        return hung.contains(member.name()) ? Notice.HUNG : Notice.PEER_HUNG;
+        if (!hung.contains(member.name())) {
+            return Notice.PEER_HUNG;
+        }
+        return data.run().alarms().inferred() ? Notice.STALLED : Notice.HUNG;
     }
 
     /** Whether members that hold a heartbeat have a new notice to hear. */
     public boolean noticesDifferFrom(Attendance before) {
         return (data.run().suspect() == null) != (before.data.run().suspect() == null)
                 || workersDone != before.workersDone
+                || drainNotice() != before.drainNotice()
                 || !hung.equals(before.hung);
     }
 
+    private Notice drainNotice() {
+        return data.phase().drain() == null ? Notice.NONE : data.phase().drain().notice();
+    }
+
     /** What an operator should look at. Members that have never come get {@code grace} to do so. */
-    public List<String> concerns(String job, Instant now, Duration grace) {
+    public List<String> concerns(String job, @Nullable Training training, Instant now, Duration grace) {
         List<String> concerns = new ArrayList<>();
         Failure failure = data.run().failure();
-        if (failure != null && data.run().outcome() == Outcome.FAILED) {
-            concerns.add("the run failed: " + failure.describe());
+        if (data.run().outcome() == Outcome.FAILED) {
+            concerns.add("the run failed: " + data.run().whyFailed());
         } else if (data.run().outcome() == null && data.run().recentFailures(now) >= CRASH_LOOP) {
             concerns.add(data.run().recentFailures(now) + " failures within an hour"
                     + (failure == null ? "" : "; last, " + failure.describe()));
         }
         concerns.addAll(data.run().alarms().concerns());
+        if (training == null && isUnwatched(now)) {
+            concerns.add("no steps are reported, so hangs will not be found; report them, or set hangTimeout to 0s");
+        }
         concerns.addAll(quota.protocol().concerns(job, data));
         Duration waited = Duration.between(data.phase().since(), now);
         boolean overdue = waited.compareTo(grace) > 0;
@@ -157,6 +176,14 @@ public final class Attendance {
                 .limit(8)
                 .forEach(warning -> concerns.add(Words.list(warning.getValue()) + ": " + warning.getKey()));
         return concerns;
+    }
+
+    private boolean isUnwatched(Instant now) {
+        return data.state() == RosterState.RUNNING
+                && data.run().source() == null
+                && !data.settings().hangTimeout().isZero()
+                && present.stream().anyMatch(member -> member.health().confirms())
+                && now.isAfter(data.generation().formedAt().plus(data.settings().startTimeout()));
     }
 
     private boolean declines(Member member) {
@@ -223,12 +250,21 @@ public final class Attendance {
         if (suspect != null) {
             return suspect.describe() + "; waiting for " + Words.list(names(Member::unconfirmed)) + " to confirm";
         }
+        Drain drain = data.phase().drain();
+        if (drain != null) {
+            return "generation " + generation.number() + " drains, as " + drain.reason() + "; yet to stop: "
+                    + Words.list(names(Drains::awaits));
+        }
+        List<String> unchecked = names(Member::unchecked);
+        if (data.state() == RosterState.FORMING && !unchecked.isEmpty()) {
+            return counts() + " have come; waiting for the node check of " + Words.list(unchecked);
+        }
         return switch (data.state()) {
             case FORMING ->
                 data.settings().declared()
                         ? counts() + " have come" + (awaited.isEmpty() ? lastCall : "; waiting for " + awaited)
                         : "no size is declared, and " + Words.count(present.size(), "member") + " came";
-            case RUNNING -> {
+            case RUNNING, HANDED_OFF -> {
                 long spares = present.stream()
                         .filter(member -> member.state() == MemberState.SPARE)
                         .count();
@@ -243,7 +279,10 @@ public final class Attendance {
                 String how =
                         outcome == Outcome.FAILED ? "failed" : outcome == Outcome.CANCELLED ? "cancelled" : "finished";
                 yield how + " after " + Words.count(generation.number(), "generation")
-                        + (data.phase().steering().closed() ? ", and closed" : "");
+                        + (data.phase().steering().closed() ? ", and closed" : "")
+                        + (data.run().retries().verdict() == null
+                                ? ""
+                                : ": " + data.run().retries().verdict());
             }
         };
     }

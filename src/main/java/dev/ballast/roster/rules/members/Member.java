@@ -69,7 +69,14 @@ public record Member(
                 position,
                 now,
                 applicant.warnings(),
-                new Health(applicant.confirms(), false, exit, failures),
+                new Health(
+                        applicant.confirms(),
+                        false,
+                        exit,
+                        failures,
+                        applicant.registration().launcher().checks() != Launcher.Checks.NEVER,
+                        false,
+                        null),
                 applicant.special());
     }
 
@@ -92,6 +99,14 @@ public record Member(
     /** Unlike a silent member, one that has ended comes back only as a new process. */
     public boolean hasEnded() {
         return state == MemberState.LEFT || state == MemberState.FINISHED;
+    }
+
+    public Launcher launcher() {
+        return registration.launcher();
+    }
+
+    public boolean unchecked() {
+        return health.unchecked() && present();
     }
 
     public boolean unconfirmed() {

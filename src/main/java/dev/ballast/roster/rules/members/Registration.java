@@ -1,5 +1,7 @@
 package dev.ballast.roster.rules.members;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +12,17 @@ import org.jspecify.annotations.Nullable;
  * @param claims what its environment says of the whole job; empty if it came without one
  */
 public record Registration(
-        Role role, Endpoint endpoint, @Nullable Integer wanted, String rack, String device, List<Claim> claims) {
+        Role role,
+        Endpoint endpoint,
+        @Nullable Integer wanted,
+        String rack,
+        String device,
+        List<Claim> claims,
+        Launcher launcher) {
+    /** Earlier releases stored no launcher. */
+    public Registration {
+        launcher = requireNonNullElse(launcher, Launcher.NONE);
+    }
 
     public boolean fitsIn(int size) {
         return wanted == null || wanted < size;

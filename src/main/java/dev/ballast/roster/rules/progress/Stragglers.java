@@ -1,11 +1,14 @@
 package dev.ballast.roster.rules.progress;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Compares members' own compute for a step. Their steps take equally long when they wait for each other. */
 final class Stragglers {
@@ -42,16 +45,28 @@ final class Stragglers {
                 .toList();
     }
 
-    /** The share of a step that the slowest of these adds. */
-    double delay(List<String> names) {
-        return names.stream()
-                .map(measured::get)
-                .filter(Objects::nonNull)
-                .mapToDouble(this::delay)
-                .max()
-                .orElse(0);
+    /** The seconds that the slowest of the stragglers has added to the steps in its windows that closed after {@code before}. */
+    double secondsAdded(Map<String, Pace> before, List<String> known) {
+        String slowest = Stream.concat(known.stream(), find(known).stream())
+                .filter(measured::containsKey)
+                .max(Comparator.comparingDouble(
+                        name -> requireNonNull(measured.get(name)).own()))
+                .orElse(null);
+        if (slowest == null) {
+            return 0;
+        }
+        Pace.Window window = requireNonNull(measured.get(slowest));
+        Pace earlier = before.get(slowest);
+        if (earlier != null && window.equals(earlier.window())) {
+            return 0;
+        }
+        // It takes two slow windows to be named, and the first was lost too.
+        double unnoticed =
+                known.contains(slowest) ? 0 : Math.max(0, window.earlierOwn() - median) * window.earlierSteps();
+        return unnoticed + Math.max(0, window.own() - median) * window.steps();
     }
 
+    /** The share of a step that it adds. */
     private double delay(Pace.Window window) {
         return Math.min(1, Math.max(0, window.sustained() - median) / window.wall());
     }

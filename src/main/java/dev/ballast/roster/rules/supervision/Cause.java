@@ -9,6 +9,10 @@ public enum Cause {
     LOST_MEMBER,
     HANG,
     STRAGGLER,
+    /** A member's launcher was told to go. */
+    PREEMPTED,
+    /** A member's node failed its check. */
+    FAILED_CHECK,
     /** Members came or left, or an operator stepped in. */
     REGROUP;
 

@@ -7,13 +7,15 @@ import org.jspecify.annotations.Nullable;
  * How a generation ended.
  *
  * @param cause null if it ran to its end
- * @param lastStep the last that was reported in it or, failing that, before it
+ * @param lastStep the furthest that the run had come
+ * @param member the one that brought it about, if one did
  */
 public record Ending(
         Instant at,
         @Nullable Cause cause,
         String reason,
-        @Nullable Long lastStep) {
+        @Nullable Long lastStep,
+        @Nullable String member) {
     public boolean byFailure() {
         return cause != null && cause.isFailure();
     }

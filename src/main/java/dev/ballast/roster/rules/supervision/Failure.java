@@ -1,8 +1,14 @@
 package dev.ballast.roster.rules.supervision;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.ballast.platform.Words;
+import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.members.Member;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record Failure(
         long generation,
         String member,
+        @Nullable Integer rank,
         String host,
         Cause cause,
         @Nullable Integer exitStatus,
@@ -17,9 +24,12 @@ public record Failure(
         @Schema(description = "The end of its error output, its error file or, after a hang, its stacks")
         String lastLines,
 
-        Instant at) {
+        Instant at,
 
+        @Schema(description = "Who may be at fault, where no single member could be blamed. Nobody is then charged")
+        List<String> suspects) {
     private static final int CHARACTERS_KEPT = 4000;
+    private static final int SUSPECTS_KEPT = 32;
 
     /** What Gloo, NCCL and torch's store say when the other end has gone. */
     private static final Pattern BROKEN_CONNECTION = Pattern.compile(
@@ -27,43 +37,115 @@ public record Failure(
                     + "|remote process exited",
             Pattern.CASE_INSENSITIVE);
 
+    /** What they, and Ascend's HCCL, say when the other end never came. */
+    private static final Pattern TIMEOUT = Pattern.compile(
+            "collective operation timeout|timed out waiting \\d+ms for (send|recv)|application timeout caused pair closure"
+                    + "|wait timeout after \\d+ms|socket timeout|client socket has timed out|seconds waiting for clients"
+                    + "|failed to pass monitoredBarrier|notify (register )?(wait )?(execution )?times? ?out",
+            Pattern.CASE_INSENSITIVE);
+
+    private static final Pattern ERROR_LINE = Pattern.compile("\\w(Error|Exception)\\b");
+
+    /** Earlier releases stored no suspects. */
     public Failure {
-        int cut = Math.max(0, lastLines.length() - CHARACTERS_KEPT);
-        lastLines = lastLines.substring(cut > 0 && Character.isLowSurrogate(lastLines.charAt(cut)) ? cut + 1 : cut);
+        lastLines = tail(lastLines);
+        suspects = suspects == null ? List.of() : fewOf(suspects);
     }
 
-    public static Failure of(Member member, long generation, FailureReport report, Instant now) {
+    static String tail(String text) {
+        int cut = Math.max(0, text.length() - CHARACTERS_KEPT);
+        return text.substring(cut > 0 && Character.isLowSurrogate(text.charAt(cut)) ? cut + 1 : cut);
+    }
+
+    static List<String> fewOf(List<String> names) {
+        return names.stream().distinct().limit(SUSPECTS_KEPT).toList();
+    }
+
+    public static Failure of(Member member, Generation generation, FailureReport report, Instant now) {
         return new Failure(
-                generation,
+                requireNonNullElse(report.generation(), generation.number()),
                 member.name(),
+                generation.rankOf(member.name()),
                 member.endpoint().machine(),
                 report.hung() ? Cause.HANG : Cause.CRASH,
                 report.exitStatus(),
                 report.lastLines(),
-                now);
+                now,
+                List.of());
     }
 
-    public static Failure lost(Member member, long generation, Instant now) {
-        return new Failure(generation, member.name(), member.endpoint().machine(), Cause.LOST_MEMBER, null, "", now);
+    /** For a member that has reported no failure itself. */
+    public static Failure found(Member member, Generation generation, Cause cause, String lastLines, Instant now) {
+        return new Failure(
+                generation.number(),
+                member.name(),
+                generation.rankOf(member.name()),
+                member.endpoint().machine(),
+                cause,
+                null,
+                lastLines,
+                now,
+                List.of());
     }
 
-    /** Whether it looks like the result of another member's end. */
+    Failure among(List<String> names) {
+        return new Failure(generation, member, rank, host, cause, exitStatus, lastLines, at, names);
+    }
+
+    /** Whether it looks like the result of another member's end or hang. */
     public boolean followsPeer() {
-        return cause == Cause.CRASH && BROKEN_CONNECTION.matcher(lastLines).find();
+        return BROKEN_CONNECTION.matcher(lastLines).find() || timedOut();
+    }
+
+    boolean timedOut() {
+        return TIMEOUT.matcher(lastLines).find();
     }
 
     /** Of failures that coincide, whether this one explains an earlier one better than that explains itself. */
     boolean explains(Failure earlier) {
-        return cause == Cause.LOST_MEMBER
-                ? earlier.cause != Cause.LOST_MEMBER
-                : earlier.followsPeer() && !followsPeer();
+        if (cause == Cause.LOST_MEMBER) {
+            return earlier.cause != Cause.LOST_MEMBER;
+        }
+        return earlier.followsPeer() && (!followsPeer() || (suspects.isEmpty() && !earlier.suspects.isEmpty()));
+    }
+
+    /** Whether another member crashed in the same way, which points at the program and not at a host. */
+    boolean repeats(Failure earlier) {
+        return cause == Cause.CRASH
+                && earlier.cause == Cause.CRASH
+                && !member.equals(earlier.member)
+                && !followsPeer()
+                && Objects.equals(exitStatus, earlier.exitStatus)
+                && gist().equals(earlier.gist());
+    }
+
+    /** The line that names the error, without the numbers that differ between ranks. */
+    private String gist() {
+        List<String> lines = lastLines.lines().toList();
+        return lines.stream()
+                .filter(line -> ERROR_LINE.matcher(line).find())
+                .reduce((earlier, later) -> later)
+                .orElse(lines.isEmpty() ? "" : lines.get(lines.size() - 1))
+                .replaceAll("\\d", "");
     }
 
     public String describe() {
-        return switch (cause) {
-            case LOST_MEMBER -> member + " went silent";
-            case HANG -> "the program of " + member + " hung";
-            default -> "the program of " + member + (exitStatus == null ? " failed" : " exited with " + exitStatus);
-        };
+        String ended = exitStatus == null ? " failed" : " exited with " + exitStatus;
+        if (cause == Cause.LOST_MEMBER) {
+            return member + " went silent";
+        }
+        if (suspects.isEmpty()) {
+            return "the program of " + member + (cause == Cause.HANG ? " hung" : ended);
+        }
+        if (cause == Cause.HANG) {
+            return describeStall(suspects);
+        }
+        return followsPeer()
+                ? "the program of " + member + ended + " after losing touch with a peer"
+                : "the programs of " + Words.list(suspects) + ended + " in the same way";
+    }
+
+    static String describeStall(List<String> suspects) {
+        return "steps stood still at " + Words.list(suspects) + ", and nothing shows who held up the others";
     }
 }

@@ -22,7 +22,9 @@ public record FailureReport(
     public enum Next {
         RESTART_ALL,
         RESTART_SELF,
-        LEAVE
+        LEAVE,
+        /** No restart would help, so the run fails and all its members are released. */
+        FAIL_RUN
     }
 
     public static FailureReport leaving(int exitStatus) {

@@ -3,7 +3,6 @@ package dev.ballast.roster.rules.supervision;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import dev.ballast.roster.rules.progress.Training;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 import java.time.Instant;
@@ -14,44 +13,27 @@ import org.jspecify.annotations.Nullable;
 /** Where the time of a generation or a run went. */
 public record Goodput(
         double trainingSeconds,
-        @Schema(description = "By cause") Map<Cause, Double> lostSeconds) {
-    static final Goodput NONE = new Goodput(0, Map.of());
+        @Schema(description = "By cause") Map<Cause, Double> lostSeconds,
 
-    /**
-     * One generation, from the end of the one before. The wait, the start and the steps that were done again are charged
-     * to what ended that one, and the time after the last step to what ended this one.
-     */
-    static Goodput of(Instant formedAt, @Nullable Ending previous, @Nullable Training training, Ending ending) {
-        Cause restart = previous == null ? Cause.STARTUP : requireNonNullElse(previous.cause(), Cause.REGROUP);
-        Goodput waited = NONE.lose(restart, previous == null ? 0 : seconds(previous.at(), formedAt));
-        Long reached = previous == null ? null : previous.lastStep();
-        if (training == null) {
-            // A program that has never reported is taken to train for as long as it runs.
-            double ran = seconds(formedAt, ending.at());
-            return reached == null ? waited.train(ran) : waited.lose(restart, ran);
-        }
-        double trained = Math.max(0, seconds(training.firstAt(), training.lastAt()) - training.slowedSeconds());
-        long steps = training.lastStep() - training.firstStep();
-        double repeated = reached == null || steps <= 0
-                ? 0
-                : trained * Math.min(steps, Math.max(0, reached - training.firstStep())) / steps;
-        Goodput stepped = waited.train(trained - repeated)
-                .lose(restart, seconds(formedAt, training.firstAt()) + repeated)
-                .lose(Cause.STRAGGLER, training.slowedSeconds());
-        double rest = seconds(training.lastAt(), ending.at());
-        return ending.cause() == null ? stepped.train(rest) : stepped.lose(ending.cause(), rest);
-    }
+        @Schema(description = "Time of which no program reported anything")
+        double unmeasuredSeconds) {
+    static final Goodput NONE = new Goodput(0, Map.of(), 0);
 
-    @Schema(description = "The share of all the time that went to training")
+    @Schema(description = "The share of the measured time that went to training. Null if no steps were reported")
     @JsonProperty(access = JsonProperty.Access.READ_ONLY)
-    public double share() {
-        double all = trainingSeconds
-                + lostSeconds.values().stream().mapToDouble(Double::doubleValue).sum();
-        return all == 0 ? 0 : trainingSeconds / all;
+    public @Nullable Double share() {
+        if (trainingSeconds == 0) {
+            return unmeasuredSeconds > 0 || lostSeconds.isEmpty() ? null : (Double) 0.0;
+        }
+        return trainingSeconds / (trainingSeconds + allLost());
     }
 
-    public Goodput plus(Goodput other) {
-        Goodput sum = train(other.trainingSeconds);
+    double allLost() {
+        return lostSeconds.values().stream().mapToDouble(Double::doubleValue).sum();
+    }
+
+    Goodput plus(Goodput other) {
+        Goodput sum = train(other.trainingSeconds).unmeasured(other.unmeasuredSeconds);
         for (Map.Entry<Cause, Double> loss : other.lostSeconds.entrySet()) {
             sum = sum.lose(loss.getKey(), loss.getValue());
         }
@@ -59,27 +41,32 @@ public record Goodput(
     }
 
     /** With the wait that has followed a generation's end. */
-    public Goodput waiting(Ending ending, Instant now) {
+    Goodput waiting(Ending ending, Instant now) {
         return lose(requireNonNullElse(ending.cause(), Cause.REGROUP), seconds(ending.at(), now));
     }
 
-    private Goodput train(double seconds) {
-        return new Goodput(rounded(trainingSeconds + seconds), lostSeconds);
+    Goodput train(double seconds) {
+        return new Goodput(rounded(trainingSeconds + seconds), lostSeconds, unmeasuredSeconds);
     }
 
-    private Goodput lose(Cause cause, double seconds) {
+    Goodput unmeasured(double seconds) {
+        return new Goodput(trainingSeconds, lostSeconds, rounded(unmeasuredSeconds + seconds));
+    }
+
+    Goodput lose(Cause cause, double seconds) {
         Map<Cause, Double> lost = new TreeMap<>(lostSeconds);
         if (seconds > 0) {
-            lost.put(cause, rounded(lost.getOrDefault(cause, 0.0) + seconds));
+            lost.merge(cause, seconds, Double::sum);
         }
-        return new Goodput(trainingSeconds, lost);
+        lost.replaceAll((each, sum) -> rounded(sum));
+        return new Goodput(trainingSeconds, lost, unmeasuredSeconds);
     }
 
-    private static double seconds(Instant from, Instant to) {
+    static double seconds(Instant from, Instant to) {
         return Math.max(0, Duration.between(from, to).toMillis()) / 1e3;
     }
 
-    private static double rounded(double seconds) {
+    static double rounded(double seconds) {
         return Math.round(seconds * 1e3) / 1e3;
     }
 }

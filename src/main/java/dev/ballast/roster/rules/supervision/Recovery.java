@@ -2,13 +2,18 @@ package dev.ballast.roster.rules.supervision;
 
 import dev.ballast.platform.Words;
 import dev.ballast.roster.rules.Decision;
+import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.Steering;
 import dev.ballast.roster.rules.generations.Generation;
 import dev.ballast.roster.rules.members.Health;
+import dev.ballast.roster.rules.members.Launcher;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Members;
+import dev.ballast.roster.rules.members.Role;
+import dev.ballast.roster.rules.progress.Hang;
+import dev.ballast.roster.rules.progress.Hangs;
 import java.time.Instant;
 import java.util.List;
 
@@ -29,13 +34,39 @@ public final class Recovery {
         this.now = now;
     }
 
+    /**
+     * Whose fault a reported failure is. The member that reports a hang, a timeout or a broken connection may only have
+     * been waiting, so the progress reports decide. Where they cannot, nobody is charged.
+     */
+    Failure trace(Failure reported, RosterData data) {
+        Generation generation = data.generation();
+        Hang hang = data.run().alarms().hang();
+        if (reported.cause() == Cause.HANG) {
+            return hang.members().isEmpty() || hang.culprit() != null ? reported : reported.among(hang.members());
+        }
+        if (!reported.followsPeer()
+                || generation.of(Role.WORKER).size()
+                                + generation.of(Role.SERVER).size()
+                        == 1) {
+            return reported;
+        }
+        if (hang.members().isEmpty() && reported.timedOut()) {
+            hang = new Hangs(ledger.progress(generation), data).furthestBehind();
+        }
+        Member culprit = hang.culprit() == null ? null : members.find(hang.culprit());
+        if (culprit != null && !culprit.name().equals(reported.member())) {
+            return Failure.found(culprit, generation, Cause.HANG, reported.lastLines(), now);
+        }
+        return reported.among(hang.members().isEmpty() ? List.of(reported.member()) : hang.members());
+    }
+
     /** Starts a roll call, or adds to the one that is open. */
-    public void lookInto(Failure failure, RosterSettings settings) {
+    void lookInto(Failure failure, String reporter, RosterSettings settings) {
         if (ledger.run().suspect() == null && !settings.confirmTimeout().isZero()) {
             members.move(
                     member -> member.present()
                             && member.health().confirms()
-                            && !member.name().equals(failure.member()),
+                            && !member.name().equals(reporter),
                     member -> member.with(member.health().awaited(true)));
         }
         ledger.suspect(failure);
@@ -57,12 +88,16 @@ public final class Recovery {
         return members.any(Member::unconfirmed);
     }
 
-    /** Charges the suspect with its failure. True if that is one more than its launcher bears. */
+    /** Records the failure against the suspect. Returns true if that member is now over its {@code maxFailures}. */
     public boolean blame(Generation generation) {
         Failure charged = ledger.run().failure();
         Failure failure = ledger.blame(generation);
         Member member = members.find(failure.member());
         if (member == null || failure.equals(charged)) {
+            return false;
+        }
+        if (!failure.suspects().isEmpty()) {
+            decisions.add(new Decision("MEMBER_FAILED", "A failure that is charged to nobody: " + failure.describe()));
             return false;
         }
         Health health = member.health().charged(now);
@@ -83,11 +118,32 @@ public final class Recovery {
     }
 
     /** Whether a spare stands ready that is less in doubt than this member. */
-    public boolean hasBetterSpare(Member member, Steering steering) {
+    boolean hasBetterSpare(Member member, Steering steering) {
         FailingHosts failing = new FailingHosts(members.view().values(), now);
         return members.any(spare -> spare.state() == MemberState.SPARE
                 && spare.role() == member.role()
                 && !steering.cordons(spare)
+                && !spare.unchecked()
                 && failing.doubt(spare) < failing.doubt(member));
+    }
+
+    /** After a failure, the nodes that took part are tested before they get a place again. */
+    void askForChecks(Generation generation) {
+        members.move(
+                member -> member.present()
+                        && generation.includes(member)
+                        && member.launcher().checks() == Launcher.Checks.AFTER_FAILURES,
+                member -> member.with(member.health().checkDue(true)));
+    }
+
+    /** Returns the reason for which the member is dismissed. */
+    String failCheck(Member member, Generation generation, String output) {
+        String reason = "the node of " + member.name() + " failed its check";
+        members.put(member.with(member.health().charged(now)).gone(MemberState.LEFT, now));
+        decisions.add(new Decision("CHECK_FAILED", member.name() + " left, as its node failed its check"));
+        if (member.state() != MemberState.ASSIGNED) {
+            ledger.record(Failure.found(member, generation, Cause.FAILED_CHECK, output, now), generation, reason);
+        }
+        return reason;
     }
 }

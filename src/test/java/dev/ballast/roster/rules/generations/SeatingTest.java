@@ -3,6 +3,7 @@ package dev.ballast.roster.rules.generations;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.roster.rules.members.Endpoint;
+import dev.ballast.roster.rules.members.Launcher;
 import dev.ballast.roster.rules.members.Member;
 import dev.ballast.roster.rules.members.MemberState;
 import dev.ballast.roster.rules.members.Registration;
@@ -18,8 +19,8 @@ import org.junit.jupiter.api.Test;
 
 class SeatingTest {
     private static Member member(String endpoint, String rack, Integer wanted, Integer held) {
-        Registration registration =
-                new Registration(Role.WORKER, Endpoint.parse("test", endpoint), wanted, rack, "cpu", List.of());
+        Registration registration = new Registration(
+                Role.WORKER, Endpoint.parse("test", endpoint), wanted, rack, "cpu", List.of(), Launcher.NONE);
         return new Member(
                 endpoint,
                 registration,
