@@ -86,7 +86,8 @@ class ArchitectureTest {
     void theLibraryNeedsNoSpring() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..experts.planner..", "..experts.formats..", "..experts.offline..")
+                .resideInAnyPackage(
+                        "..experts.planner..", "..experts.catalogue..", "..experts.formats..", "..experts.offline..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.springframework..")

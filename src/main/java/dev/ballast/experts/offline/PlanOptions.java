@@ -4,6 +4,7 @@ import dev.ballast.experts.catalogue.ExpertSize;
 import dev.ballast.experts.formats.ModelAccount;
 import dev.ballast.experts.formats.loads.LoadTrace;
 import dev.ballast.experts.formats.model.ModelConfig;
+import dev.ballast.experts.formats.model.ModelLayers;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.planner.Costs;
@@ -238,7 +239,10 @@ public record PlanOptions(
         if (batch == null) {
             throw Refusal.invalid("routing needs batch: the tokens of one step over all ranks, such as 512");
         }
-        return new RoutingFiles.Context(experts, Objects.requireNonNullElse(zeroExperts, 0), batch);
+        ModelLayers model = layers == null
+                ? null
+                : new ModelLayers(layers, denseLayers == null ? Set.of() : setOf(denseLayers, "denseLayers"));
+        return new RoutingFiles.Context(experts, Objects.requireNonNullElse(zeroExperts, 0), batch, model);
     }
 
     /** Refuses options that are missing or that contradict one another. */

@@ -88,13 +88,6 @@ public final class LoadTrace {
         return sum(steps);
     }
 
-    /** The sums of each {@code size} steps. Steps left over at the end are dropped. */
-    public List<long[][]> windows(int size) {
-        return IntStream.range(0, steps.size() / size)
-                .mapToObj(window -> sum(steps.subList(window * size, (window + 1) * size)))
-                .toList();
-    }
-
     /** This trace, or its differences with a note if it looks like running totals. */
     LoadTrace unlessRunningTotals() {
         OptionalInt series = RunningTotals.series(steps);
@@ -186,10 +179,6 @@ public final class LoadTrace {
     }
 
     /** The model layer of each of the file's rows, or -1 for an idle row that the model leaves out. */
-    public List<Integer> layersOfRows(ModelLayers layers) {
-        return layersOfRows(layers, note -> {});
-    }
-
     public List<Integer> layersOfRows(ModelLayers layers, Consumer<String> notes) {
         long[][] total = total();
         return layerRows().match("loads", layers, row -> isIdle(total[row]), false, notes);
@@ -234,19 +223,6 @@ public final class LoadTrace {
         if (isSparse() ? experts() > experts : experts() != experts) {
             throw Refusal.invalid("the file has %d experts a layer, but the model has %d", experts(), experts);
         }
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof LoadTrace trace
-                && layerNumbers.equals(trace.layerNumbers)
-                && origin.equals(trace.origin)
-                && Arrays.deepEquals(steps.toArray(), trace.steps.toArray());
-    }
-
-    @Override
-    public int hashCode() {
-        return Arrays.deepHashCode(steps.toArray());
     }
 
     List<Integer> layerNumbers() {

@@ -26,18 +26,6 @@ public record PlacementExport(
         }
     }
 
-    /** With no shared expert among the slots. */
-    public PlacementExport(
-            ModelLayers layers,
-            int experts,
-            int ranks,
-            int[][] placement,
-            long[][] loads,
-            Instant at,
-            long planningMillis) {
-        this(layers, experts, ranks, placement, loads, at, planningMillis, 0);
-    }
-
     int slots() {
         return placement[0].length;
     }

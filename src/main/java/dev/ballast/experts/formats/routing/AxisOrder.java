@@ -1,8 +1,11 @@
 package dev.ballast.experts.formats.routing;
 
 import dev.ballast.experts.formats.containers.Tensor;
+import dev.ballast.experts.formats.model.ModelLayers;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Tells [layer][token][pick], as people stack the layers' arrays, from [token][layer][pick], as engines return it. */
 final class AxisOrder {
@@ -20,8 +23,11 @@ final class AxisOrder {
 
     private AxisOrder() {}
 
-    static boolean hasLayersFirst(Tensor array) {
+    static boolean hasLayersFirst(Tensor array, @Nullable ModelLayers model) {
         long[] shape = array.shape();
+        if (model != null && fits(model, shape[0]) != fits(model, shape[1])) {
+            return fits(model, shape[0]);
+        }
         if (Math.max(shape[0], shape[1]) > MOST_LIKELY_LAYERS) {
             return shape[0] > 0 && shape[0] < shape[1];
         }
@@ -29,6 +35,12 @@ final class AxisOrder {
         return Math.min(shape[0], shape[1]) >= (shape[0] < shape[1] ? 2 : FEWEST_TOKENS)
                 && shape[0] * shape[1] * shape[2] >= TELLING_PICKS
                 && recurrence(array) > CLEAR_MARGIN * recurrence(array.withFirstAxesSwapped());
+    }
+
+    private static boolean fits(ModelLayers model, long rows) {
+        return Stream.of(model, model.withoutDraft())
+                .anyMatch(
+                        layers -> rows == layers.count() || rows == layers.moe().size());
     }
 
     /** The chance that two rows with the same first index share an id, for each pair of their picks. */

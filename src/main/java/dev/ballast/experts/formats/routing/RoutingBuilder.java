@@ -26,6 +26,7 @@ final class RoutingBuilder {
 
     private final int experts;
     private final int zeroExperts;
+    private final @Nullable ModelLayers model;
     private final Set<String> notes = new LinkedHashSet<>();
     private short[] ids = new short[0];
     private int size;
@@ -35,13 +36,13 @@ final class RoutingBuilder {
     private boolean savedLayersFirst;
     private boolean zeroStandsForNowhere;
 
-    /** {@code zeroExperts} are numbered after the others, and have no weights. */
-    RoutingBuilder(int experts, int zeroExperts) {
+    RoutingBuilder(RoutingFiles.Context context) {
+        experts = context.experts();
+        zeroExperts = context.zeroExperts();
+        model = context.model();
         if (experts < 1 || experts > Shape.MAX_EXPERTS) {
             throw Refusal.invalid("experts is %d, but must be from 1 to %d", experts, Shape.MAX_EXPERTS);
         }
-        this.experts = experts;
-        this.zeroExperts = zeroExperts;
     }
 
     /** The picks of the tokens so far if they have this many ids each, or else 0. */
@@ -63,8 +64,9 @@ final class RoutingBuilder {
     void addSaved(Tensor array) {
         requireIds(array);
         long[] shape = array.shape();
-        boolean layersFirst = size > 0 ? shape[1] != layers && shape[0] == layers : AxisOrder.hasLayersFirst(array);
-        if (size == 0 && (layersFirst || shape[1] > shape[0])) {
+        boolean layersFirst =
+                size > 0 ? shape[1] != layers && shape[0] == layers : AxisOrder.hasLayersFirst(array, model);
+        if (size == 0 && (layersFirst || (model == null && shape[1] > shape[0]))) {
             notes.add("The array was read as %s of %s each."
                     .formatted(
                             Words.count(shape[layersFirst ? 1 : 0], "token"),

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the experts that each token chose, as vLLM and SGLang return them, telling the format from the content. */
 public final class RoutingFiles {
@@ -38,24 +39,25 @@ public final class RoutingFiles {
      *
      * @param zeroExperts further experts that a token may pick, which have no weights
      * @param batch the tokens of a step
+     * @param model null if its layers are unknown
      */
-    public record Context(int experts, int zeroExperts, int batch) {}
+    public record Context(
+            int experts,
+            int zeroExperts,
+            int batch,
+            @Nullable ModelLayers model) {}
 
     private RoutingFiles(Context context) {
-        tokens = new RoutingBuilder(context.experts(), context.zeroExperts());
+        tokens = new RoutingBuilder(context);
     }
 
     /** The routing of a known model, with a layer for each that has experts. {@code batch} is a step's tokens. */
     public static Routing read(byte[] file, ModelLayers layers, int experts, int batch) {
-        return read(file, new Context(experts, 0, batch)).routingFor(layers);
-    }
-
-    public static RoutingSample read(byte[] file, int experts, int batch) {
-        return read(file, new Context(experts, 0, batch));
+        return read(file, new Context(experts, 0, batch, layers)).routingFor(layers);
     }
 
     public static RoutingSample read(Path fileOrFolder, int experts, int batch) {
-        return read(fileOrFolder, new Context(experts, 0, batch));
+        return read(fileOrFolder, new Context(experts, 0, batch, null));
     }
 
     public static RoutingSample read(byte[] file, Context context) {

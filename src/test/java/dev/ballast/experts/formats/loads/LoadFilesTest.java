@@ -103,7 +103,7 @@ class LoadFilesTest {
             Files.write(folder.resolve(file.getKey()), file.getValue());
         }
         LoadTrace trace = LoadFiles.read(folder);
-        assertThat(trace).isEqualTo(LoadFiles.read(zip(files)));
+        assertThat(trace).usingRecursiveComparison().isEqualTo(LoadFiles.read(zip(files)));
         assertThat(trace.steps()).containsExactly(new long[][] {{0, 0}, {1, 5}}, new long[][] {{9, 7}, {0, 0}});
         assertThat(trace.layers()).isEqualTo(new ModelLayers(5, Set.of(0, 1, 2)));
 

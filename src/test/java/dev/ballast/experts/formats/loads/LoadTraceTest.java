@@ -57,7 +57,6 @@ class LoadTraceTest {
     @Test
     void stepsAreChosenAndSummed() {
         LoadTrace trace = read("[[[1]], [[2]], [[4]], [[8]], [[16]]]");
-        assertThat(trace.windows(2)).containsExactly(new long[][] {{3}}, new long[][] {{12}});
         assertThat(trace.only(Set.of(4, 0)).total()).isDeepEqualTo(new long[][] {{17}});
         assertThatThrownBy(() -> trace.only(Set.of(5))).hasMessageContaining("steps 0 to 4");
     }

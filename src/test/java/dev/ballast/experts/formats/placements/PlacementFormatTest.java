@@ -28,7 +28,7 @@ class PlacementFormatTest {
     private static byte[] write(PlacementFormat format, int[][] placement) {
         long[][] loads = {{0, 0, 0}, {1, 2, 9}, {3, 8, 4}};
         return format.write(
-                new PlacementExport(MODEL, 3, 2, placement, loads, Instant.ofEpochMilli(1_750_000_000_250L), 12));
+                new PlacementExport(MODEL, 3, 2, placement, loads, Instant.ofEpochMilli(1_750_000_000_250L), 12, 0));
     }
 
     private static String written(PlacementFormat format, int[][] placement) {

@@ -34,6 +34,10 @@ class RoutingFilesTest {
     private static final int[][][] FIRST = Arrays.copyOfRange(TOKENS, 0, 25);
     private static final int[][][] SECOND = Arrays.copyOfRange(TOKENS, 25, 60);
 
+    private static RoutingSample read(byte[] file, int experts, int zeroExperts) {
+        return RoutingFiles.read(file, new RoutingFiles.Context(experts, zeroExperts, 1, null));
+    }
+
     private static IntStream flat(int[][][] tokens) {
         return Arrays.stream(tokens).flatMap(Arrays::stream).flatMapToInt(Arrays::stream);
     }
@@ -93,6 +97,7 @@ class RoutingFilesTest {
                 Arguments.of(
                         "padded",
                         npy(Arrays.stream(TOKENS).map(RoutingFilesTest::padded).toArray(int[][][]::new))),
+                Arguments.of("layers first, by the model", npy(layersFirst(TOKENS))),
                 Arguments.of("nested", Api.JSON.writeValueAsBytes(TOKENS)),
                 Arguments.of("named", Api.JSON.writeValueAsBytes(Map.of("routed_experts", TOKENS))),
                 Arguments.of("vLLM", text(vllm(TOKENS))),
@@ -118,7 +123,7 @@ class RoutingFilesTest {
 
     @Test
     void aReplyMayBeLongerThanTextIsAllowedToBe() {
-        assertThat(RoutingFiles.read(text(vllm(RoutedTokens.generate(9000, 4, 1))), 16, 10)
+        assertThat(read(text(vllm(RoutedTokens.generate(9000, 4, 1))), 16, 0)
                         .routing()
                         .tokens())
                 .isEqualTo(9000);
@@ -129,7 +134,7 @@ class RoutingFilesTest {
         int[][][] tokens = RoutedTokens.generate(20, 4, 1);
         tokens[0] = new int[4][4];
         Arrays.fill(tokens[7][2], -1);
-        RoutingSample sample = RoutingFiles.read(npy(tokens), 16, 1);
+        RoutingSample sample = read(npy(tokens), 16, 0);
         assertThat(sample.notes()).singleElement().asString().contains("no choices for 2 tokens");
         assertThat(Arrays.stream(sample.loads().total())
                         .map(row -> Arrays.stream(row).sum()))
@@ -155,12 +160,23 @@ class RoutingFilesTest {
     @CsvSource({"600, 24", "2000, 3", "50, 24", "24, 50"})
     void theLayersMayComeFirst(int tokens, int layers) {
         int[][][] ids = skewed(tokens, layers);
-        short[] expected = RoutingFiles.read(npy(ids), 64, 8).routing().experts();
+        short[] expected = read(npy(ids), 64, 0).routing().experts();
         assertThat(IntStream.range(0, expected.length).map(at -> expected[at]).toArray())
                 .isEqualTo(flat(ids).toArray());
         for (byte[] file : List.of(npy(layersFirst(ids)), Api.JSON.writeValueAsBytes(layersFirst(ids)))) {
-            assertThat(RoutingFiles.read(file, 64, 8).routing().experts()).isEqualTo(expected);
+            assertThat(read(file, 64, 0).routing().experts()).isEqualTo(expected);
         }
+    }
+
+    @Test
+    void aPickOfAZeroExpertGoesNowhere() {
+        byte[] numberedAfter = text("[[[0, 5, 2]], [[4, 1, 5]]]");
+        assertThat(read(numberedAfter, 4, 2).routing().experts()).containsExactly(0, -1, 2, -1, 1, -1);
+        assertThatThrownBy(() -> read(numberedAfter, 4, 0)).hasMessageContaining("expert ids go from 0 to 3");
+
+        RoutingSample asExpertZero = read(text("[[[3, 0, 2]], [[0, 1, 0]]]"), 4, 2);
+        assertThat(asExpertZero.routing().experts()).containsExactly(3, -1, 2, -1, 1, -1);
+        assertThat(asExpertZero.notes()).singleElement().asString().contains("zero experts as expert 0");
     }
 
     static Stream<Arguments> faults() {
