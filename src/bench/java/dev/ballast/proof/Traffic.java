@@ -27,6 +27,7 @@ final class Traffic implements AutoCloseable {
                 new RearrangementWorkload(client, history),
                 new TriggerWorkload(client, history),
                 new CycleWorkload(client, history),
+                new TrialWorkload(client, history),
                 new RosterWorkload(client, history),
                 new CollectiveWorkload(client, history),
                 new FederationWorkload(client, history),

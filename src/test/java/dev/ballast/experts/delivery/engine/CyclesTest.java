@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
-import dev.ballast.experts.rules.planning.PlanPriority;
 import dev.ballast.experts.store.PlanQueue;
 import dev.ballast.testing.Api;
 import java.time.Duration;
@@ -117,20 +116,22 @@ class CyclesTest extends EngineServerTest {
     @Test
     void aPlanThatTakesTooLongIsTheAnswerToTheNextCycle(@Autowired PlanQueue plans) {
         declareEngine();
-        Api.Reply late = plans.inTurn(
-                "busy",
-                PlanPriority.NORMAL,
-                () -> plans.inTurn(
-                        "busy",
-                        PlanPriority.NORMAL,
-                        () -> api.put(
-                                path + "/replicas/a/cycles/1?wait=10ms",
-                                fields("placement", START, "counts", SKEWED))));
+        int[][] placed = place("a");
+        Api.Reply late = whileBusy(
+                plans,
+                () -> api.put(path + "/replicas/a/cycles/3?wait=10ms", fields("placement", placed, "counts", SHIFTED)));
         time.awaitPlans();
-        assertThat(late.ok().get("reason").asString()).contains("comes with the next cycle");
-        assertThat(cycle("a", 1, START, SKEWED).ok()).isEqualTo(late.ok());
-        assertThat(cycle("a", 2, START, SKEWED).ok().get("moves").asInt()).isPositive();
-        assertThat(states()).containsExactly("STAGING");
+
+        assertThat(reason(late)).contains("comes with the next cycle");
+        assertThat(ownBalancer(late)).isFalse();
+        assertThat(cycle("a", 3, placed, SHIFTED).ok()).isEqualTo(late.ok());
+        assertThat(moves(whileBusy(
+                        plans,
+                        () -> api.put(
+                                path + "/replicas/a/cycles/4?wait=0s",
+                                fields("placement", placed, "counts", SHIFTED)))))
+                .isPositive();
+        assertThat(states()).containsExactly("STAGING", "DONE");
     }
 
     @Test

@@ -3,8 +3,11 @@ package dev.ballast.experts.delivery.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.ExpertServerTest;
+import dev.ballast.experts.rules.planning.PlanPriority;
+import dev.ballast.experts.store.PlanQueue;
 import dev.ballast.testing.Api;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
@@ -58,5 +61,10 @@ abstract class EngineServerTest extends ExpertServerTest {
                 .isDeepEqualTo(placed)
                 .isNotEqualTo(START);
         return placed;
+    }
+
+    /** Makes a call while other plans hold both of the server's turns. */
+    static Api.Reply whileBusy(PlanQueue plans, Supplier<Api.Reply> call) {
+        return plans.inTurn("other", PlanPriority.NORMAL, () -> plans.inTurn("other", PlanPriority.NORMAL, call));
     }
 }
