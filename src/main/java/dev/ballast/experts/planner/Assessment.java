@@ -1,7 +1,7 @@
 package dev.ballast.experts.planner;
-
-import dev.ballast.experts.planner.cost.TimeBound;
+import dev.ballast.experts.planner.bound.TimeBound;
 import dev.ballast.experts.planner.dispatch.Senders;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

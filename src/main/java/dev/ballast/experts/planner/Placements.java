@@ -123,7 +123,7 @@ public final class Placements {
         return copies;
     }
 
-    static int rowMoves(int[] from, int[] to, int size) {
+    public static int rowMoves(int[] from, int[] to, int size) {
         int moves = 0;
         for (int first = 0; first < to.length; first += size) {
             moves += rankMoves(from, to, first, size);
@@ -144,7 +144,7 @@ public final class Placements {
         return moves;
     }
 
-    static boolean holds(int[] row, int fromSlot, int toSlot, int expert) {
+    public static boolean holds(int[] row, int fromSlot, int toSlot, int expert) {
         for (int slot = fromSlot; slot < toSlot; slot++) {
             if (row[slot] == expert) {
                 return true;

@@ -230,7 +230,7 @@ public final class PlanRequest {
     }
 
     /** Whether more is known than the sum of the steps. */
-    boolean hasSamples() {
+    public boolean hasSamples() {
         return routing != null || !steps.isEmpty();
     }
 
@@ -273,7 +273,7 @@ public final class PlanRequest {
         }
     }
 
-    double movePrice() {
+    public double movePrice() {
         return movePrice;
     }
 
@@ -289,7 +289,7 @@ public final class PlanRequest {
         return live;
     }
 
-    int maxMoves() {
+    public int maxMoves() {
         return maxMoves;
     }
 

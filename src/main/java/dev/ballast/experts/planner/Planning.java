@@ -1,4 +1,17 @@
 package dev.ballast.experts.planner;
+import dev.ballast.experts.planner.budget.SearchDepth;
+import dev.ballast.experts.planner.bound.Floor;
+import dev.ballast.experts.planner.budget.Refinement;
+import dev.ballast.experts.planner.layer.Layer;
+import dev.ballast.experts.planner.start.Quotas;
+import dev.ballast.experts.planner.budget.Workers;
+import dev.ballast.experts.planner.workload.Forecast;
+import dev.ballast.experts.planner.start.Relabelling;
+import dev.ballast.experts.planner.budget.BudgetAllocation;
+import dev.ballast.experts.planner.budget.Frontier;
+import dev.ballast.experts.planner.workload.Outlook;
+import dev.ballast.experts.planner.layer.RankDomains;
+import dev.ballast.experts.planner.bound.Bounds;
 
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
@@ -76,29 +89,29 @@ final class Planning {
         int[][] allLive = request.live();
         Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : domains);
         Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
-        Layer aim = newest.facing(outlook);
+        Layer target = newest.facing(outlook);
         int[] live = allLive == null ? null : domains.narrow(allLive[index]);
         int[] row;
         if (totals[index] > 0) {
             row = request.hasSamples()
-                    ? new Refinement(request).fresh(index, aim, outlook, live)
-                    : fresh(aim, outlook, live);
+                    ? new Refinement(request).fresh(index, target, outlook, live)
+                    : fresh(target, outlook, live);
         } else if (live != null) {
-            row = aim.mended(live);
+            row = target.mended(live);
         } else {
-            row = aim.isTied() ? aim.freshRow() : Placements.initialRow(domains.slots, shape.experts());
+            row = target.isTied() ? target.freshRow() : Placements.initialRow(domains.slots, shape.experts());
         }
         finish(index, row, live);
     }
 
     /** With an outlook, the row for its mean is then hedged as if it were live and moves were cheap. */
-    private int[] fresh(Layer aim, @Nullable Outlook outlook, int @Nullable [] live) {
-        int[] row = live == null ? aim.freshRow() : aim.freshRowNear(live);
+    private int[] fresh(Layer target, @Nullable Outlook outlook, int @Nullable [] live) {
+        int[] row = live == null ? target.freshRow() : target.freshRowNear(live);
         if (outlook == null) {
-            int[] mended = live == null ? row : aim.mended(live);
-            return live != null && aim.peakOf(row) < aim.peakOf(mended) - 1e-9 ? row : mended;
+            int[] mended = live == null ? row : target.mended(live);
+            return live != null && target.peakOf(row) < target.peakOf(mended) - 1e-9 ? row : mended;
         }
-        Frontier frontier = new Frontier(aim, outlook, row, 1, 1);
+        Frontier frontier = new Frontier(target, outlook, row, 1, 1);
         frontier.exploreAt(FRESH_PRICE / domains.slots);
         return frontier.candidates.get(frontier.candidates.size() - 1).row();
     }

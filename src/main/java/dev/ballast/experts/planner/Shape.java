@@ -96,8 +96,9 @@ public record Shape(int layers, int experts, int ranks, int slots, int nodes, in
                     slots, Words.count(ranks, "rank"), experts, experts * ranks);
         }
         if (slots % ranks != 0) {
-            throw Refusal.invalid(
-                    "%d slots do not divide among %d ranks; %d would", slots, ranks, roundUp(slots, ranks));
+            int above = roundUp(slots, ranks);
+String below = above - ranks >= experts ? (above - ranks) + " or " : "";
+throw Refusal.invalid("%d slots do not divide among %d ranks; %s%d would", slots, ranks, below, above);
         }
     }
 

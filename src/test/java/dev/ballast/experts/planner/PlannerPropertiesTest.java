@@ -1,4 +1,5 @@
 package dev.ballast.experts.planner;
+import dev.ballast.experts.planner.layer.Layer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;

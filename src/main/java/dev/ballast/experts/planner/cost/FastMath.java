@@ -25,7 +25,7 @@ public final class FastMath {
     }
 
     /** Of a positive number. */
-    static double log(double value) {
+    public static double log(double value) {
         long bits = Double.doubleToRawLongBits(value);
         long exponent = (bits - ROOT_OF_HALF) >> 52;
         double nearOne = Double.longBitsToDouble(bits - (exponent << 52));
