@@ -177,12 +177,13 @@ def main() -> None:
     torch.set_num_threads(1)
     with contextlib.redirect_stdout(sys.stderr):
         packaged = {"vLLM": vllm, "SGLang": sglang, "SGLang vec": sglang_vec, "SwiftBalance": swift, "FlashLB": flashlb}
-        planners = {name: make(options.cache) for name, make in packaged.items()}
+        tasks = json.load(sys.stdin)
+        wanted = {name for task in tasks for name in task["peers"]}
+        planners = {name: make(options.cache) for name, make in packaged.items() if name in wanted}
         if options.deepseek:
             planners["DeepSeek"] = deepseek(options.deepseek)
         outcomes = [
-            {name: follow(planners[name], task) for name in task["peers"] if name in planners}
-            for task in json.load(sys.stdin)
+            {name: follow(planners[name], task) for name in task["peers"] if name in planners} for task in tasks
         ]
     json.dump(outcomes, sys.stdout)
 

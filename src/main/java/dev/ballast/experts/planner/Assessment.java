@@ -1,6 +1,4 @@
 package dev.ballast.experts.planner;
-import dev.ballast.experts.planner.bound.TimeBound;
-import dev.ballast.experts.planner.dispatch.Senders;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,7 +22,7 @@ final class Assessment {
     }
 
     /** Without a curve, the plan's is the straight line from the live placement. */
-    Plan toPlan(Bound bound, List<CurvePoint> curve, List<String> notes, Senders senders) {
+    Plan toPlan(Bound bound, List<CurvePoint> curve, List<String> notes, double leastTime) {
         int[][] live = request.live();
         int[][] before = live;
         if (before == null) {
@@ -62,26 +60,22 @@ final class Assessment {
                 List.copyOf(fromDisk),
                 List.copyOf(notes),
                 table,
-                timing(before, scorer.time(), moves, senders));
+                timing(before, scorer.time(), moves, leastTime));
     }
 
-    private @Nullable Timing timing(int[][] start, @Nullable StepTime after, int moves, Senders senders) {
+    private @Nullable Timing timing(int[][] start, @Nullable StepTime after, int moves, double leastTime) {
         Costs costs = request.costs();
         if (costs == null || after == null) {
             return null;
         }
         int[][] surviving = Arrays.stream(start).map(this::surviving).toArray(int[][]::new);
         StepTime before = Scorer.of(request, surviving, request.liveTable()).time();
-        int[] loaded = request.loadedLayers();
-        double bound = Arrays.stream(loaded)
-                .mapToDouble(layer -> TimeBound.of(request, costs, senders, layer))
-                .average()
-                .orElseThrow();
+
         return new Timing(
                 before,
                 after,
-                Math.min(bound, after.total()),
-                before == null ? 0 : (before.total() - after.total()) * loaded.length,
+                Math.min(costs.computeFixed() + costs.exchangeFixed() + leastTime, after.total()),
+                before == null ? 0 : (before.total() - after.total()) * request.loadedLayers().length,
                 moves == 0 ? Double.valueOf(0) : costs.price(start, placement, shape.slotsPerRank()));
     }
 

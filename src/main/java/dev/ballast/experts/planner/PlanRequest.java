@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.workload.RouterGroups;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.Arrays;
@@ -11,7 +12,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** What to plan. Each {@code with} method checks its argument and returns a copy; arrays are shared, not copied. */
-public final class PlanRequest {
+public final class PlanRequest implements Cloneable {
     /** The price of a move, unless {@link #withMovePrice} gives another. */
     public static final double MOVE_PRICE = 0.4;
 
@@ -34,6 +35,7 @@ public final class PlanRequest {
     private @Nullable DispatchTable liveTable;
     private boolean sharedTable;
     private long horizon;
+    private @Nullable RouterGroups routerGroups;
     private double movePrice = MOVE_PRICE;
 
     private PlanRequest(Shape shape, long[][] loads) {
@@ -159,6 +161,21 @@ public final class PlanRequest {
         return copy;
     }
 
+    /**
+     * The model's router picks within so many of its groups of consecutive experts. Where a token's picks can share a
+     * copy, the plan then keeps groups together if that is faster. Unlike {@link Shape#groups}, this forces nothing.
+     */
+    public PlanRequest withRouterGroups(int groups, int groupsOfToken) {
+        if (groups < 1 || shape.experts() % groups != 0 || groupsOfToken < 1 || groupsOfToken > groups) {
+            throw Refusal.invalid(
+                    "a router cannot choose %d of %d equal groups of %d experts",
+                    groupsOfToken, groups, shape.experts());
+        }
+        PlanRequest copy = copy();
+        copy.routerGroups = groupsOfToken < groups ? new RouterGroups(groups, groupsOfToken) : null;
+        return copy;
+    }
+
     /** The live placement's table, if it has one. A re-plan under {@link Dispatch#TABLE} starts from it. */
     public PlanRequest withLiveTable(@Nullable DispatchTable table) {
         if (table != null) {
@@ -229,9 +246,16 @@ public final class PlanRequest {
         return routing;
     }
 
-    /** Whether more is known than the sum of the steps. */
-    public boolean hasSamples() {
-        return routing != null || !steps.isEmpty();
+    /** Null unless the router has groups and they bear on the traffic. */
+    public @Nullable RouterGroups routerGroups() {
+        return costs != null && (costs.exchange() == Exchange.RANK || costs.exchange() == Exchange.NODE)
+                ? routerGroups
+                : null;
+    }
+
+    /** Whether all that matters is the sum of the shares on each rank, which the fast descent evens out. */
+    boolean isForBalance() {
+        return costs == null && routing == null && steps.isEmpty() && dispatch != Dispatch.TABLE;
     }
 
     public @Nullable Costs costs() {
@@ -260,7 +284,7 @@ public final class PlanRequest {
         return horizon;
     }
 
-    int[] loadedLayers() {
+    public int[] loadedLayers() {
         return IntStream.range(0, loads.length)
                 .filter(layer -> Arrays.stream(loads[layer]).anyMatch(load -> load > 0))
                 .toArray();
@@ -303,24 +327,11 @@ public final class PlanRequest {
     }
 
     private PlanRequest copy() {
-        PlanRequest copy = new PlanRequest(shape, loads);
-        copy.earlier = earlier;
-        copy.live = live;
-        copy.maxMoves = maxMoves;
-        copy.deadRanks = deadRanks;
-        copy.progress = progress;
-        copy.mode = mode;
-        copy.dispatch = dispatch;
-        copy.steps = steps;
-        copy.routing = routing;
-        copy.costs = costs;
-        copy.batch = batch;
-        copy.picks = picks;
-        copy.liveTable = liveTable;
-        copy.sharedTable = sharedTable;
-        copy.horizon = horizon;
-        copy.movePrice = movePrice;
-        return copy;
+        try {
+            return (PlanRequest) clone();
+        } catch (CloneNotSupportedException impossible) {
+            throw new AssertionError(impossible);
+        }
     }
 
     static void requireLoads(Shape shape, long[][] loads) {

@@ -1,18 +1,21 @@
 package dev.ballast.experts.planner;
-import dev.ballast.experts.planner.budget.SearchDepth;
+
+import dev.ballast.experts.planner.bound.Bounds;
 import dev.ballast.experts.planner.bound.Floor;
-import dev.ballast.experts.planner.budget.Refinement;
-import dev.ballast.experts.planner.layer.Layer;
-import dev.ballast.experts.planner.start.Quotas;
-import dev.ballast.experts.planner.budget.Workers;
-import dev.ballast.experts.planner.workload.Forecast;
-import dev.ballast.experts.planner.start.Relabelling;
+import dev.ballast.experts.planner.bound.TimeBound;
 import dev.ballast.experts.planner.budget.BudgetAllocation;
 import dev.ballast.experts.planner.budget.Frontier;
-import dev.ballast.experts.planner.workload.Outlook;
+import dev.ballast.experts.planner.budget.Refinement;
+import dev.ballast.experts.planner.budget.SearchDepth;
+import dev.ballast.experts.planner.budget.Workers;
+import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.experts.planner.layer.RankDomains;
-import dev.ballast.experts.planner.bound.Bounds;
-
+import dev.ballast.experts.planner.search.LayerSearch;
+import dev.ballast.experts.planner.search.LayerSearch.Layout;
+import dev.ballast.experts.planner.start.Quotas;
+import dev.ballast.experts.planner.start.Relabelling;
+import dev.ballast.experts.planner.workload.Forecast;
+import dev.ballast.experts.planner.workload.Outlook;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,6 +29,9 @@ final class Planning {
 
     private static final double FRESH_PRICE = 0.02;
 
+    /** A move changes a step's time less than its balance, since reads and most traffic stay. */
+    private static final double PRICE_IN_TIME = 0.5;
+
     private final PlanRequest request;
     private final Shape shape;
     private final Workers workers;
@@ -34,6 +40,10 @@ final class Planning {
     private final double[] totals;
     private final Floor[] floors;
     private final int[][] placement;
+    private final int[][][] table;
+    /** The score of a layer at its best: the mean rank load, or with costs the least time beside the fixed ones. */
+    private final double unit;
+
     private final List<String> notes = new ArrayList<>();
 
     Planning(PlanRequest request, int threads) {
@@ -41,7 +51,7 @@ final class Planning {
         this.request = request;
         shape = request.shape();
         workers = new Workers(threads, shape.layers(), request.progress());
-        untied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), request.batch(), false);
+        untied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), request.batch());
         domains = shape.tied() ? tiedIfPossible() : untied;
         if (shape.groups() > 0 && shape.nodes() > 1 && !shape.tied()) {
             notes.add("This plan lets groups span nodes, because " + shape.obstacleToTies() + ".");
@@ -50,6 +60,8 @@ final class Planning {
         Arrays.setAll(totals, layer -> Layer.total(request.loads()[layer]));
         floors = new Floor[shape.layers()];
         placement = new int[shape.layers()][];
+        table = new int[shape.layers()][][];
+        unit = TimeBound.of(request, domains.senders).orElse(1);
     }
 
     Plan plan() {
@@ -62,21 +74,12 @@ final class Planning {
         }
         Placements.validate(shape, placement);
         Bound bound = Bounds.of(request, floors, totals, domains);
-        DispatchTable table = null;
-        if (request.dispatch() == Dispatch.TABLE) {
-            int[][][] entries = new int[placement.length][][];
-            Arrays.setAll(
-                    entries,
-                    layer -> Arrays.stream(Routes.table(shape, Dispatch.EVEN, placement[layer], request.loads()[layer]))
-                            .map(entry -> request.sharedTable() ? new int[] {entry[0]} : DispatchTable.compact(entry))
-                            .toArray(int[][]::new));
-            table = new DispatchTable(entries);
-        }
-        return new Assessment(request, placement, table).toPlan(bound, curve, notes, domains.senders);
+        DispatchTable planned = request.dispatch() == Dispatch.TABLE ? new DispatchTable(table) : null;
+        return new Assessment(request, placement, planned).toPlan(bound, curve, notes, unit);
     }
 
     private RankDomains tiedIfPossible() {
-        RankDomains tied = RankDomains.of(shape, request.deadRanks(), request.dispatch(), request.batch(), true);
+        RankDomains tied = untied.tied();
         if (Quotas.possible(tied, shape.groups(), shape.experts() / shape.groups())
                 .canBeMet()) {
             return tied;
@@ -88,20 +91,21 @@ final class Planning {
     private void planAfresh(int index) {
         int[][] allLive = request.live();
         Layer newest = layer(index, allLive != null && totals[index] == 0 ? untied : domains);
-        Outlook outlook = request.earlier().isEmpty() ? null : outlook(index);
+        Outlook outlook = outlook(index, false);
         Layer target = newest.facing(outlook);
         int[] live = allLive == null ? null : domains.narrow(allLive[index]);
-        int[] row;
+        LayerSearch search = new LayerSearch(request, index, target, outlook, live, unit);
         if (totals[index] > 0) {
-            row = request.hasSamples()
-                    ? new Refinement(request).fresh(index, target, outlook, live)
-                    : fresh(target, outlook, live);
+            finish(
+                    index,
+                    request.isForBalance() ? new Layout(fresh(target, outlook, live), null) : search.fresh(),
+                    live);
         } else if (live != null) {
-            row = target.mended(live);
+            finish(index, search.finish(target.mended(live), false), live);
         } else {
-            row = target.isTied() ? target.freshRow() : Placements.initialRow(domains.slots, shape.experts());
+            int[] row = target.isTied() ? target.freshRow() : Placements.initialRow(domains.slots, shape.experts());
+            finish(index, search.finish(row, false), null);
         }
-        finish(index, row, live);
     }
 
     /** With an outlook, the row for its mean is then hedged as if it were live and moves were cheap. */
@@ -130,16 +134,49 @@ final class Planning {
             notes.add("A valid placement needs " + Words.count(forced, "move") + ", more than the budget of "
                     + request.maxMoves() + ".");
         }
-        double price = Math.max(LEAST_PRICE, request.mode() == Mode.PRICED ? request.movePrice() : 0) / domains.slots;
-        BudgetAllocation spending = spend(frontiers, price);
-        workers.forEachLayer(index -> finish(index, spending.offer(index).row(), live[index]));
-        return spending.curve();
+        LayerSearch[] searches = new LayerSearch[shape.layers()];
+        Arrays.setAll(
+                searches,
+                index -> new LayerSearch(
+                        request, index, frontiers[index].target, frontiers[index].outlook, live[index], unit));
+        BudgetAllocation spent = request.isForBalance()
+                ? SearchDepth.spend(frontiers, request.maxMoves(), price(), domains.slots, workers)
+                : Refinement.spend(frontiers, searches, request.maxMoves(), price(), workers);
+        BudgetAllocation kept = repays(spent, frontiers, live) ? spent : new BudgetAllocation(frontiers, 0, price());
+        workers.forEachLayer(index ->
+                finish(index, searches[index].finish(kept.offer(index).row(), totals[index] > 0), live[index]));
+        // Balance says little of what moves buy in time, or under a table that is made last.
+        return request.costs() == null && request.dispatch() != Dispatch.TABLE ? kept.curve() : List.of();
     }
 
-    private BudgetAllocation spend(Frontier[] frontiers, double price) {
-        Workers counting = request.hasSamples() ? workers.withoutProgress() : workers;
-        BudgetAllocation byCounts = SearchDepth.spend(frontiers, request.maxMoves(), price, domains.slots, counting);
-        return request.hasSamples() ? new Refinement(request).spend(frontiers, byCounts, price, workers) : byCounts;
+    /** What a move must gain in one layer's score. */
+    private double price() {
+        Costs costs = request.costs();
+        double asked = request.mode() != Mode.PRICED ? 0 : request.movePrice() * (costs == null ? 1 : PRICE_IN_TIME);
+        double price = Math.max(LEAST_PRICE, asked) * unit / domains.slots;
+        if (!pricesInTime() || costs == null || costs.expertTransfer() == null) {
+            return price;
+        }
+        // Ranks receive side by side, so a layer waits for about one move in every root of their number.
+        return Math.max(price, costs.expertTransfer() / Math.sqrt(domains.ranks) / (double) request.horizon());
+    }
+
+    private boolean pricesInTime() {
+        return request.mode() == Mode.PRICED && request.horizon() > 0;
+    }
+
+    /** Whether the moves beyond the forced ones save more time than serving waits for them, stall included. */
+    private boolean repays(BudgetAllocation spent, Frontier[] frontiers, int[][] live) {
+        Costs costs = request.costs();
+        if (costs == null || !pricesInTime()) {
+            return true;
+        }
+        int[][] bought = new int[live.length][];
+        Arrays.setAll(bought, index -> spent.offer(index).row());
+        Double price = costs.price(live, bought, domains.size);
+        Double forced = costs.price(
+                live, Arrays.stream(frontiers).map(each -> each.mended).toArray(int[][]::new), domains.size);
+        return price == null || forced == null || spent.gain() * (double) request.horizon() > price - forced;
     }
 
     /** A row whose groups span nodes still works, so tying them waits for a plan whose budget allows it. */
@@ -150,7 +187,7 @@ final class Planning {
         int postponed = 0;
         int needed = 0;
         for (int index = 0; index < frontiers.length; index++) {
-            int extra = frontiers[index].forcedMoves() - loose[index].forcedMoves();
+            int extra = frontiers[index].forcedMoves - loose[index].forcedMoves;
             if (extra <= spare) {
                 spare -= extra;
             } else {
@@ -168,8 +205,8 @@ final class Planning {
 
     private Frontier frontier(int index, int[] live, RankDomains ranks) {
         Layer newest = layer(index, ranks);
-        Outlook outlook = request.mode() == Mode.PRICED || !request.earlier().isEmpty() ? outlook(index) : null;
-        double importance = totals[index] == 0 ? 0 : totals[index] / meanTotal();
+        Outlook outlook = outlook(index, request.mode() == Mode.PRICED);
+        double importance = totals[index] == 0 ? 0 : request.costs() == null ? totals[index] / meanTotal() : 1;
         double windows = outlook != null && request.mode() == Mode.PRICED ? outlook.lasting(ranks.size) : 1;
         return new Frontier(newest, outlook, live, importance, windows);
     }
@@ -190,8 +227,10 @@ final class Planning {
         return layer;
     }
 
-    private @Nullable Outlook outlook(int index) {
-        if (totals[index] == 0) {
+    /** Null where the plan is for the newest loads exactly. A plan for time always expects them to change a little. */
+    private @Nullable Outlook outlook(int index, boolean priced) {
+        if (totals[index] == 0
+                || (!priced && request.costs() == null && request.earlier().isEmpty())) {
             return null;
         }
         List<long[]> newestFirst = new ArrayList<>();
@@ -202,10 +241,14 @@ final class Planning {
         return Forecast.of(newestFirst, domains.ranks);
     }
 
-    private void finish(int index, int[] row, int @Nullable [] live) {
+    private void finish(int index, Layout layout, int @Nullable [] live) {
+        int[] row = layout.row().clone();
         if (live != null) {
             Relabelling.keepSlots(row, live, domains.size);
         }
         placement[index] = domains.widen(row, shape.slots());
+        if (layout.table() != null) {
+            table[index] = layout.table().toSlots(placement[index]);
+        }
     }
 }

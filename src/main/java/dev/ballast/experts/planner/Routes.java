@@ -1,8 +1,8 @@
 package dev.ballast.experts.planner;
+
 import dev.ballast.experts.planner.dispatch.Destinations;
 import dev.ballast.experts.planner.dispatch.Senders;
 import dev.ballast.experts.planner.layer.MinHeap;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

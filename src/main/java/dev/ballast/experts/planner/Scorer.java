@@ -1,11 +1,13 @@
 package dev.ballast.experts.planner;
 
+import dev.ballast.experts.planner.bound.TimeBound;
 import dev.ballast.experts.planner.cost.CountedSteps;
 import dev.ballast.experts.planner.cost.RoutedSteps;
 import dev.ballast.experts.planner.cost.RoutedSteps.Mean;
 import dev.ballast.experts.planner.dispatch.Destinations;
 import java.util.Arrays;
 import java.util.List;
+import java.util.OptionalDouble;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -100,6 +102,16 @@ public final class Scorer {
             exchange += time.exchange();
         }
         return StepTime.of(compute / loaded.length, exchange / loaded.length);
+    }
+
+    /** A total that no fixed placement on these ranks can get below, or null without costs or load. */
+    public @Nullable Double timeBound() {
+        Costs costs = request.costs();
+        request.requireBatch();
+        OptionalDouble least = TimeBound.of(request, layers[0].senders);
+        return costs == null || least.isEmpty()
+                ? null
+                : costs.computeFixed() + costs.exchangeFixed() + least.getAsDouble();
     }
 
     private List<Mean> routed() {

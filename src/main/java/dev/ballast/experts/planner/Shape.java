@@ -97,8 +97,8 @@ public record Shape(int layers, int experts, int ranks, int slots, int nodes, in
         }
         if (slots % ranks != 0) {
             int above = roundUp(slots, ranks);
-String below = above - ranks >= experts ? (above - ranks) + " or " : "";
-throw Refusal.invalid("%d slots do not divide among %d ranks; %s%d would", slots, ranks, below, above);
+            String below = above - ranks >= experts ? (above - ranks) + " or " : "";
+            throw Refusal.invalid("%d slots do not divide among %d ranks; %s%d would", slots, ranks, below, above);
         }
     }
 

@@ -1,9 +1,9 @@
 package dev.ballast.experts.planner;
-import dev.ballast.experts.planner.layer.Layer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.platform.Refusal;
 import java.util.Arrays;
 import java.util.Random;

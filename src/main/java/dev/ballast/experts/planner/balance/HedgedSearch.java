@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.balance;
-import dev.ballast.experts.planner.workload.Outlook;
 
+import dev.ballast.experts.planner.workload.Outlook;
 import java.util.Arrays;
 
 /**
@@ -19,11 +19,11 @@ public final class HedgedSearch extends Search {
     /** Both are scaled so that they add to a level directly. */
     private final double[] variance;
 
-    private final double[] swing;
+    private final double[] loading;
     /** The sum of the swings on each rank, as {@code [rank * factors + factor]}. */
-    private final double[] rankSwing;
-    /** Each slot's swing and its part of a level apart from the swing. */
-    private final double[] slotSwing;
+    private final double[] rankLoading;
+    /** Each slot's loading and its part of a level apart from the loading. */
+    private final double[] slotLoading;
 
     private final double[] slotLevel;
     private final double[] inward;
@@ -35,9 +35,9 @@ public final class HedgedSearch extends Search {
         sharpness = outlook.sharpness;
         factors = outlook.factors;
         variance = outlook.variance;
-        swing = outlook.swing;
-        rankSwing = new double[domains.ranks * factors];
-        slotSwing = new double[domains.slots * factors];
+        loading = outlook.loading;
+        rankLoading = new double[domains.ranks * factors];
+        slotLoading = new double[domains.slots * factors];
         slotLevel = new double[domains.slots];
         inward = new double[domains.size];
         outward = new double[domains.size];
@@ -82,8 +82,9 @@ public final class HedgedSearch extends Search {
                 + change * (state.weight[expert] + variance[expert] * (to + from))
                 + otherChange * (state.weight[other] + variance[other] * (otherTo + otherFrom));
         for (int factor = 0; factor < factors; factor++) {
-            double shift = change * swing[expert * factors + factor] + otherChange * swing[other * factors + factor];
-            sum += shift * (shift + 2 * rankSwing[rank * factors + factor]);
+            double shift =
+                    change * loading[expert * factors + factor] + otherChange * loading[other * factors + factor];
+            sum += shift * (shift + 2 * rankLoading[rank * factors + factor]);
         }
         return sum;
     }
@@ -130,7 +131,7 @@ public final class HedgedSearch extends Search {
     private double contribution(int slot, int rank) {
         double sum = 0;
         for (int factor = 0; factor < factors; factor++) {
-            sum += slotSwing[slot * factors + factor] * rankSwing[rank * factors + factor];
+            sum += slotLoading[slot * factors + factor] * rankLoading[rank * factors + factor];
         }
         return slotLevel[slot] + 2 * sum;
     }
@@ -138,7 +139,7 @@ public final class HedgedSearch extends Search {
     private double squaredDistance(int slot, int other) {
         double sum = 0;
         for (int factor = 0; factor < factors; factor++) {
-            double apart = slotSwing[slot * factors + factor] - slotSwing[other * factors + factor];
+            double apart = slotLoading[slot * factors + factor] - slotLoading[other * factors + factor];
             sum += apart * apart;
         }
         return sum;
@@ -161,7 +162,7 @@ public final class HedgedSearch extends Search {
     }
 
     private void measure(int rank) {
-        Arrays.fill(rankSwing, rank * factors, (rank + 1) * factors, 0);
+        Arrays.fill(rankLoading, rank * factors, (rank + 1) * factors, 0);
         double sum = 0;
         for (int slot = rank * domains.size; slot < (rank + 1) * domains.size; slot++) {
             int expert = state.expertAt[slot];
@@ -169,12 +170,12 @@ public final class HedgedSearch extends Search {
             slotLevel[slot] = state.share[slot] + variance[expert] * fraction * fraction;
             sum += slotLevel[slot];
             for (int factor = 0; factor < factors; factor++) {
-                slotSwing[slot * factors + factor] = swing[expert * factors + factor] * fraction;
-                rankSwing[rank * factors + factor] += slotSwing[slot * factors + factor];
+                slotLoading[slot * factors + factor] = loading[expert * factors + factor] * fraction;
+                rankLoading[rank * factors + factor] += slotLoading[slot * factors + factor];
             }
         }
         for (int factor = 0; factor < factors; factor++) {
-            sum += rankSwing[rank * factors + factor] * rankSwing[rank * factors + factor];
+            sum += rankLoading[rank * factors + factor] * rankLoading[rank * factors + factor];
         }
         level[rank] = sum;
         work += domains.size;

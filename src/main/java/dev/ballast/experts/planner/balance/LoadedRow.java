@@ -1,9 +1,9 @@
 package dev.ballast.experts.planner.balance;
+
 import dev.ballast.experts.planner.layer.Copies;
-import dev.ballast.experts.planner.layer.SlotSet;
 import dev.ballast.experts.planner.layer.RankDomains;
 import dev.ballast.experts.planner.layer.Row;
-
+import dev.ballast.experts.planner.layer.SlotSet;
 import java.util.Arrays;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -11,13 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** A row that keeps each slot's and rank's load current, and can go back. */
 public final class LoadedRow extends Row {
 
-
-
     public final double[] weight;
-
-
-
-
 
     /** The part of its expert's tokens that each slot gets. */
     public final double[] part;
@@ -30,31 +24,25 @@ public final class LoadedRow extends Row {
     /** What each of an expert's other copies would gain if the one in this slot were dropped; infinite for the last. */
     final double[] spill;
 
-
     /** For each domain, the slots whose experts have other copies. */
     final SlotSet[] spares;
-
 
     private final Copies reshared;
     private final int[] changedSlots;
     private int heaviest = NONE;
 
-
-
-
-    
     public LoadedRow(RankDomains domains, double[] weight, int[] row, int @Nullable [] live) {
         super(domains, weight.length, row, live);
         this.weight = weight;
-        
+
         part = new double[row.length];
         share = new double[row.length];
-        
+
         spares = new SlotSet[domains.domains()];
         Arrays.setAll(spares, domain -> new SlotSet(domains.firstSlotOf(domain), domains.firstSlotOf(domain + 1)));
         spill = new double[row.length];
         load = new double[domains.ranks];
-        
+
         reshared = new Copies(this);
         changedSlots = new int[domains.ranks + 1];
         for (int slot = 0; slot < row.length; slot++) {
@@ -76,10 +64,6 @@ public final class LoadedRow extends Row {
         }
         byShare = new ShareOrder(domains, share);
     }
-
-
-
-
 
     public int heaviest() {
         if (heaviest == NONE) {
@@ -114,10 +98,6 @@ public final class LoadedRow extends Row {
         return sum / domains.ranksIn(domain);
     }
 
-
-
-
-
     @Override
     public void swap(int slot, int other) {
         int expert = expertAt[slot];
@@ -141,10 +121,6 @@ public final class LoadedRow extends Row {
         return !domains.equalShares && copies[expertAt[slot]] + copies[expertAt[other]] > 2;
     }
 
-
-
-
-
     @Override
     public void reassign(int slot, int expert) {
         int evicted = expertAt[slot];
@@ -152,8 +128,6 @@ public final class LoadedRow extends Row {
         reshare(evicted);
         reshare(expert);
     }
-
-
 
     /** Hears each slot whose expert or share may have changed since the mark, perhaps more than once. */
     void forEachChangedSlot(int mark, IntConsumer changed) {
@@ -166,31 +140,17 @@ public final class LoadedRow extends Row {
         }
     }
 
-
-
     void undoTo(int mark) {
         while (journalSize > mark) {
             journalSize -= 2;
             int slot = journal[journalSize];
-int evicted = expertAt[slot];
-unlink(slot);
-link(slot, journal[journalSize + 1]);
-reshare(evicted);
-reshare(expertAt[slot]);
+            int evicted = expertAt[slot];
+            unlink(slot);
+            link(slot, journal[journalSize + 1]);
+            reshare(evicted);
+            reshare(expertAt[slot]);
         }
     }
-
-
-
-
-
-
-
-
-
-
-
-
 
     private void reshare(int expert) {
         if (!domains.equalShares) {

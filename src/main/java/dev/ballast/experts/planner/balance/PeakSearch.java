@@ -1,4 +1,5 @@
 package dev.ballast.experts.planner.balance;
+
 import dev.ballast.experts.planner.layer.Row;
 
 /** Lowers the peak of one known window. Where no step gains, it tries one that loses and then repairs the damage. */

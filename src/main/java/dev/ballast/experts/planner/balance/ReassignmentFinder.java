@@ -1,7 +1,8 @@
 package dev.ballast.experts.planner.balance;
-import dev.ballast.experts.planner.layer.SlotSet;
+
 import dev.ballast.experts.planner.layer.RankDomains;
 import dev.ballast.experts.planner.layer.Row;
+import dev.ballast.experts.planner.layer.SlotSet;
 
 /** Finds the best way to relieve a high rank by giving a spare copy's slot to another expert. */
 final class ReassignmentFinder {

@@ -1,6 +1,7 @@
 package dev.ballast.experts.planner.balance;
-import dev.ballast.experts.planner.layer.Copies;
+
 import dev.ballast.experts.planner.layer.Change;
+import dev.ballast.experts.planner.layer.Copies;
 import dev.ballast.experts.planner.layer.Row;
 
 /** The exact gain of a step under a dispatch that shares tokens unequally, where a search's own figure is a guess. */

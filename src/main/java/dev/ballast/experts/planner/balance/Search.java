@@ -1,7 +1,7 @@
 package dev.ballast.experts.planner.balance;
-import dev.ballast.experts.planner.layer.Row;
-import dev.ballast.experts.planner.layer.RankDomains;
 
+import dev.ballast.experts.planner.layer.RankDomains;
+import dev.ballast.experts.planner.layer.Row;
 import java.util.SplittableRandom;
 
 /**
@@ -10,7 +10,6 @@ import java.util.SplittableRandom;
  * stand-in for the peak, which unlike the peak also rewards relieving the second highest rank.
  */
 public abstract class Search {
-
 
     /** What a step that adds no move is taken to cost, so that tiny free gains do not crowd out real ones. */
     private static final double FREE_STEP = 0.2;
@@ -41,7 +40,7 @@ public abstract class Search {
     /** What the search evens out, for each rank. */
     final double[] level;
     /** Candidates looked at so far. The search is limited by this count and never by time. */
-    long work;
+    public long work;
     /** A slot that steps must leave alone. */
     int frozen = Row.NONE;
 

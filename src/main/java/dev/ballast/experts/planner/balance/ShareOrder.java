@@ -1,7 +1,7 @@
 package dev.ballast.experts.planner.balance;
+
 import dev.ballast.experts.planner.layer.RankDomains;
 import dev.ballast.experts.planner.start.Packing;
-
 import java.util.Arrays;
 
 /**

@@ -1,4 +1,5 @@
 package dev.ballast.experts.planner.balance;
+
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.layer.RankDomains;
 import dev.ballast.experts.planner.layer.Row;

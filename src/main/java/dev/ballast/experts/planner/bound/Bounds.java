@@ -1,12 +1,12 @@
 package dev.ballast.experts.planner.bound;
+
 import dev.ballast.experts.planner.Bound;
-import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.experts.planner.Limit;
 import dev.ballast.experts.planner.Placements;
-import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.PlanRequest;
+import dev.ballast.experts.planner.Shape;
+import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.experts.planner.layer.RankDomains;
-
 import dev.ballast.platform.Words;
 import java.util.Arrays;
 import java.util.Collections;

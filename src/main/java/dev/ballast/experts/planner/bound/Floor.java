@@ -1,11 +1,11 @@
 package dev.ballast.experts.planner.bound;
-import dev.ballast.experts.planner.start.Grouping;
-import dev.ballast.experts.planner.layer.RankDomains;
+
+import dev.ballast.experts.planner.Limit;
 import dev.ballast.experts.planner.layer.MinHeap;
+import dev.ballast.experts.planner.layer.RankDomains;
+import dev.ballast.experts.planner.start.Grouping;
 import dev.ballast.experts.planner.start.Quotas;
 import dev.ballast.experts.planner.start.Replication;
-import dev.ballast.experts.planner.Limit;
-
 import java.util.Arrays;
 
 /**

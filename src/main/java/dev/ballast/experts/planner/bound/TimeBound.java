@@ -1,12 +1,14 @@
 package dev.ballast.experts.planner.bound;
+
+import dev.ballast.experts.planner.Costs;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Exchange;
 import dev.ballast.experts.planner.PlanRequest;
-import dev.ballast.experts.planner.dispatch.Senders;
-import dev.ballast.experts.planner.Dispatch;
-import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.cost.FastMath;
-
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.Arrays;
+import java.util.OptionalDouble;
+import java.util.stream.IntStream;
 
 /**
  * A time that no fixed placement of a layer can get below. It has perfect balance, no noise between steps and no read
@@ -15,8 +17,17 @@ import java.util.Arrays;
 public final class TimeBound {
     private TimeBound() {}
 
-    /** The layer must have load. */
-    public static double of(PlanRequest request, Costs costs, Senders senders, int layer) {
+    /** The mean over the layers with load, without the fixed costs. It is empty without costs or load. */
+    public static OptionalDouble of(PlanRequest request, Senders senders) {
+        Costs costs = request.costs();
+        return costs == null
+                ? OptionalDouble.empty()
+                : IntStream.of(request.loadedLayers())
+                        .mapToDouble(layer -> of(request, costs, senders, layer))
+                        .average();
+    }
+
+    private static double of(PlanRequest request, Costs costs, Senders senders, int layer) {
         double total = Arrays.stream(request.loads()[layer]).asDoubleStream().sum();
         double[] chances = Arrays.stream(request.loads()[layer])
                 .mapToDouble(load -> (double) load / total)
@@ -41,7 +52,7 @@ public final class TimeBound {
         // At best, as many of a token's picks as can share one copy do so.
         double sharing = costs.exchange() == Exchange.PICK ? 1 : request.picks();
         double traffic = costs.exchange() == Exchange.NONE ? 0 : away * picks / ranks / sharing;
-        return costs.computeFixed() + Math.max(work / ranks, hottest) + costs.exchangeFixed() + traffic;
+        return Math.max(work / ranks, hottest) + traffic;
     }
 
     /** The least part of the picks that leave home, if one copy is at home for this part of the senders. */

@@ -1,12 +1,13 @@
 package dev.ballast.experts.planner.budget;
-import dev.ballast.experts.planner.CurvePoint;
-import dev.ballast.experts.planner.layer.MinHeap;
-import dev.ballast.experts.planner.Placements;
 
+import dev.ballast.experts.planner.CurvePoint;
+import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.budget.Candidates.Candidate;
+import dev.ballast.experts.planner.layer.MinHeap;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Spends one budget of moves over all layers, always on the candidate that buys most for each move. */
 public final class BudgetAllocation {
@@ -25,7 +26,7 @@ public final class BudgetAllocation {
     private record Purchase(int layer, Candidate candidate) {}
 
     /** Buys nothing at or below {@code price} a move. Forced moves are counted against the budget first. */
-    BudgetAllocation(Frontier[] frontiers, int budget, double price) {
+    public BudgetAllocation(Frontier[] frontiers, int budget, double price) {
         this.frontiers = frontiers;
         chosen = new int[frontiers.length];
         offers = new Candidate[frontiers.length];
@@ -62,6 +63,14 @@ public final class BudgetAllocation {
 
     public Candidate offer(int layer) {
         return offers[layer];
+    }
+
+    /** What the offers gain over each layer's first candidate, in the units of prices. */
+    public double gain() {
+        return IntStream.range(0, offers.length)
+                .mapToDouble(layer -> frontiers[layer].worth
+                        * (frontiers[layer].candidates.get(0).score() - offers[layer].score()))
+                .sum();
     }
 
     /** What the budget's last move bought, or the least price if some of the budget is left. */

@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.budget;
-import dev.ballast.experts.planner.layer.Row;
 
+import dev.ballast.experts.planner.layer.Row;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,7 +12,7 @@ public final class Candidates {
      * @param score what the search lowers: the peak, the expected peak of the next window, or the cost of a step
      */
     public record Candidate(int moves, double score, Row state, int mark) {
-        double value(double price) {
+        public double value(double price) {
             return score + price * moves;
         }
 
@@ -32,7 +32,7 @@ public final class Candidates {
     }
 
     /** The index of the candidate with the lowest score when each move adds {@code price}. */
-    int bestAt(double price) {
+    public int bestAt(double price) {
         int best = 0;
         double lowest = Double.POSITIVE_INFINITY;
         for (int index = 0; index < candidates.size(); index++) {

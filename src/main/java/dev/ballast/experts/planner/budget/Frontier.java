@@ -1,16 +1,16 @@
 package dev.ballast.experts.planner.budget;
-import dev.ballast.experts.planner.bound.Floor;
-import dev.ballast.experts.planner.balance.PeakSearch;
-import dev.ballast.experts.planner.balance.ChangeWeights;
-import dev.ballast.experts.planner.balance.LoadedRow;
-import dev.ballast.experts.planner.balance.HedgedSearch;
-import dev.ballast.experts.planner.layer.Layer;
-import dev.ballast.experts.planner.balance.Search;
+
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.balance.ChangeWeights;
+import dev.ballast.experts.planner.balance.HedgedSearch;
+import dev.ballast.experts.planner.balance.LoadedRow;
+import dev.ballast.experts.planner.balance.PeakSearch;
+import dev.ballast.experts.planner.balance.Search;
+import dev.ballast.experts.planner.bound.Floor;
+import dev.ballast.experts.planner.budget.Candidates.Candidate;
+import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.experts.planner.start.Grouping;
 import dev.ballast.experts.planner.workload.Outlook;
-
-import dev.ballast.experts.planner.budget.Candidates.Candidate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -29,11 +29,15 @@ public final class Frontier {
 
     public final Floor floor;
     public final Layer target;
-    final @Nullable Outlook outlook;
-    public Candidates candidates = new Candidates();
+    public final @Nullable Outlook outlook;
+    /** The valid row nearest to the live one, and its moves. */
+    public final int[] mended;
+
+    public final int forcedMoves;
+    public final Candidates candidates = new Candidates();
 
     private final Layer newest;
-    private boolean scoresArePeaks;
+
     private final int[] live;
     private final List<Walk> walks = new ArrayList<>();
     private boolean triedFresh;
@@ -46,41 +50,26 @@ public final class Frontier {
         this.live = live;
         this.importance = importance;
         floor = newest.floor;
-        scoresArePeaks = outlook == null;
-        walks.add(open(target.mended(live), ChangeWeights.STEADY));
-        if (importance > 0) {
-            walks.get(0).takeFreeSteps();
-        }
-    }
 
-    public int forcedMoves() {
-        return candidates.get(0).moves();
+        mended = target.mended(live);
+        forcedMoves = Placements.rowMoves(live, mended, target.domains.size);
     }
 
     /** The candidate's peak on the newest loads. */
     public double peakOf(Candidate candidate) {
-        return scoresArePeaks ? candidate.score() : newest.peakOf(candidate.row());
-    }
-
-    /** Drops the candidates and their searches, to make way for those of another objective. */
-    void rescore() {
-        candidates = new Candidates();
-        walks.clear();
-        scoresArePeaks = false;
-    }
-
-    LoadedRow stateOf(int[] row) {
-        return new LoadedRow(target.domains, target.weight, row, live);
+        return outlook == null && !walks.isEmpty() ? candidate.score() : newest.peakOf(candidate.row());
     }
 
     /** Searches until it has made so many moves beyond the forced ones. */
     void explore(int moves) {
+        begin();
         if (importance > 0) {
-            walks.get(0).walkTo(forcedMoves() + moves);
+            walks.get(0).walkTo(forcedMoves + moves);
         }
     }
 
     public void exploreAt(double commonPrice) {
+        begin();
         if (importance == 0) {
             return;
         }
@@ -138,13 +127,22 @@ public final class Frontier {
         }
     }
 
+    private void begin() {
+        if (walks.isEmpty()) {
+            walks.add(open(mended.clone(), ChangeWeights.STEADY));
+            if (importance > 0) {
+                walks.get(0).takeFreeSteps();
+            }
+        }
+    }
+
     private boolean mayPay(double peak, double moves, double price) {
         return PeakSearch.goodEnough(peak, target.domains.size) + price * moves
                 < candidates.get(candidates.bestAt(price)).value(price);
     }
 
     private Walk open(int[] start, ChangeWeights weights) {
-        LoadedRow state = stateOf(start);
+        LoadedRow state = new LoadedRow(target.domains, target.weight, start, live);
         double lowest = Math.max(target.floor.peak(), state.heaviestDomainMean());
         Search search = outlook == null ? new PeakSearch(state, lowest, weights) : new HedgedSearch(state, outlook);
         return new Walk(search, lowest, candidates);

@@ -12,7 +12,8 @@ public final class SearchDepth {
     private SearchDepth() {}
 
     /** Each layer first gets an equal part of half the budget, which shows roughly what a move is worth. */
-    public static BudgetAllocation spend(Frontier[] frontiers, int budget, double leastPrice, int slots, Workers workers) {
+    public static BudgetAllocation spend(
+            Frontier[] frontiers, int budget, double leastPrice, int slots, Workers workers) {
         int forced = forcedMoves(frontiers);
         int spare = budget - forced;
         if (spare >= frontiers.length * slots) {
@@ -37,7 +38,7 @@ public final class SearchDepth {
     public static int forcedMoves(Frontier[] frontiers) {
         int moves = 0;
         for (Frontier frontier : frontiers) {
-            moves += frontier.forcedMoves();
+            moves += frontier.forcedMoves;
         }
         return moves;
     }

@@ -1,8 +1,8 @@
 package dev.ballast.experts.planner.budget;
-import dev.ballast.experts.planner.balance.LoadedRow;
-import dev.ballast.experts.planner.layer.RankDomains;
-import dev.ballast.experts.planner.balance.Search;
 
+import dev.ballast.experts.planner.balance.LoadedRow;
+import dev.ballast.experts.planner.balance.Search;
+import dev.ballast.experts.planner.layer.RankDomains;
 import java.util.Arrays;
 
 /** A search from one starting row, walked only as far as its moves may still pay. */

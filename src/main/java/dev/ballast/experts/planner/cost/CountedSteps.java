@@ -7,10 +7,12 @@ import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.planner.dispatch.Destinations;
 import dev.ballast.experts.planner.dispatch.Senders;
+import dev.ballast.experts.planner.workload.RouterGroups;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The time that {@link RoutedSteps} would give one layer if each pick were drawn by itself from known counts. It works
@@ -40,15 +42,20 @@ public final class CountedSteps {
     private final double[] mean;
 
     private final double[] variance;
+    private final @Nullable RouterGroups router;
+    /** For each rank and then each node, how many times likelier than by chance two picks of a token are to land there. */
+    private final double[] affinity;
+
     private double compute;
     private double exchange;
     private int drawn;
 
-    private CountedSteps(Destinations layer, Costs costs, int batch, int picks) {
+    private CountedSteps(Destinations layer, Costs costs, PlanRequest request) {
         this.layer = layer;
         this.costs = costs;
-        this.batch = batch;
-        this.picks = picks;
+        batch = request.batch();
+        picks = request.picks();
+        router = request.routerGroups();
         senders = layer.senders;
         int[][] slots = layer.slots();
         copied = IntStream.range(0, slots.length)
@@ -57,11 +64,12 @@ public final class CountedSteps {
         choices = IntStream.of(copied).mapToObj(layer::choices).toArray(int[][]::new);
         mean = new double[4 * senders.nodeOf.length];
         variance = new double[mean.length];
+        affinity = new double[senders.nodeOf.length + senders.onNode.length];
     }
 
     /** From the request's single steps, or else its loads. The layer must have load, and every expert a copy. */
     public static StepTime time(Destinations layer, Costs costs, PlanRequest request, int index) {
-        CountedSteps counted = new CountedSteps(layer, costs, request.batch(), request.picks());
+        CountedSteps counted = new CountedSteps(layer, costs, request);
         int wanted = Math.max(LEAST_STEPS, STEPS / request.shape().layers());
         List<long[]> steps = fullSteps(request, index);
         int used = Math.min(wanted, steps.size());
@@ -147,6 +155,14 @@ public final class CountedSteps {
                 common[slots[expert][0] / layer.slotsPerRank] += (double) counts[expert] / total;
             }
         }
+        for (int group = 0; router != null && group < affinity.length; group++) {
+            int size = layer.slotsPerRank * (group < common.length ? 1 : senders.ranksPerNode);
+            int first = size * (group < common.length ? group : group - common.length);
+            affinity[group] = router.affinity(
+                    Arrays.stream(layer.row, first, Math.min(layer.row.length, first + size))
+                            .filter(expert -> expert != Placements.EMPTY && slots[expert].length == 1),
+                    counts);
+        }
         double[] chance = new double[common.length];
         int count = senders.ranks.length;
         for (int index = 0; index < count; index++) {
@@ -194,13 +210,15 @@ public final class CountedSteps {
             double rivals = 0;
             for (int rank = node * senders.ranksPerNode; rank < end; rank++) {
                 onNode += chance[rank];
-                rivals += rank == from ? 0 : carry(from, rank, port, tokens, chance[rank]);
+                rivals += rank == from ? 0 : carry(from, rank, port, tokens, chance[rank], affinity[rank]);
             }
             if (port == LINK_OUT) {
                 variance[4 * from + LINK_OUT] -= rivals * rivals * tokens * picks;
             }
             if (!near) {
-                farRivals += relayed ? carry(sender, from, NETWORK_OUT, tokens, onNode) : rivals;
+                farRivals += relayed
+                        ? carry(sender, from, NETWORK_OUT, tokens, onNode, affinity[chance.length + node])
+                        : rivals;
             }
         }
         variance[4 * sender + NETWORK_OUT] -= farRivals * farRivals * tokens * picks;
@@ -210,10 +228,13 @@ public final class CountedSteps {
      * Adds the copies from one rank to another. Receivers compete for a token's picks, so a port that sends to several
      * varies less than their sum, by the square of the sum of what this returns.
      */
-    private double carry(int from, int to, int out, int tokens, double chance) {
+    private double carry(int from, int to, int out, int tokens, double chance, double likelier) {
         boolean eachPick = costs.exchange() == Exchange.PICK;
         double othersMiss = eachPick ? 1 : missed(chance, picks - 1);
         double copies = eachPick ? picks * chance : 1 - othersMiss * (1 - chance);
+        if (router != null) {
+            copies = Traffic.reach(picks * chance, picks * (picks - 1) * chance * chance * likelier, picks);
+        }
         double spread = copies * (1 - (eachPick ? chance : copies));
         double rival = chance * othersMiss;
         mean[4 * from + out] += tokens * copies;

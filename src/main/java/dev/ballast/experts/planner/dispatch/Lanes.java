@@ -77,11 +77,11 @@ public final class Lanes {
         }
     }
 
-    /** The lanes whose senders have this slot in an expert's entry of a table. */
-    public long servedBy(int slot, int[] slotOfSender) {
+    /** The lanes whose senders have this rank in an expert's entry of a table. */
+    public long servedBy(int rank, int[] entry) {
         long mask = 0;
         for (int lane = 0; lane < senderOf.length; lane++) {
-            mask |= slotOfSender[senderOf[lane]] == slot ? 1L << lane : 0;
+            mask |= entry[senderOf[lane]] == rank ? 1L << lane : 0;
         }
         return mask;
     }

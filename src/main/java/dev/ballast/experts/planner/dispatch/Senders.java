@@ -113,7 +113,7 @@ public final class Senders {
 
     /** Writes the part of an expert's tokens that each copy gets. {@code masks} is scratch, with a place for each. */
     public void shares(int[] holders, int copies, long[] masks, double[] shares) {
-        if (takeTurns()) {
+        if (copies == 0 || takeTurns()) {
             for (int copy = 0; copy < copies; copy++) {
                 shares[copy] = turnShare(copy, copies);
             }

@@ -1,19 +1,19 @@
 package dev.ballast.experts.planner.layer;
-import dev.ballast.experts.planner.bound.Floor;
-import dev.ballast.experts.planner.balance.PeakSearch;
-import dev.ballast.experts.planner.start.Packing;
+
+import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.balance.ChangeWeights;
 import dev.ballast.experts.planner.balance.LoadedRow;
+import dev.ballast.experts.planner.balance.PeakSearch;
 import dev.ballast.experts.planner.balance.Search;
-import dev.ballast.experts.planner.start.Quotas;
-import dev.ballast.experts.planner.Placements;
-import dev.ballast.experts.planner.start.Grouping;
-import dev.ballast.experts.planner.start.Relabelling;
-import dev.ballast.experts.planner.workload.Outlook;
+import dev.ballast.experts.planner.bound.Floor;
 import dev.ballast.experts.planner.budget.Walk;
+import dev.ballast.experts.planner.start.Grouping;
+import dev.ballast.experts.planner.start.Packing;
+import dev.ballast.experts.planner.start.Quotas;
+import dev.ballast.experts.planner.start.Relabelling;
 import dev.ballast.experts.planner.start.Repair;
 import dev.ballast.experts.planner.start.Replication;
-
+import dev.ballast.experts.planner.workload.Outlook;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -50,11 +50,11 @@ public final class Layer {
     }
 
     /** Without load every expert weighs the same. */
-    public static double[] weights(long[] loads, int ranks) {
+    public static double[] weights(long[] loads, double ranks) {
         double total = total(loads);
         double[] weights = new double[loads.length];
         if (total == 0) {
-            Arrays.fill(weights, (double) ranks / loads.length);
+            Arrays.fill(weights, ranks / loads.length);
             return weights;
         }
         double scale = ranks / total;

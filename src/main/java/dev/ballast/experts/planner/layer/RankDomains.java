@@ -1,9 +1,9 @@
 package dev.ballast.experts.planner.layer;
+
+import dev.ballast.experts.planner.Dispatch;
+import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.Shape;
 import dev.ballast.experts.planner.dispatch.Senders;
-import dev.ballast.experts.planner.Placements;
-import dev.ballast.experts.planner.Dispatch;
-
 import java.util.Arrays;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -26,7 +26,7 @@ public final class RankDomains {
     /** 1 / copies, since the search would otherwise spend much of its time dividing. */
     public final double[] fraction;
 
-    final int[] originalRank;
+    public final int[] originalRank;
     /** For each rank, the first on its node and the one after the last. */
     public final int[] nodeStart;
 
@@ -70,7 +70,7 @@ public final class RankDomains {
         }
     }
 
-    public static RankDomains of(Shape shape, Set<Integer> deadRanks, Dispatch dispatch, int batch, boolean tied) {
+    public static RankDomains of(Shape shape, Set<Integer> deadRanks, Dispatch dispatch, int batch) {
         int[] alive = new int[shape.ranks()];
         int count = 0;
         for (int rank = 0; rank < shape.ranks(); rank++) {
@@ -80,7 +80,20 @@ public final class RankDomains {
         }
         Senders senders =
                 new Senders(dispatch, Arrays.copyOf(alive, count), shape.ranks(), shape.ranksPerNode(), batch);
-        return new RankDomains(senders, shape.slotsPerRank(), tied);
+        return new RankDomains(senders, shape.slotsPerRank(), false);
+    }
+
+    /** These ranks with each node as a domain. */
+    public RankDomains tied() {
+        return new RankDomains(senders, size, true);
+    }
+
+    /** The first slot of each rank, or of each node, and then the number of slots. */
+    public int[] firstSlots(boolean ofNodes) {
+        return IntStream.rangeClosed(0, ranks)
+                .filter(rank -> !ofNodes || rank == ranks || nodeStart[rank] == rank)
+                .map(rank -> rank * size)
+                .toArray();
     }
 
     public int domains() {

@@ -1,7 +1,8 @@
 package dev.ballast.experts.planner.layer;
+
+import dev.ballast.experts.planner.Placements;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
-import dev.ballast.experts.planner.Placements;
 
 /** One layer's placement while a search changes it. It counts the moves, and can give any earlier row. */
 public class Row {

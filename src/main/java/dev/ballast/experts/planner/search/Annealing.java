@@ -1,148 +1,219 @@
 package dev.ballast.experts.planner.search;
+
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.budget.Candidates;
 import dev.ballast.experts.planner.layer.Change;
 import dev.ballast.experts.planner.layer.RankDomains;
-import dev.ballast.experts.planner.balance.LoadedRow;
-import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.layer.Row;
-import dev.ballast.experts.planner.budget.Candidates;
-
+import dev.ballast.experts.planner.layer.Table;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lowers one layer's {@link StepObjective}, with a price for each move, by random swaps and reassignments. It also takes
- * changes that lose, ever less as it cools: experts that share tokens can only change nodes one after another, and the
- * first of them loses.
+ * Lowers an {@link Objective}, with a price for each move. It tries swaps, reassignments of spare slots and changes to the
+ * table, mostly on the ranks that matter most. While it is warm it also accepts changes that lose a little.
  */
 public final class Annealing {
-    private static final int STAGES = 48;
-    /** Draws from the exponential distribution, by which a change may lose so many times the temperature. */
-    private static final double[] LUCK = new double[1024];
+    private static final int STAGES = 32;
+    /** Of 16 tries, so many change the table, and so many reassign a spare slot. The others swap. */
+    private static final int REDIRECTS = 2;
+
+    private static final int REASSIGNMENTS = 4;
+    /** How many partners for a swap are guessed at, before the best is weighed. */
+    private static final int PARTNERS = 8;
+    /** One swap in so many is weighed even if it looks hopeless, since a guess misses what a dispatch does. */
+    private static final int UNFILTERED = 4;
+    /** Draws from the exponential distribution: a change may lose so many times the temperature. */
+    private static final double[] THRESHOLDS = new double[1024];
 
     static {
-        Arrays.setAll(LUCK, index -> -StrictMath.log((index + 0.5) / LUCK.length));
+        Arrays.setAll(THRESHOLDS, index -> -StrictMath.log((index + 0.5) / THRESHOLDS.length));
     }
 
-    private final StepObjective objective;
-    private final LoadedRow state;
+    public final Row row;
+    public final @Nullable Table table;
+    private final Objective objective;
     private final RankDomains domains;
     private final Change change;
     private final @Nullable Candidates candidates;
     private final SplittableRandom random = new SplittableRandom(0);
+    private final double typicalChange;
 
-    /** The rows that it passes are added to {@code candidates}. Without them it counts no moves. */
-    public Annealing(StepObjective objective, LoadedRow state, @Nullable Candidates candidates) {
+    /** The rows that it passes are added to {@code candidates}, if there are any. */
+    public Annealing(Objective objective, Row row, @Nullable Table table, @Nullable Candidates candidates) {
         this.objective = objective;
-        this.state = state;
+        this.row = row;
+        this.table = table;
         this.candidates = candidates;
-        domains = state.domains;
-        change = new Change(state);
-        objective.start(state);
+        domains = row.domains;
+        change = new Change(row);
+        typicalChange = objective.typicalChange();
+        objective.start(row, table);
         note();
-    }
-
-    /** Hot enough for the row to forget where it started: in scale with what one change does to hops and to the peak. */
-    public static double melting(StepObjective objective) {
-        return 0.06 * objective.hopPrice * objective.picks / objective.target.weight.length + 5 * freezing(objective);
-    }
-
-    private static double freezing(StepObjective objective) {
-        return 0.005 * objective.peak.margin / objective.target.domains.ranks;
     }
 
     /** Cools from this temperature, slowly at first, until no change that loses is taken. */
     public void cool(double hot, double price, long tries) {
-        double cold = Math.min(hot, freezing(objective) + price / 10);
-        for (int stage = 0; stage < STAGES; stage++) {
-            double along = stage / (STAGES - 1.0);
-            run(hot * StrictMath.pow(cold / hot, along * Math.sqrt(along)), price, tries / STAGES);
-            
+        double cold = Math.min(hot, typicalChange + price / 10);
+        for (int stage = 0; stage < STAGES - 2; stage++) {
+            double along = stage / (STAGES - 3.0);
+            run(hot > 0 ? hot * StrictMath.pow(cold / hot, along * Math.sqrt(along)) : 0, price, tries / STAGES);
         }
-        run(0, price, tries / STAGES);
+        run(0, price, 2 * tries / STAGES);
     }
 
     /** Lowers the price, so that the moves which buy most come first, until it is the least or has bought enough. */
     public void discount(double highest, double least, int enough, long tries) {
-        for (int stage = 0; stage < STAGES && state.moves() <= enough; stage++) {
+        for (int stage = 0; stage < STAGES && row.moves() <= enough; stage++) {
             run(0, highest * StrictMath.pow(least / highest, stage / (STAGES - 1.0)), tries / STAGES);
+        }
+    }
+
+    /** Changes only the table, which moves no weight. */
+    public void redirect(long tries) {
+        for (long tried = 0; table != null && tried < tries; tried++) {
+            if (proposeRedirect(table)) {
+                weigh(-typicalChange / 10);
+            }
         }
     }
 
     private void run(double temperature, double price, long tries) {
         for (long tried = 0; tried < tries; tried++) {
-            if (propose()) {
-                double allowed = temperature * LUCK[below(LUCK.length)] - price * addedMoves();
-                if (objective.accept(change, allowed - 1e-12)) {
-                    note();
-                }
+            double allowed = temperature * THRESHOLDS[below(THRESHOLDS.length)] - 1e-10;
+            if (propose(allowed, price)) {
+                weigh(allowed - price * change.movesAdded());
             }
         }
     }
 
+    private void weigh(double allowed) {
+        if (!(objective.weigh(change) < allowed)) {
+            objective.undo();
+            return;
+        }
+        objective.commit();
+        change.apply();
+        if (table != null) {
+            table.apply(change);
+        }
+        note();
+    }
+
     private void note() {
         if (candidates != null) {
-            candidates.add(state, objective.value());
+            candidates.add(row, objective.value());
         }
     }
 
-    private int addedMoves() {
-        if (!state.countsMoves()) {
-            return 0;
+    /** Fills the change, or returns false if what it drew is not allowed. */
+    private boolean propose(double allowed, double price) {
+        int kind = below(16);
+        if (table != null && kind < REDIRECTS) {
+            return proposeRedirect(table);
         }
-        int moves = state.movesAdded(change.slot, change.arriving.expert);
-        return change.other == Row.NONE ? moves : moves + state.movesAdded(change.other, change.leaving.expert);
+        int slot = row.moves() > 0 && below(3) == 0 ? row.refilled.get(below(row.moves())) : pressedSlot();
+        boolean drawn = kind >= 16 - REASSIGNMENTS && domains.slots > row.copies.length
+                ? proposeReassignment(slot)
+                : proposeSwap(slot, allowed, price);
+        if (drawn && table != null) {
+            table.follow(change, below(4) == 0);
+        }
+        return drawn;
     }
 
-    /** Returns whether the change that it drew is allowed. */
-    private boolean propose() {
-        boolean refilled = state.moves() > 0 && below(3) == 0;
-        int slot = refilled ? state.refilled.get(below(state.moves())) : anySlot();
+    /** With the partner that looks best of a few, unless even that one looks hopeless. */
+    private boolean proposeSwap(int slot, double allowed, double price) {
         int rank = domains.rankOfSlot[slot];
-        int other;
-        if (refilled && below(4) == 0) {
-            // Chance alone would seldom take a move back.
-            int former = state.formerExpertOn(rank, below(domains.size));
-            other = former == Placements.EMPTY ? slot : state.firstSlot[former];
-        } else if (below(4) == 0) {
-            other = slotIn(domains.nodeStart[rank], domains.nodeEnd[rank]);
-        } else {
-            int domain = domains.domainOf[rank];
-            other = slotIn(domains.domainStart[domain], domains.domainStart[domain + 1]);
+        boolean takesBack = row.refillCost[slot] == 0 && below(4) == 0;
+        int best = takesBack ? formerSlot(rank) : Row.NONE;
+        double lowest = below(UNFILTERED) == 0
+                ? Double.POSITIVE_INFINITY
+                : allowed + 2 * typicalChange - price * row.refillCost[slot];
+        boolean nearby = below(4) == 0;
+        int first = (nearby ? domains.nodeStart[rank] : domains.domainStart[domains.domainOf[rank]]) * domains.size;
+        int end = (nearby ? domains.nodeEnd[rank] : domains.domainStart[domains.domainOf[rank] + 1]) * domains.size;
+        for (int left = takesBack ? 0 : PARTNERS; left > 0; left--) {
+            int other = first + below(end - first);
+            double guess = objective.guess(slot, other) + price * row.refillCost[other];
+            if (guess < lowest && domains.rankOfSlot[other] != rank) {
+                lowest = guess;
+                best = other;
+            }
         }
-        if (domains.domainOf[domains.rankOfSlot[other]] != domains.domainOf[rank]) {
+        if (best == Row.NONE
+                || domains.domainOf[domains.rankOfSlot[best]] != domains.domainOf[rank]
+                || !row.canSwap(slot, best)) {
             return false;
         }
-        boolean reassigns = below(8) < 3;
-        if (reassigns && state.copies[state.expertAt[slot]] > 1) {
-            return reassign(slot, state.expertAt[other]);
-        }
-        if (reassigns && state.copies[state.expertAt[other]] > 1) {
-            return reassign(other, state.expertAt[slot]);
-        }
-        if (!state.canSwap(slot, other)) {
-            return false;
-        }
-        change.swap(slot, other);
+        change.swap(slot, best);
         return true;
     }
 
-    private boolean reassign(int slot, int expert) {
-        if (state.holds(domains.rankOfSlot[slot], expert)) {
+    /** Either this slot's expert gets another copy, or the slot goes to another expert. */
+    private boolean proposeReassignment(int slot) {
+        int rank = domains.rankOfSlot[slot];
+        boolean evicts = row.copies[row.expertAt[slot]] > 1 && below(2) == 0;
+        int spare = evicts ? slot : spareAround(rank);
+        int source = !evicts ? slot : row.refillCost[slot] == 0 && below(2) == 0 ? formerSlot(rank) : slotAround(rank);
+        if (spare == Row.NONE
+                || source == Row.NONE
+                || domains.domainOf[domains.rankOfSlot[source]] != domains.domainOf[rank]
+                || row.holds(domains.rankOfSlot[spare], row.expertAt[source])) {
             return false;
         }
-        change.reassign(slot, expert);
+        change.reassign(spare, row.expertAt[source]);
         return true;
     }
 
-    /** Where moves have a price, few changes pay, and those mostly relieve a high rank. */
-    private int anySlot() {
+    private boolean proposeRedirect(Table present) {
+        int slot = spareAround(below(domains.ranks));
+        if (slot == Row.NONE) {
+            return false;
+        }
+        int expert = row.expertAt[slot];
+        int sender = domains.originalRank[below(domains.ranks)];
+        return present.redirect(change, expert, sender, below(row.copies[expert]), Math.max(0, below(5) - 2));
+    }
+
+    /** A slot of an expert that the rank once held. Chance alone would seldom take a move back. */
+    private int formerSlot(int rank) {
+        for (int index = 0, first = below(domains.size); index < domains.size; index++) {
+            int former = row.formerExpertOn(rank, (first + index) % domains.size);
+            if (former != Placements.EMPTY && !row.holds(rank, former)) {
+                return row.firstSlot[former];
+            }
+        }
+        return Row.NONE;
+    }
+
+    private int pressedSlot() {
         int rank = below(domains.ranks);
-        for (int rival = state.countsMoves() ? below(4) : 0; rival > 0; rival--) {
-            int other = below(domains.ranks);
-            rank = objective.peak.higher(rank, other);
+        double pressure = objective.pressure(rank);
+        for (int rivals = (1 << below(4)) - 1; rivals > 0; rivals--) {
+            int rival = below(domains.ranks);
+            double other = objective.pressure(rival);
+            if (other > pressure) {
+                rank = rival;
+                pressure = other;
+            }
         }
         return slotIn(rank, rank + 1);
+    }
+
+    private int spareAround(int rank) {
+        for (int draws = 0; draws < 16; draws++) {
+            int slot = slotAround(rank);
+            if (row.copies[row.expertAt[slot]] > 1) {
+                return slot;
+            }
+        }
+        return Row.NONE;
+    }
+
+    private int slotAround(int rank) {
+        return slotIn(domains.domainStart[domains.domainOf[rank]], domains.domainStart[domains.domainOf[rank] + 1]);
     }
 
     private int slotIn(int firstRank, int endRank) {

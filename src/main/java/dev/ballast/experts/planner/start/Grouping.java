@@ -1,7 +1,7 @@
 package dev.ballast.experts.planner.start;
+
 import dev.ballast.experts.planner.Placements;
 import dev.ballast.experts.planner.layer.RankDomains;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -70,7 +70,8 @@ public final class Grouping {
     }
 
     /** Leaves each group where most of its copies are, as far as the quotas allow. */
-    public static Grouping nearest(RankDomains rankDomains, Quotas quotas, double[] groupLoad, int[] live, int groupSize) {
+    public static Grouping nearest(
+            RankDomains rankDomains, Quotas quotas, double[] groupLoad, int[] live, int groupSize) {
         Map<Integer, Integer> copies = new TreeMap<>();
         int domains = rankDomains.domains();
         for (int slot = 0; slot < live.length; slot++) {

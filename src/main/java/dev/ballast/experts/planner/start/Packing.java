@@ -1,8 +1,8 @@
 package dev.ballast.experts.planner.start;
-import dev.ballast.experts.planner.layer.RankDomains;
-import dev.ballast.experts.planner.layer.MinHeap;
-import dev.ballast.experts.planner.Placements;
 
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.layer.MinHeap;
+import dev.ballast.experts.planner.layer.RankDomains;
 import java.util.Arrays;
 
 /** The greedy start of a fresh plan: copies go, heaviest first, to the lightest rank that has room. */

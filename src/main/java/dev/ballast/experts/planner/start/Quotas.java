@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.start;
-import dev.ballast.experts.planner.layer.RankDomains;
 
+import dev.ballast.experts.planner.layer.RankDomains;
 import java.util.Arrays;
 
 /** How many groups each domain may hold. */

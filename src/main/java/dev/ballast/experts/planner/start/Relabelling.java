@@ -1,7 +1,7 @@
 package dev.ballast.experts.planner.start;
-import dev.ballast.experts.planner.layer.RankDomains;
-import dev.ballast.experts.planner.Placements;
 
+import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.layer.RankDomains;
 import java.util.Arrays;
 
 /** Reorders a row in ways that leave its balance as it is, so that it differs less from the live one. */

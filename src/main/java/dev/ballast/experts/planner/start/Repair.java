@@ -1,6 +1,7 @@
 package dev.ballast.experts.planner.start;
-import dev.ballast.experts.planner.layer.MinHeap;
+
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.layer.MinHeap;
 import dev.ballast.experts.planner.layer.RankDomains;
 
 /**

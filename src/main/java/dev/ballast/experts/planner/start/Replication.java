@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.start;
-import dev.ballast.experts.planner.layer.MinHeap;
 
+import dev.ballast.experts.planner.layer.MinHeap;
 import java.util.Arrays;
 
 /** Gives each spare slot to the expert whose copies are heaviest, which makes the heaviest copy as light as it can be. */

@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.workload;
-import dev.ballast.experts.planner.layer.Layer;
 
+import dev.ballast.experts.planner.layer.Layer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -213,7 +213,7 @@ public final class Forecast {
         return sum;
     }
 
-    private static void addTo(double[] sum, double times, double[] values) {
+    static void addTo(double[] sum, double times, double[] values) {
         for (int index = 0; index < sum.length; index++) {
             sum[index] += times * values[index];
         }

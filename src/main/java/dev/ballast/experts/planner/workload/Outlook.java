@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.workload;
-import dev.ballast.experts.planner.balance.HedgedSearch;
 
+import dev.ballast.experts.planner.balance.HedgedSearch;
 import java.util.List;
 
 /** One layer's next window, as far as it can be foreseen. Loads are in units of the mean rank load. */
@@ -16,7 +16,7 @@ public final class Outlook {
 
     public final int factors;
     /** The ways in which experts vary together, as {@code [expert * factors + factor]}, times the root of b / 2. */
-    public final double[] swing;
+    public final double[] loading;
 
     /** For how many windows the load has stayed as it is, but for noise. */
     private final double steadyWindows;
@@ -36,12 +36,12 @@ public final class Outlook {
         this.sharpness = sharpness;
         factors = swings.size();
         variance = new double[mean.length];
-        swing = new double[mean.length * factors];
+        loading = new double[mean.length * factors];
         double scale = Math.sqrt(sharpness / 2);
         for (int expert = 0; expert < mean.length; expert++) {
             variance[expert] = ownVariance[expert] * sharpness / 2;
             for (int factor = 0; factor < factors; factor++) {
-                swing[expert * factors + factor] = swings.get(factor)[expert] * scale;
+                loading[expert * factors + factor] = swings.get(factor)[expert] * scale;
             }
         }
     }
