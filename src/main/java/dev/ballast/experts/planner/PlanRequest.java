@@ -135,11 +135,6 @@ public final class PlanRequest implements Cloneable {
         return copy;
     }
 
-    /** It has no effect: traffic counts only through {@link #withCosts}. */
-    public PlanRequest withHopCost(double picks) {
-        return this;
-    }
-
     /** With costs the plan lowers the time of a step, and needs a batch. With null it balances tokens. */
     public PlanRequest withCosts(@Nullable Costs newCosts) {
         PlanRequest copy = copy();

@@ -26,6 +26,27 @@ class DispatchTest {
     }
 
     @Test
+    void vllmsHashSharesSixteenTokensARankUnevenly() {
+        PlanRequest request = PlanRequest.of(SHAPE, new long[][] {{16, 0, 0, 0}})
+                .withDispatch(Dispatch.HASH)
+                .withBatch(96, 1);
+
+        assertThat(Scorer.of(request, PLACEMENT, null).rankLoads()[0])
+                .containsExactly(new double[] {7, 4, 5, 0, 0, 0}, within(1e-9));
+    }
+
+    @Test
+    void aTableNamesTheCopyUntilItNoLongerFits() {
+        PlanRequest request = PlanRequest.of(SHAPE, LOADS).withDispatch(Dispatch.TABLE);
+        DispatchTable table = new DispatchTable(new int[][][] {{{0, 0, 0, 0, 0, 2}, {3}, {4}, {5}}});
+
+        assertThat(Scorer.of(request, PLACEMENT, table).rankLoads()[0])
+                .containsExactly(new double[] {15, 0, 3, 0, 0, 0}, within(1e-9));
+        assertThat(Scorer.of(request, new int[][] {{0, 0, 1, 1, 2, 3}}, table).rankLoads()[0])
+                .containsExactly(new double[] {9, 9, 0, 0, 0, 0}, within(1e-9));
+    }
+
+    @Test
     void aDeadRankSendsNothing() {
         int[][] placement = {{0, 0, 1, 2, 3, -1}};
 
@@ -40,8 +61,11 @@ class DispatchTest {
         Shape shape = new Shape(1, 2, 2, 2, 1, 0);
         List<long[][]> steps = List.of(new long[][] {{3, 1}}, new long[][] {{1, 3}});
 
-        assertThat(StepCost.ofSteps(shape, new int[][] {{0, 1}}, Dispatch.EVEN, steps))
-                .isEqualTo(new StepCost(2.0 / 3, 0, 1.5));
+        Scorer scorer =
+                Scorer.of(PlanRequest.of(shape, new long[][] {{4, 4}}).withSteps(steps), new int[][] {{0, 1}}, null);
+
+        assertThat(scorer.balance()).isEqualTo(1);
+        assertThat(scorer.stepBalance()).isEqualTo(2.0 / 3);
     }
 
     @Test

@@ -17,7 +17,7 @@ import net.jqwik.api.ShrinkingMode;
 
 /** What holds of every plan, on generated requests with awkward shapes, loads and live placements. */
 class PlannerPropertiesTest {
-    @Property(seed = "1", tries = 400, shrinking = ShrinkingMode.OFF)
+    @Property(seed = "1", tries = 2500, shrinking = ShrinkingMode.OFF)
     void everyPlanIsValidAndReportsTheTruth(@ForAll long seed) {
         PlanRequest request = anyRequest(new Random(seed));
         Shape shape = request.shape();
@@ -31,13 +31,21 @@ class PlannerPropertiesTest {
             }
         }
         assertThat(plan.balance())
-                .isEqualTo(Placements.balance(request.loads(), plan.placement(), shape, request.dispatch()));
+                .isEqualTo(Scorer.of(request, plan.placement(), plan.table()).balance());
         assertThat(plan.balance()).isLessThanOrEqualTo(plan.bound().balance());
         assertThat(plan.curve()).hasSizeBetween(1, 64).endsWith(new CurvePoint(plan.moves(), plan.balance()));
         assertThat(plan.curve()).extracting(CurvePoint::moves).isSorted().doesNotHaveDuplicates();
         assertThat(plan.crossNodeMoves()).isBetween(0, plan.moves());
         if (shape.tied() && plan.notes().stream().noneMatch(note -> note.contains("span nodes"))) {
             assertTied(request, plan);
+        }
+        if (request.dispatch() == Dispatch.TABLE) {
+            assertTheTableFits(request, plan);
+        }
+        if (plan.timing() != null) {
+            assertThat(plan.timing().after().total())
+                    .isFinite()
+                    .isGreaterThanOrEqualTo(plan.timing().bound());
         }
         if (request.live() != null) {
             assertMovesAreCountedAndStayersKeepTheirSlots(request, plan);
@@ -76,6 +84,19 @@ class PlannerPropertiesTest {
         assertThat(plan.placement()[0]).isEqualTo(live[0]);
         assertThat(new Planner(1).plan(request.withMode(Mode.FRESH)).placement()[0])
                 .isEqualTo(live[0]);
+    }
+
+    private static void assertTheTableFits(PlanRequest request, Plan plan) {
+        int[][][] table = plan.table().bySender(request.shape().ranks());
+        for (int layer = 0; layer < table.length; layer++) {
+            int[] row = plan.placement()[layer];
+            for (int[] slots : table[layer]) {
+                assertThat(IntStream.of(slots).map(slot -> row[slot]).toArray())
+                        .isEqualTo(IntStream.range(0, slots.length).toArray());
+                assertThat(!request.sharedTable() || Arrays.equals(slots, table[layer][0]))
+                        .isTrue();
+            }
+        }
     }
 
     private static void assertTied(PlanRequest request, Plan plan) {
@@ -138,7 +159,15 @@ class PlannerPropertiesTest {
                     live,
                     layer -> random.ints((long) ranks * shape.slotsPerRank(), -1, shape.experts())
                             .toArray());
-            request = request.withLive(random.nextInt(3) > 0 ? live : Placements.initial(shape));
+            int[][][] slots = new int[shape.layers()][shape.experts()][];
+            for (int[][] layer : slots) {
+                Arrays.setAll(
+                        layer,
+                        expert -> random.ints(random.nextBoolean() ? 1 : ranks, -1, shape.slots())
+                                .toArray());
+            }
+            request = request.withLive(random.nextInt(3) > 0 ? live : Placements.initial(shape))
+                    .withLiveTable(new DispatchTable(slots));
         }
         if (random.nextInt(3) == 0) {
             request = request.withEarlier(Stream.generate(() -> anyLoads(random, shape))
@@ -158,7 +187,23 @@ class PlannerPropertiesTest {
             request = request.withRouting(
                     Workloads.routing(random, shape, picks, 1 + random.nextInt(200), 8, 1 + random.nextInt(40)));
         }
-        request = request.withDispatch(Dispatch.values()[random.nextInt(3)]);
+        if (random.nextInt(3) == 0) {
+            request = request.withCosts(new Costs(
+                            Exchange.values()[random.nextInt(4)],
+                            random.nextInt(3),
+                            0.1,
+                            1,
+                            random.nextInt(3),
+                            random.nextInt(2),
+                            0,
+                            5.0,
+                            10.0))
+                    .withBatch(1 << random.nextInt(14), 1 + random.nextInt(Math.min(4, shape.experts())))
+                    .withHorizon(1 + random.nextInt(100))
+                    .withRouterGroups(shape.experts() % 2 == 0 ? 2 : 1, 1);
+        }
+        request = request.withDispatch(Dispatch.values()[random.nextInt(Dispatch.values().length)])
+                .withSharedTable(random.nextInt(4) == 0);
         int spareRanks = (shape.slots() - shape.experts()) / shape.slotsPerRank();
         Set<Integer> dead = random.ints(random.nextInt(spareRanks + 1), 0, shape.ranks())
                 .boxed()

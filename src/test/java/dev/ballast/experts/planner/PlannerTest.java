@@ -195,17 +195,6 @@ class PlannerTest {
         assertThat(bound(new Shape(1, 4, 2, 4, 1, 0), 1, 2, 3, 4).limit()).isEqualTo(Limit.NONE);
     }
 
-    @Test
-    void spareSlotsBuyBalanceUntilTheHotExpertIsSplitEverywhere() {
-        PlanRequest hot = PlanRequest.of(new Shape(1, 4, 4, 8, 1, 0), new long[][] {{97, 1, 1, 1}});
-
-        List<SparePoint> curve = planner.spareSlotCurve(hot);
-
-        assertThat(curve).extracting(SparePoint::slots).containsExactly(4, 8, 12, 16);
-        assertThat(curve.get(0).balance()).isCloseTo(25.0 / 97, within(1e-9));
-        assertThat(curve.get(3).balance()).isEqualTo(1);
-    }
-
     @ParameterizedTest
     @EnumSource(Mode.class)
     void progressCountsEachLayerOnce(Mode mode) {

@@ -12,25 +12,24 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Plans for a dispatch, for single steps and for single tokens, on generated routing that they have not seen. */
 class StepPlanningTest {
     private static final Shape SHAPE = new Shape(1, 32, 8, 40, 2, 0);
+    private static final Routing SEEN = Workloads.routing(new Random(5), SHAPE, 4, 8192, 64, 128);
+    private static final Routing UNSEEN = Workloads.routing(new Random(6), SHAPE, 4, 8192, 64, 128);
+    private static final PlanRequest COUNTS = PlanRequest.of(SHAPE, SEEN.counts(32));
 
     private final Planner planner = new Planner(1);
-    private final Random random = new Random(5);
-    private final Routing seen = Workloads.routing(random, SHAPE, 4, 8192, 64, 128);
-    private final Routing unseen = Workloads.routing(random, SHAPE, 4, 8192, 64, 128);
-    private final PlanRequest counts = PlanRequest.of(SHAPE, seen.counts(32));
-    private final int[][] byCounts = planner.plan(counts).placement();
+    private final Plan byCounts = planner.plan(COUNTS);
 
     @ParameterizedTest
     @EnumSource(Mode.class)
     void everyModeBalancesTheSharesThatRanksReallyGet(Mode mode) {
         Shape shape = new Shape(4, 64, 8, 88, 2, 0);
-        PlanRequest request = PlanRequest.of(shape, Workloads.skewed(random, 4, 64, 1.2));
+        PlanRequest request = PlanRequest.of(shape, Workloads.skewed(new Random(5), 4, 64, 1.2));
         int[][] forEqualShares = planner.plan(request).placement();
-
-        for (Dispatch dispatch : List.of(Dispatch.NEAREST, Dispatch.MODULO)) {
+        for (Dispatch dispatch : List.of(Dispatch.NEAREST, Dispatch.MODULO, Dispatch.HASH)) {
             Plan plan = planner.plan(request.withLive(forEqualShares)
                     .withMode(mode)
                     .withMovePrice(0.02)
+                    .withBatch(40, 4)
                     .withDispatch(dispatch));
 
             assertThat(plan.balanceBefore()).isLessThan(0.96);
@@ -40,43 +39,54 @@ class StepPlanningTest {
 
     @Test
     void singleStepsPartExpertsThatRiseTogether() {
-        Plan plan = planner.plan(counts.withSteps(Workloads.steps(seen, 32)));
+        Plan plan = planner.plan(COUNTS.withSteps(Workloads.steps(SEEN, 32)));
 
-        assertThat(cost(plan.placement(), Dispatch.EVEN).stepBalance())
-                .isGreaterThan(cost(byCounts, Dispatch.EVEN).stepBalance() + 0.05);
+        assertThat(unseen(COUNTS, plan).stepBalance())
+                .isGreaterThan(unseen(COUNTS, byCounts).stepBalance() + 0.05);
     }
 
     @Test
-    void aLargerBudgetBuysCheaperStepsAndProgressCountsEachLayerOnce() {
-        double last = cost(byCounts, Dispatch.EVEN).stepCost();
+    void routingKeepsExpertsTogetherOnlyWhereThatSavesCopies() {
+        PlanRequest routed = COUNTS.withRouting(SEEN).withDispatch(Dispatch.NEAREST);
+        PlanRequest byNode = routed.withCosts(new Costs(Exchange.NODE, 0, 0.01, 0, 1, 0.01, 0, null, null));
+
+        Scorer balanced = unseen(byNode, planner.plan(routed));
+        Scorer timed = unseen(byNode, planner.plan(byNode));
+
+        assertThat(timed.hops()).isLessThan(balanced.hops() - 0.1);
+        assertThat(timed.time().total()).isLessThan(balanced.time().total());
+        assertThat(balanced.stepBalance()).isGreaterThan(timed.stepBalance());
+    }
+
+    @Test
+    void aLargerBudgetBuysEvenerStepsAndProgressCountsEachLayerOnce() {
+        double last = unseen(COUNTS, byCounts).stepBalance();
         for (int budget : new int[] {4, 30}) {
             List<Integer> heard = new ArrayList<>();
-
-            Plan plan = planner.plan(counts.withRouting(seen)
-                    .withLive(byCounts)
+            Plan plan = planner.plan(COUNTS.withSteps(Workloads.steps(SEEN, 32))
+                    .withLive(byCounts.placement())
                     .withMaxMoves(budget)
                     .withProgress(heard::add));
 
             assertThat(plan.moves()).isBetween(1, budget);
-            assertThat(cost(plan.placement(), Dispatch.EVEN).stepCost()).isLessThan(last);
+            assertThat(unseen(COUNTS, plan).stepBalance()).isGreaterThan(last);
             assertThat(heard).containsExactly(1);
-            last = cost(plan.placement(), Dispatch.EVEN).stepCost();
+            last = unseen(COUNTS, plan).stepBalance();
         }
     }
 
     @Test
     void anotherSampleOfTheSameTrafficMovesLittle() {
-        int[][] live = planner.plan(counts.withRouting(seen)).placement();
+        PlanRequest live =
+                COUNTS.withLive(planner.plan(COUNTS.withRouting(SEEN)).placement());
 
-        assertThat(planner.plan(counts.withRouting(seen).withLive(live).withMode(Mode.FRESH))
-                        .moves())
+        assertThat(planner.plan(live.withRouting(SEEN).withMode(Mode.FRESH)).moves())
                 .isZero();
-        assertThat(planner.plan(counts.withRouting(unseen).withLive(live).withMode(Mode.PRICED))
-                        .moves())
+        assertThat(planner.plan(live.withRouting(UNSEEN).withMode(Mode.PRICED)).moves())
                 .isLessThanOrEqualTo(2);
     }
 
-    private StepCost cost(int[][] placement, Dispatch dispatch) {
-        return StepCost.of(SHAPE, placement, dispatch, unseen, 4);
+    private static Scorer unseen(PlanRequest request, Plan plan) {
+        return Scorer.of(request.withRouting(UNSEEN), plan.placement(), plan.table());
     }
 }

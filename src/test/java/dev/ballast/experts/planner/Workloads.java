@@ -66,6 +66,21 @@ final class Workloads {
         return new Routing(shape.layers(), picks, experts, batch);
     }
 
+    /** Generated: each pick is drawn by itself from the loads. */
+    static Routing drawn(Random random, long[][] loads, int picks, int tokens, int batch) {
+        short[] experts = new short[tokens * loads.length * picks];
+        for (int layer = 0; layer < loads.length; layer++) {
+            long[] upTo = loads[layer].clone();
+            Arrays.parallelPrefix(upTo, Long::sum);
+            for (int pick = 0; pick < tokens * picks; pick++) {
+                int found = Arrays.binarySearch(upTo, 1 + random.nextLong(upTo[upTo.length - 1]));
+                experts[(pick / picks * loads.length + layer) * picks + pick % picks] =
+                        (short) (found < 0 ? -found - 1 : found);
+            }
+        }
+        return new Routing(loads.length, picks, experts, batch);
+    }
+
     static List<long[][]> steps(Routing routing, int experts) {
         return IntStream.range(0, routing.tokens() / routing.batch())
                 .mapToObj(step -> routing.range(step * routing.batch(), (step + 1) * routing.batch())

@@ -24,6 +24,8 @@ public final class CountedSteps {
     private static final int STEPS = 768;
 
     private static final int LEAST_STEPS = 8;
+    /** With no more picks in a step, slots are far from independent, so the tokens themselves are drawn. */
+    private static final int FEW_PICKS = 32;
     /** The ports of a rank. */
     private static final int NETWORK_OUT = 0;
 
@@ -69,8 +71,12 @@ public final class CountedSteps {
 
     /** From the request's single steps, or else its loads. The layer must have load, and every expert a copy. */
     public static StepTime time(Destinations layer, Costs costs, PlanRequest request, int index) {
-        CountedSteps counted = new CountedSteps(layer, costs, request);
         int wanted = Math.max(LEAST_STEPS, STEPS / request.shape().layers());
+        if ((long) request.batch() * request.picks() <= FEW_PICKS) {
+            return RoutedSteps.of(layer, costs, Draws.tokens(request, index, 4 * wanted), 0)
+                    .time();
+        }
+        CountedSteps counted = new CountedSteps(layer, costs, request);
         List<long[]> steps = fullSteps(request, index);
         int used = Math.min(wanted, steps.size());
         for (int step = 0; step < used; step++) {

@@ -1,5 +1,7 @@
 package dev.ballast.experts.planner.cost;
 
+import dev.ballast.experts.planner.PlanRequest;
+import dev.ballast.experts.planner.Routing;
 import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.Arrays;
 import java.util.Random;
@@ -35,6 +37,19 @@ final class Draws {
                     ? binomial((quantile + 0.5) / NORMAL.length, none, trials, chance / (1 - chance))
                     : mean + deviation * normal + skew * (normal * normal - 1);
         }
+    }
+
+    /** So many steps of one layer, with each pick drawn by itself from the loads. */
+    static Routing tokens(PlanRequest request, int layer, int steps) {
+        double[] upTo = Arrays.stream(request.loads()[layer]).asDoubleStream().toArray();
+        Arrays.parallelPrefix(upTo, Double::sum);
+        Random random = new Random(layer);
+        short[] picked = new short[steps * request.batch() * request.picks()];
+        for (int pick = 0; pick < picked.length; pick++) {
+            int found = Arrays.binarySearch(upTo, random.nextDouble() * upTo[upTo.length - 1]);
+            picked[pick] = (short) (found < 0 ? -found - 1 : found);
+        }
+        return new Routing(1, request.picks(), picked, request.batch());
     }
 
     private static double binomial(double quantile, double none, double trials, double odds) {

@@ -114,9 +114,8 @@ public final class Annealing {
             return proposeRedirect(table);
         }
         int slot = row.moves() > 0 && below(3) == 0 ? row.refilled.get(below(row.moves())) : pressedSlot();
-        boolean drawn = kind >= 16 - REASSIGNMENTS && domains.slots > row.copies.length
-                ? proposeReassignment(slot)
-                : proposeSwap(slot, allowed, price);
+        boolean reassigns = kind >= 16 - REASSIGNMENTS && domains.slots > row.copies.length;
+        boolean drawn = reassigns ? proposeReassignment(slot) : proposeSwap(slot, allowed, price);
         if (drawn && table != null) {
             table.follow(change, below(4) == 0);
         }
