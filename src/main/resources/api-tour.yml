@@ -117,6 +117,11 @@
       title: Get a placement to start on
       body: {ranks: 2, slots: 4}
     - send: GET /jobs/decode/experts/replicas/decode-0
+    - send: POST /jobs/decode/experts/trials
+      body: {timeLimit: 12h}
+    - send: GET /jobs/decode/experts/trials
+    - send: GET /jobs/decode/experts/trials/1
+    - send: POST /jobs/decode/experts/trials/1/cancel
     - send: POST /jobs/decode/experts/replicas/decode-0/rollback
     - send: PUT /jobs/decode/experts/replicas/decode-0
       title: Leave one replica to its own balancer

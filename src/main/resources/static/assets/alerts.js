@@ -17,15 +17,21 @@ export function showRefusal(id, body, prefix = "") {
 }
 
 // A request that htmx does not make. It gives the reply, or says why there is none and gives null.
-export async function ask(url, { method, body, type } = {}, isWanted = () => true) {
+export async function ask(url, { method, body, type, signal, onRefusal = (text) => showRefusal("refusal", text) } = {}) {
   const headers = { "HX-Request": "true", "HX-Current-URL": location.href, ...(type && { "Content-Type": type }) };
-  const reply = await fetch(url, { method, body, headers }).catch(() => null);
+  const send = () => fetch(url, { method, body, headers, signal }).catch(() => null);
+  let reply = await send();
+  // A plan that this page has just abandoned may take a moment to give up its place.
+  for (let retries = 0; reply?.status === 429 && retries < 20; retries++) {
+    await new Promise((resume) => setTimeout(resume, 1000));
+    reply = await send();
+  }
   const refusal = reply?.ok ? null : ((await reply?.text().catch(() => "")) ?? "");
-  if (!isWanted()) return null;
+  if (signal?.aborted) return null;
   const signIn = reply?.headers.get("HX-Redirect");
   if (signIn) location.assign(signIn);
   else if (refusal === null) tell("refusal", null);
-  else showRefusal("refusal", refusal);
+  else onRefusal(refusal);
   if (!reply) clearOnceBack();
   return reply?.ok ? reply : null;
 }

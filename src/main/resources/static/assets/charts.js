@@ -15,6 +15,7 @@ export function drawChart(figure) {
   forgetChart(figure);
   const chart = JSON.parse(figure.dataset.chart);
   const bars = chart.series.some((series) => series.style === "BARS");
+  const bounds = chart.series.flatMap((series, index) => (series.style === "BOUND" ? [index + 1] : []));
   const axis = { stroke: colour("muted"), grid: { stroke: colour("line"), width: 1 }, ticks: { show: false } };
   const wholeSteps = { incrs: [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power)) };
   const options = {
@@ -31,18 +32,21 @@ export function drawChart(figure) {
       { ...axis, size: roomForLabels, values: (_, ticks) => ticks.map(digits), ...(bars && wholeSteps) },
     ],
     series: [{ label: chart.xLabel ?? "Time" }, ...chart.series.map(style)],
+    bands: bounds.length ? [{ series: bounds, fill: `${colour("accent")}2e` }] : [],
     hooks: { draw: [(plot) => drawMarks(plot, chart.marks)] },
   };
   plots.set(figure, new uPlot(options, [chart.x, ...chart.series.map((series) => series.values)], figure));
 }
 
 function style(series, index) {
-  const stroke = colour(["accent", "second", "muted"][index]);
+  const stroke = colour({ BOUND: "accent", LEVEL: "muted" }[series.style] ?? ["accent", "second", "muted"][index]);
   const shape = {
     BARS: { paths: uPlot.paths.bars({ size: [0.8, 48] }), fill: stroke, points: { show: false } },
     DOTS: { paths: () => null, points: { show: true, size: 7, fill: stroke } },
     STEPS: { width: 2, spanGaps: true, paths: uPlot.paths.stepped({ align: -1 }) },
     LINE: { width: 2, spanGaps: true },
+    BOUND: { width: 0.5, points: { show: false } },
+    LEVEL: { width: 1, dash: [4, 4], points: { show: false } },
   }[series.style];
   return { label: series.label, stroke, value: (_, value) => (value === null ? "--" : digits(value)), ...shape };
 }

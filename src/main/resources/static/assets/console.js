@@ -7,6 +7,7 @@ import { watchPlanForm } from "./plan.js";
 // What the server last sent for each part. Drawing changes a part, so the part itself cannot be compared.
 const sent = new Map();
 const scrolled = new Map();
+const unfolded = new Set();
 let heldBack = false;
 const versionOf = (part) => part.dataset.version ?? part.outerHTML.replaceAll(' hx-swap-oob="true"', "");
 const parts = (root, selector) => [...(root.matches(selector) ? [root] : []), ...root.querySelectorAll(selector)];
@@ -29,6 +30,8 @@ function draw(root) {
 document.querySelectorAll("[hx-swap-oob]").forEach((part) => sent.set(part.id, versionOf(part)));
 draw(document.body);
 watchPlanForm(draw);
+// A button leads here with no #change, as a browser would not load a page again whose address differs only in that.
+if (new URLSearchParams(location.search).has("change") && !location.hash) document.getElementById("change")?.scrollIntoView();
 addEventListener("resize", () => draw(document.body));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(document.body));
 
@@ -43,12 +46,14 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
   if (detail.shouldSwap) {
     sent.set(target.id, version);
     scrolled.set(target.id, target.scrollLeft);
+    parts(target, "details").forEach(({ id, open }) => (open ? unfolded.add(id) : unfolded.delete(id)));
     parts(target, "[data-chart]").forEach(forgetChart);
   }
 });
 
 document.addEventListener("htmx:oobAfterSwap", ({ target }) => {
   target.scrollLeft = scrolled.get(target.id) ?? 0;
+  parts(target, "details").forEach((details) => (details.open = unfolded.has(details.id)));
   draw(target);
 });
 

@@ -1,5 +1,5 @@
 // The page that plans from files. They go as a raw body, once for the picture and once for each download.
-import { ask, save, tell } from "./alerts.js";
+import { ask, save, showRefusal, tell } from "./alerts.js";
 import { bodyOf, droppedFiles, namesOf } from "./files.js";
 
 const byId = (id) => document.getElementById(id);
@@ -9,15 +9,18 @@ export function watchPlanForm(draw) {
   if (!form) return;
   const result = byId("planned");
   let files = [];
-  // What the result on the page answers. A reply to any other question is dropped.
+  // What the result on the page answers. Any other question is aborted, which ends its plan on the server.
   let question = null;
 
   function forget() {
+    question?.controller.abort();
     question = null;
     result.replaceChildren();
+    showProgress("");
     tell("refusal", null);
-    byId("routing-fields").hidden = byId("routing-fields").disabled = !form.elements.routing.value;
-    form.elements.experts.required = Boolean(form.elements.routing.value);
+    const { routing, hardware, backend, experts, batch } = form.elements;
+    experts.required = Boolean(routing.value);
+    batch.required = Boolean(routing.value || hardware.value || backend.value);
     for (const field of form.querySelectorAll("[data-list]")) {
       field.setCustomValidity(numbersIn(field.value) ? "" : "List numbers and rising ranges, such as 0-2, 7.");
     }
@@ -33,39 +36,69 @@ export function watchPlanForm(draw) {
   }
 
   async function readModel(file) {
-    const reply = await post("/console/plan/model", await bodyOf([file]), []);
-    if (!reply) throw new Error(`${file.name}: ${byId("refusal").textContent}`);
-    const model = await reply.json();
-    for (const field of form.querySelectorAll("#model-fields [name]")) field.value = model[field.name] ?? "";
-    byId("model-name").textContent = file.name;
+    const reply = await post("/console/plan/model", [], { body: await bodyOf([file]) });
+    if (!reply) throw new Error(`${file.name}: ${inFormWords(form, byId("refusal").textContent)}`);
+    setModel(file.name, await reply.json());
+  }
+
+  function setModel(name, facts) {
+    for (const field of form.querySelectorAll("#model-fields [name]")) field.value = facts[field.name] ?? "";
+    byId("model-name").textContent = name ?? "Choose a file";
+    byId("remove-model").hidden = !name;
     forget();
   }
 
-  async function plan() {
+  async function plan(maySwitch = true) {
     if (!files.length) throw new Error("Choose a file of loads or routing first.");
-    const asked = (question = { options: optionsOf(form) });
-    result.textContent = "Planning…";
+    forget();
+    const controller = new AbortController();
+    const { signal } = controller;
+    const asked = (question = { options: optionsOf(form), controller });
+    let holds;
+    const onRefusal = (text) => {
+      holds = /data-holds="(\w+)"/.exec(text)?.[1];
+      explain(text);
+    };
+    showProgress("Planning…");
     let page = "";
     try {
       asked.body = await bodyOf(files);
-      const reply = await post("/console/plan", asked.body, [...asked.options, ["spareSlotCurve", "true"]], () => question === asked);
-      page = reply ? await reply.text() : "";
+      const reply = await post("/console/plan", [...asked.options, ["spareSlotCurve", "true"]], { body: asked.body, signal, onRefusal });
+      page = reply ? await readWithProgress(reply) : "";
+    } catch (failure) {
+      if (!signal.aborted) throw failure;
     } finally {
-      // The server's template has escaped all text in it.
-      if (question === asked) result.innerHTML = page;
+      if (!signal.aborted) showProgress("");
     }
-    if (question !== asked || !page) return;
-    byId("planned-from").textContent = `From ${namesOf(files)}`;
+    if (signal.aborted) return;
+    if (holds && maySwitch) return planAs(holds);
+    // The server's template has escaped all text in it.
+    result.innerHTML = page;
+    for (const note of result.querySelectorAll(".note")) note.textContent = inFormWords(form, note.textContent);
+    byId("planned-from")?.append(`From ${namesOf(files)}`);
     draw(result);
   }
 
+  // The file is not of the kind that the form says.
+  async function planAs(holds) {
+    form.elements.routing.value = holds === "routing" ? "true" : "";
+    forget();
+    if (form.reportValidity()) await plan(false);
+    else tell("refusal", "This file holds routing, so give the experts in a layer and the tokens in a step too.");
+  }
+
+  function explain(refusal) {
+    showRefusal("refusal", refusal);
+    tell("refusal", inFormWords(form, byId("refusal").textContent));
+  }
+
   async function download({ format, file, note }) {
-    const asked = question;
-    const reply = await post("/api/v1/plans", asked.body, [...asked.options, ["format", format]], () => question === asked);
-    const content = await reply?.blob();
-    if (!content || question !== asked) return;
+    const { body, options, controller: { signal } } = question;
+    const reply = await post("/api/v1/plans", [...options, ["format", format]], { body, signal, onRefusal: explain });
+    const content = await reply?.blob().catch(() => null);
+    if (!content || signal.aborted) return;
     // Each note is a header, and the browser joins them with commas.
-    const notes = (reply.headers.get("Ballast-Note") ?? "").split(/(?<=\.), /);
+    const notes = (reply.headers.get("Ballast-Note") ?? "").split(/(?<=\.), /).map((each) => inFormWords(form, each));
     const shown = [...result.querySelectorAll(".note")].map((line) => line.textContent);
     tell("export-note", [note, ...notes.filter((each) => !shown.includes(each))].join(" ").trim());
     save(content, file);
@@ -80,7 +113,8 @@ export function watchPlanForm(draw) {
   };
 
   forget();
-  form.oninput = forget;
+  form.oninput = byId("stop").onclick = forget;
+  byId("remove-model").onclick = () => setModel(null, {});
   byId("file").onchange = ({ target }) => telling(choose(take(target)));
   byId("model").onchange = ({ target }) => take(target).forEach((file) => telling(readModel(file)));
   byId("drop").ondragover = (event) => event.preventDefault();
@@ -109,6 +143,32 @@ function numbersIn(text) {
   return ranges.flatMap(([, first, last = first]) => Array.from({ length: last - first + 1 }, (_, at) => Number(first) + at));
 }
 
-function post(path, body, options, isWanted) {
-  return ask(`${path}?${new URLSearchParams(options)}`, { method: "POST", body, type: "application/octet-stream" }, isWanted);
+function post(path, options, request) {
+  return ask(`${path}?${new URLSearchParams(options)}`, { method: "POST", type: "application/octet-stream", ...request });
+}
+
+function showProgress(text) {
+  byId("planning").textContent = text;
+  byId("stop").hidden = !text;
+}
+
+// Until the page itself comes, the reply holds comments such as <!--3 of 58-->.
+async function readWithProgress(reply) {
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  let page = "";
+  for (let chunk; !(chunk = await reader.read()).done; ) {
+    page += chunk.value;
+    const [, done, total] = /<!--(\d+) of (\d+)-->$/.exec(chunk.value) ?? [];
+    if (total) showProgress(`Planning… ${Math.floor((100 * done) / total)}%`);
+  }
+  return page;
+}
+
+// The server's messages are also the command's, so they name flags where this page has fields.
+function inFormWords(form, message) {
+  return message.replace(/ \((ballast plan|in JSON:) [^)]*\)/g, "").replace(/--([a-z-]+)(=false)?/g, (flag, name, off) => {
+    const field = form.elements.namedItem(name.replace(/-(.)/g, (_, letter) => letter.toUpperCase()));
+    const label = field?.labels?.[0]?.firstChild.textContent.replace(/\(.*/, "").trim();
+    return label ? `“${label}${off ? ": No" : ""}”` : flag;
+  });
 }

@@ -69,7 +69,7 @@ final class FleetCommands {
         }
     }
 
-    @Command(name = "forget", description = "Forget a replica that has gone, with its mode and its troubles.")
+    @Command(name = "forget", description = "Forget a replica that has gone, so that it is no longer a concern.")
     static final class Forget extends JobCommand {
         @Parameters(index = "1", paramLabel = "REPLICA")
         private String replica;

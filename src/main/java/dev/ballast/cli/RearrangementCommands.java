@@ -7,8 +7,6 @@ import dev.ballast.platform.Words;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -28,26 +26,41 @@ final class RearrangementCommands {
                         "Wait until the rearrangement has ended. Exit with status 3 if it failed or was cancelled.")
         private boolean await;
 
-        int send(@Nullable Object body, Object... parts) throws IOException {
-            JsonNode answer = server.call(
-                    "POST",
-                    path("experts", "rearrangements")
-                            + Stream.of(parts).map(part -> "/" + part).collect(Collectors.joining()),
-                    body);
+        /** The path of something to do with a rearrangement. */
+        String action(long id, String what) {
+            return path("experts", "rearrangements", id, what);
+        }
+
+        int send(String path, @Nullable Object body) throws IOException {
+            JsonNode answer = server.call("POST", path, body);
             while (await && answer.get("state").asString().matches("STAGING|SWITCHING")) {
                 answer = server.get(path("experts", "rearrangements", answer.get("id")) + "?wait=30s");
             }
             JsonNode shown = answer;
             String state = shown.get("state").asString();
             server.print(shown, out -> {
-                out.println(
-                        "Rearrangement " + shown.get("id") + " is " + state + ": " + Server.plain(shown.get("reason")));
+                out.println("Rearrangement " + shown.get("id")
+                        + (shown.hasNonNull("replica") ? " of " + Server.plain(shown.get("replica")) : "") + " is "
+                        + state + ": " + Server.plain(shown.get("reason")));
                 out.printf(
                         Locale.ROOT,
                         "Balance %.3f to %.3f, with %s%n",
                         shown.get("balanceBefore").asDouble(),
                         shown.get("balanceAfter").asDouble(),
                         Words.count(shown.get("moves").asLong(), "move"));
+                if (shown.hasNonNull("timeBefore") && shown.hasNonNull("timeAfter")) {
+                    out.printf(
+                            Locale.ROOT,
+                            "A layer's step is predicted to go from %.1f to %.1f us%n",
+                            shown.at("/timeBefore/total").asDouble(),
+                            shown.at("/timeAfter/total").asDouble());
+                }
+                if (shown.hasNonNull("stallSeconds")) {
+                    out.printf(
+                            Locale.ROOT,
+                            "The moves are predicted to take %.2f s%n",
+                            shown.get("stallSeconds").asDouble());
+                }
                 shown.get("notes").forEach(note -> out.println("Note: " + Server.plain(note)));
                 if (state.equals("PROPOSED")) {
                     out.println("To start it: ballast apply " + job + " " + shown.get("id"));
@@ -92,9 +105,17 @@ final class RearrangementCommands {
                 description = "All the ranks that are dead now. With none, all are taken back.")
         private @Nullable List<Integer> deadRanks;
 
+        @Option(
+                names = "--replica",
+                paramLabel = "NAME",
+                description = "The replica to plan for, in a job that has several.")
+        private @Nullable String replica;
+
         @Override
         public Integer call() throws IOException {
-            return send(new TriggerRequest(true, maxMoves, mode, deadRanks, null, null, null));
+            return send(
+                    path("experts", "rearrangements"),
+                    new TriggerRequest(true, maxMoves, mode, deadRanks, null, null, replica));
         }
     }
 
@@ -105,7 +126,7 @@ final class RearrangementCommands {
 
         @Override
         public Integer call() throws IOException {
-            return send(null, idOr(id, "PROPOSED"), "apply");
+            return send(action(idOr(id, "PROPOSED"), "apply"), null);
         }
     }
 
@@ -116,7 +137,7 @@ final class RearrangementCommands {
 
         @Override
         public Integer call() throws IOException {
-            return send(null, idOr(id, "STAGING"), "cancel");
+            return send(action(idOr(id, "STAGING"), "cancel"), null);
         }
     }
 
@@ -129,16 +150,38 @@ final class RearrangementCommands {
                 description = "By default the newest one that was carried out.")
         private @Nullable Long id;
 
-        @Option(names = "--pause", description = "Pause the automatic triggers first, so that the rollback lasts.")
+        @Option(names = "--replica", paramLabel = "NAME", description = "Undo this replica's last move.")
+        private @Nullable String replica;
+
+        @Option(names = "--dry-run", description = "Only propose it, to see its cost.")
+        private boolean dryRun;
+
+        @Option(
+                names = "--pause",
+                negatable = true,
+                defaultValue = "true",
+                fallbackValue = "true",
+                description = "Pause the automatic triggers, so that the rollback lasts. This is the default.")
         private boolean pause;
 
         @Override
         public Integer call() throws IOException {
-            long undone = idOr(id, "SWITCHING", "DONE");
-            if (pause) {
-                server.call("POST", path("experts", "pause"), null);
+            if (id != null && replica != null) {
+                throw Refusal.invalid("give an id or --replica, not both");
             }
-            return send(null, undone, "rollback");
+            if (id == null
+                    && replica == null
+                    && server.get(path("experts", "replicas")).size() > 1) {
+                throw Refusal.invalid("job '%s' has several replicas; name one with --replica", job);
+            }
+            String target = replica == null
+                    ? action(idOr(id, "SWITCHING", "DONE"), "rollback")
+                    : path("experts", "replicas", replica, "rollback");
+            int status = send(target + "?dryRun=" + dryRun + "&pause=" + pause, null);
+            if (!dryRun && server.get(path("experts")).get("paused").asBoolean()) {
+                server.note("the automatic triggers are paused until: ballast resume " + job);
+            }
+            return status;
         }
     }
 }

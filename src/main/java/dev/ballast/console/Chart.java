@@ -20,7 +20,11 @@ public record Chart(
         /** Each value holds since the one before, as a window's balance does. */
         STEPS,
         DOTS,
-        BARS
+        BARS,
+        /** One of two, the upper first, between which the chart is shaded. */
+        BOUND,
+        /** A value to compare with. */
+        LEVEL
     }
 
     /** A null value is a gap. */

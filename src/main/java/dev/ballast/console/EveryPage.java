@@ -41,6 +41,7 @@ class EveryPage {
                         view,
                         shared(request),
                         HttpStatusCode.valueOf(refusal.kind().status()))
+                .addObject("holds", refusal.facts().get("holds"))
                 .addObject(
                         "message",
                         refusal.kind() == Refusal.Kind.NOT_FOUND

@@ -1,7 +1,5 @@
 package dev.ballast.console;
 
-import dev.ballast.experts.delivery.engine.ReplicaView;
-import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.delivery.ranks.Acknowledgements;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.rules.DeliveryMode;
@@ -37,7 +35,7 @@ class ExpertPages {
     private final Experts experts;
     private final Rearrangements rearrangements;
     private final Acknowledgements acknowledgements;
-    private final Replicas replicas;
+    private final FleetPage fleetPage;
     private final Clock clock;
 
     ExpertPages(
@@ -45,9 +43,9 @@ class ExpertPages {
             Experts experts,
             Rearrangements rearrangements,
             Acknowledgements acknowledgements,
-            Replicas replicas,
+            FleetPage fleetPage,
             Clock clock) {
-        this.replicas = replicas;
+        this.fleetPage = fleetPage;
         this.jobs = jobs;
         this.experts = experts;
         this.rearrangements = rearrangements;
@@ -55,50 +53,61 @@ class ExpertPages {
         this.clock = clock;
     }
 
-    /** Without {@code change}, it follows the last rearrangement that was started. */
+    /** Without {@code change}, it follows the newest proposal, or else the last rearrangement that was started. */
     @GetMapping
     String page(
             @PathVariable String job,
             @RequestParam(required = false) @Nullable Long change,
+            @RequestParam(required = false) @Nullable String history,
+            @RequestParam(required = false) @Nullable String replica,
             @RequestParam(required = false) @Nullable String cursor,
             Model model) {
         ExpertStatus status = experts.status(job);
-        List<ReplicaView> fleet = replicas.list(job);
-        List<RearrangementView> recent =
-                rearrangements.list(job, Paging.first(CHARTED)).items();
+        boolean isFleet = status.settings().delivery() == DeliveryMode.ENGINE;
         model.addAttribute("job", jobs.show(job))
                 .addAttribute("status", status)
-                .addAttribute(
-                        "live", HeatMap.of(titleOfLive(status, fleet), experts.rankLoads(job), status.deadRanks()))
-                .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
-                .addAttribute("history", rearrangements.list(job, new Paging(cursor, LISTED)))
-                .addAttribute("routing", experts.routing(job))
-                .addAttribute("replicas", fleet)
-                .addAttribute("formats", PlacementFormat.values())
+                .addAttribute("history", rearrangements.list(job, new Paging(history, LISTED)))
                 .addAttribute("pinned", change != null);
-        RearrangementView shown = change == null ? status.rearrangement() : rearrangements.show(job, change);
-        if (shown == null) {
-            shown = recent.stream()
-                    .filter(each -> each.state() == RearrangementState.PROPOSED)
-                    .findFirst()
-                    .orElse(null);
-        }
+        // A fleet's rearrangements follow each other too quickly to be read, so it shows only those that are asked for.
+        RearrangementView latest = status.proposal() != null || isFleet ? status.proposal() : status.rearrangement();
+        RearrangementView shown = change == null ? latest : rearrangements.show(job, change);
         if (shown != null) {
-            PlanView plan = rearrangements.plan(job, shown.id());
-            boolean delivered = status.settings().delivery() == DeliveryMode.RANKS
-                    && shown.transitions().stream().anyMatch(step -> step.state() == RearrangementState.STAGING);
-            model.addAttribute("change", shown)
-                    .addAttribute("before", HeatMap.of("Before", plan.rankLoadsBefore(), plan.deadRanksBefore()))
-                    .addAttribute("after", HeatMap.of("After", plan.rankLoadsAfter(), plan.deadRanksAfter()))
-                    .addAttribute("curve", ExpertCharts.balanceByMoves(plan.curve(), shown.moves()))
-                    .addAttribute("progress", delivered ? acknowledgements.progress(job, shown.id()) : List.of());
+            addRearrangement(job, shown, status.settings().delivery(), model);
         }
+        if (isFleet) {
+            return fleetPage.show(job, status, replica, cursor, model);
+        }
+        String title = (status.balance() == null ? "Incomplete" : "Newest") + " loads on the live placement";
+        List<RearrangementView> recent =
+                rearrangements.list(job, Paging.first(CHARTED)).items();
+        model.addAttribute("live", HeatMap.of(title, experts.rankLoads(job), status.deadRanks()))
+                .addAttribute("balanceChart", ExpertCharts.balanceOverTime(recent, status.balance(), clock.instant()))
+                .addAttribute("routing", experts.routing(job));
         return "experts";
     }
 
+    private void addRearrangement(String job, RearrangementView shown, DeliveryMode delivery, Model model) {
+        PlanView plan = rearrangements.plan(job, shown.id());
+        boolean acknowledged = delivery == DeliveryMode.RANKS
+                && shown.transitions().stream().anyMatch(step -> step.state() == RearrangementState.STAGING);
+        model.addAttribute("change", shown)
+                .addAttribute(
+                        "offered", shown.actions().stream().map(Enum::name).toList())
+                .addAttribute(
+                        "changeTimes",
+                        new TimeBars().with("Before", shown.timeBefore()).with("After", shown.timeAfter()))
+                .addAttribute("before", HeatMap.of("Before", plan.rankLoadsBefore(), plan.deadRanksBefore()))
+                .addAttribute("after", HeatMap.of("After", plan.rankLoadsAfter(), plan.deadRanksAfter()))
+                .addAttribute("curve", ExpertCharts.balanceByMoves(plan.curve(), shown.moves()))
+                .addAttribute("formats", PlacementFormat.values())
+                .addAttribute("progress", acknowledged ? acknowledgements.progress(job, shown.id()) : List.of());
+    }
+
     @PostMapping("/dry-run")
-    ResponseEntity<Void> dryRun(@PathVariable String job) {
-        return goTo(job, rearrangements.trigger(job, TriggerRequest.DRY_RUN, null));
+    ResponseEntity<Void> dryRun(@PathVariable String job, @RequestParam(required = false) @Nullable String replica) {
+        return goTo(
+                job,
+                rearrangements.trigger(job, new TriggerRequest(true, null, null, null, null, null, replica), null));
     }
 
     @PostMapping("/{id}/apply")
@@ -111,23 +120,18 @@ class ExpertPages {
         return goTo(job, rearrangements.cancel(job, id));
     }
 
+    /** Only proposes it, so that the operator sees its cost before applying it. */
     @PostMapping("/{id}/rollback")
-    ResponseEntity<Void> rollback(
-            @PathVariable String job, @PathVariable long id, @RequestParam(defaultValue = "false") boolean pause) {
-
-        return goTo(job, rearrangements.rollback(job, id, false, pause, null));
-    }
-
-    private static String titleOfLive(ExpertStatus status, List<ReplicaView> fleet) {
-        if (fleet.size() > 1) {
-            return "Newest loads, if all replicas held placement version " + status.placementVersion();
-        }
-        return (status.balance() == null ? "Incomplete" : "Newest") + " loads on the live placement";
+    ResponseEntity<Void> rollback(@PathVariable String job, @PathVariable long id) {
+        return goTo(job, rearrangements.rollback(job, id, true, true, null));
     }
 
     private static ResponseEntity<Void> goTo(String job, RearrangementView change) {
         return ResponseEntity.noContent()
-                .header("HX-Redirect", "/console/jobs/" + job + "/experts?change=" + change.id())
+                .header(
+                        "HX-Redirect",
+                        "/console/jobs/" + job + "/experts?change=" + change.id()
+                                + (change.replica() == null ? "" : "&replica=" + change.replica()))
                 .build();
     }
 }

@@ -68,15 +68,11 @@ class JobPages {
         List<String> label = search.contains("=") ? List.of(search.strip().replaceFirst("\\s*=\\s*", "=")) : null;
         Paging paging = new Paging(cursor, JOBS_ON_A_PAGE);
         List<JobView> all = matching(new JobFilter(name, label, outcome, null));
-        List<JobView> shown = all.stream()
-                .sorted(Comparator.comparing(Group::of))
-                .skip(paging.skipped())
-                .limit(JOBS_ON_A_PAGE)
-                .toList();
-        int end = paging.skipped() + shown.size();
-        model.addAttribute("groups", shown.stream().collect(groupingBy(Group::of, TreeMap::new, toList())))
+        all.sort(Comparator.comparing(Group::of));
+        Page<JobView> page = Pages.slice(all, paging);
+        model.addAttribute("groups", page.items().stream().collect(groupingBy(Group::of, TreeMap::new, toList())))
                 .addAttribute("paging", paging)
-                .addAttribute("page", new Page<>(shown, end < all.size() ? String.valueOf(end) : null))
+                .addAttribute("page", page)
                 .addAttribute("outcome", outcome)
                 .addAttribute("outcomes", JobOutcome.values())
                 .addAttribute("search", search);

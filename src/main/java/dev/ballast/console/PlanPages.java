@@ -1,15 +1,19 @@
 package dev.ballast.console;
 
+import dev.ballast.experts.catalogue.Backend;
+import dev.ballast.experts.catalogue.Hardware;
 import dev.ballast.experts.formats.model.ModelConfig;
 import dev.ballast.experts.formats.placements.PlacementFormat;
 import dev.ballast.experts.offline.OfflinePlan;
 import dev.ballast.experts.offline.PlanOptions;
 import dev.ballast.experts.offline.PlanReport;
 import dev.ballast.experts.offline.Plans;
-import dev.ballast.experts.planner.Placements;
-import dev.ballast.experts.planner.Shape;
+import dev.ballast.platform.Refusal;
+import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
 import org.springframework.stereotype.Controller;
 import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -28,7 +32,8 @@ class PlanPages {
     }
 
     @GetMapping
-    String form() {
+    String form(Model model) {
+        model.addAttribute("hardware", Hardware.labels()).addAttribute("backends", Backend.labels());
         return "plan";
     }
 
@@ -41,21 +46,34 @@ class PlanPages {
 
     /** Takes a file, or a zip of several, as the raw body, as POST /plans does, from which the page then fetches its downloads. */
     @PostMapping
-    String plan(PlanOptions options, InputStream body, Model model) throws IOException {
-        OfflinePlan plan = plans.plan(body.readAllBytes(), null, options, OfflinePlan.Progress.NONE);
+    String plan(PlanOptions options, InputStream body, HttpServletResponse response, Model model) throws IOException {
+        OfflinePlan plan = plans.plan(body.readAllBytes(), null, options, (done, total) -> tell(response, done, total));
         PlanReport report = plan.report();
-        long[][] loads = plan.reportedLoads();
-        Shape shape = new Shape(loads.length, report.experts(), report.ranks(), report.slots(), report.nodes(), 0);
-        double[][] before = Placements.rankLoads(loads, Placements.initial(shape), shape, report.dispatch());
-        double[][] after = Placements.rankLoads(loads, report.placement(), shape, report.dispatch());
         model.addAttribute("report", report)
                 .addAttribute("layersGuessed", plan.guessesLayers(PlacementFormat.SGLANG))
                 .addAttribute("dispatchChosen", options.dispatch() != null)
                 .addAttribute("steps", report.stepRows())
-                .addAttribute("before", HeatMap.numbered("Experts in order", before, report.layerIds()))
-                .addAttribute("after", HeatMap.numbered("Planned", after, report.layerIds()))
-                .addAttribute("curve", ExpertCharts.balanceBySlots(report.sizing(), report.slots()))
+                .addAttribute(
+                        "times",
+                        new TimeBars().with("At start-up", report.timeBefore()).with("Planned", report.time()))
+                .addAttribute("before", HeatMap.numbered("Experts in order", plan.rankLoadsBefore(), report.layerIds()))
+                .addAttribute("after", HeatMap.numbered("Planned", plan.rankLoadsAfter(), report.layerIds()))
+                .addAttribute("curve", ExpertCharts.bySlots(report))
                 .addAttribute("formats", PlacementFormat.values());
         return "planned";
+    }
+
+    /** Progress goes ahead of the page, as comments. A browser that has stopped listening thereby ends its plan. */
+    private static void tell(HttpServletResponse response, int done, int total) {
+        try {
+            response.setContentType("text/html;charset=UTF-8");
+            PrintWriter page = response.getWriter();
+            page.print("<!--" + done + " of " + total + "-->");
+            if (page.checkError()) {
+                throw Refusal.conflict("the plan was abandoned");
+            }
+        } catch (IOException gone) {
+            throw new UncheckedIOException(gone);
+        }
     }
 }

@@ -6,6 +6,9 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
@@ -82,6 +85,28 @@ public final class Show {
 
     public String naming(String noun, Collection<?> items) {
         return Words.naming(noun, items);
+    }
+
+    public String list(Collection<?> items) {
+        return Words.list(items);
+    }
+
+    /** Those of the facts that are known, in a line. */
+    public String known(@Nullable String... facts) {
+        return Stream.of(facts).filter(Objects::nonNull).collect(Collectors.joining(" · "));
+    }
+
+    public String stall(@Nullable Double seconds) {
+        return seconds == null ? NOTHING : String.format(Locale.ROOT, "%,.2f s", seconds);
+    }
+
+    public String micros(@Nullable Double time) {
+        return time == null ? NOTHING : String.format(Locale.ROOT, "%,.1f µs", time);
+    }
+
+    /** A speed-up of 1.043 is "+4.3%". */
+    public String speedup(@Nullable Double ratio) {
+        return ratio == null ? NOTHING : String.format(Locale.ROOT, "%+.1f%%", 100 * (ratio - 1));
     }
 
     public String count(long count, String noun) {

@@ -39,8 +39,9 @@ class Demo {
                 settings.getProperty("ballast.data-dir"));
         List.of(
                         new GeneratedRanks(api),
-                        new GeneratedReplicas(api, false),
-                        new GeneratedReplicas(api, true),
+                        new GeneratedReplicas(api, GeneratedReplicas.Story.TRIAL),
+                        new GeneratedReplicas(api, GeneratedReplicas.Story.SHADOW),
+                        new GeneratedReplicas(api, GeneratedReplicas.Story.TROUBLE),
                         new GeneratedMembers(api),
                         new GeneratedStraggler(api),
                         new GeneratedRouting(api),

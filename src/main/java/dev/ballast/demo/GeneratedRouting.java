@@ -1,5 +1,7 @@
 package dev.ballast.demo;
 
+import dev.ballast.experts.planner.Costs;
+import dev.ballast.experts.planner.Exchange;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -24,10 +26,20 @@ final class GeneratedRouting implements Actor {
 
     @Override
     public void setUp() {
-        path = api.job("demo-routing", "a model that samples its routing, so that plans also save hops") + "/experts";
+        path = api.job(
+                        "demo-routing",
+                        "a model that samples its routing, so that plans also save traffic between nodes")
+                + "/experts";
+        Costs costs = new Costs(Exchange.NODE, 11.3, 0.068, 20, 0.47, 0.11, 47, null, null);
         api.put(
                 path,
                 Map.of(
+                        "costs",
+                        costs,
+                        "picks",
+                        PICKS,
+                        "batch",
+                        BATCH,
                         "layers",
                         LAYERS,
                         "experts",

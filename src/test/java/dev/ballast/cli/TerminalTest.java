@@ -1,18 +1,23 @@
 package dev.ballast.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.ballast.experts.ExpertServerTest;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
+import dev.ballast.testing.TimedReplica;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
 
 /** The commands that steer a server, against a real one. */
 class TerminalTest extends ExpertServerTest {
@@ -61,6 +66,54 @@ class TerminalTest extends ExpertServerTest {
     }
 
     @Test
+    void takesAFleetFromShadowModeThroughATrialToLiveAndBack(@Autowired MeterRegistry meters) throws Exception {
+        TimedReplica.declare(api, path, true);
+        List<TimedReplica> fleet =
+                List.of(new TimedReplica(api, path, "a", 1.1), new TimedReplica(api, path, "b", 1.1));
+        fleet.forEach(TimedReplica::cycle);
+        assertThat(ballast("mode", job, "live", "--replica", "a,typo").err())
+                .contains("replica typo has sent no cycle");
+        ballast("mode", job, "follow", "--replica", "typo");
+        fleet.forEach(TimedReplica::cycle);
+        assertThat(ballast("replicas", job).out())
+                .containsPattern("a +live +live")
+                .containsPattern("b +shadow");
+
+        assertThat(ballast("trial", job, "--no-wait").out()).contains("Trial 1 is RUNNING");
+        CompletableFuture<Ran> joined =
+                CompletableFuture.supplyAsync(() -> ballast("trial", job), task -> new Thread(task).start());
+        await().atMost(Duration.ofMinutes(1))
+                .until(() -> meters.get("ballast.waiters").gauge().value() > 0);
+        TimedReplica.runToVerdict(api, path, fleet);
+        Ran verdict = joined.get(1, TimeUnit.MINUTES);
+        assertThat(verdict.out()).contains("Trial 1 is FASTER", "a speed-up of 1.100", "ballast mode " + job + " live");
+        assertThat(verdict.status()).isZero();
+
+        ballast("mode", job, "LIVE");
+        int moves = fleet.get(1).cycle().get("moves").asInt();
+        fleet.get(1).cycle();
+        assertThat(ballast("rollback", job).err()).contains("name one with --replica");
+        assertThat(ballast("rollback", job, "--replica", "b", "--dry-run").out())
+                .contains("of b is PROPOSED", "with " + moves + " moves", "predicted to go from");
+        assertThat(ballast("rollback", job, "--replica", "b").err()).contains("paused until: ballast resume");
+        assertThat(ballast("mode", job, "shadow").out()).contains("is in shadow mode, with 2 replicas");
+        assertThat(ballast("forget", job, "b").out()).contains("with 1 replica");
+    }
+
+    @Test
+    void settingsAreChangedOneByOne() {
+        TimedReplica.declare(api, path, true);
+        assertThat(ballast("set", job, "minGain=0.03", "coolDown=30s", "hardware=h100")
+                        .out())
+                .containsPattern("minGain +0.03")
+                .containsPattern("coolDown +30s")
+                .containsPattern("shadow +true");
+        assertThat(ballast("set", job, "minGain-").out()).containsPattern("minGain +0.005");
+        assertThat(ballast("set", job, "minGian=1")).extracting(Ran::status).isEqualTo(2);
+        assertThat(ballast("set", job, "minGain").err()).contains("neither KEY=VALUE nor KEY-");
+    }
+
+    @Test
     void labelsAreTextAndNarrowTheList() {
         api.put("/jobs/" + job, Map.of("description", "\u001b[2Jwiped")).ok();
         assertThat(ballast("label", job, "team=a&b c", "gone=1").out()).contains("?[2Jwiped");
@@ -86,9 +139,7 @@ class TerminalTest extends ExpertServerTest {
                         .setOut(new PrintWriter(followed))
                         .execute("events", job, "--follow", "--url", api.base()),
                 task -> new Thread(task).start());
-        org.awaitility.Awaitility.await()
-                .atMost(Duration.ofMinutes(1))
-                .until(() -> followed.toString().contains("Declared"));
+        await().atMost(Duration.ofMinutes(1)).until(() -> followed.toString().contains("Declared"));
         assertThat(ballast("delete", job, "--yes").status()).isZero();
         assertThat(follower.get(1, TimeUnit.MINUTES)).isZero();
         assertThat(followed.toString()).containsOnlyOnce("Declared").contains("The job was deleted");

@@ -86,6 +86,13 @@ class ConsoleIT {
         }
     }
 
+    @Nested
+    class Fleet extends FleetCases {
+        Fleet() {
+            super(api, screen);
+        }
+    }
+
     private void signIn(String token) {
         screen.page.context().clearCookies();
         screen.open("/");
@@ -202,6 +209,9 @@ class ConsoleIT {
         assertThat(Api.JSON.readTree(file.path()).get("physical_to_logical_map"))
                 .isEqualTo(api.get(path + "/placement").ok().get("placement"));
         screen.page.locator("#rollback").click();
+        screen.sees("#change-state", "It undoes rearrangement");
+        screen.sees("#figures", "version 2");
+        screen.page.locator("#apply").click();
         screen.sees("#figures", "version 3");
 
         screen.open("/console" + path + "?change=" + stale);
@@ -212,6 +222,8 @@ class ConsoleIT {
         api.post(path + "/loads", Map.of("counts", loads(4, 16))).ok();
         screen.page.locator("#dry-run").click();
         screen.sees("#change .actions", "Apply");
+        screen.open("/console" + path);
+        screen.sees("#change h2", "Proposed");
         screen.holdRefreshes();
         api.post(path + "/rearrangements", null).ok();
         screen.page.locator("#apply").click();

@@ -59,19 +59,24 @@ class DemoIT {
 
     private static void showsTheRest(Screen screen) {
         screen.open("/console/jobs/demo-fleet/experts");
-        screen.sees("#replicas [data-column=Predicted]", "0.");
-        screen.sees("#replicas [data-column=Measured]", "0.");
+        screen.sees("#trial h2", "Faster");
+        screen.sees("#next", "Go live");
         screen.photograph("demo-fleet");
 
         screen.open("/console/jobs/demo-shadow/experts");
-        screen.sees("#replicas", "Ballast would have had 0.");
-        screen.sees("#balance-chart", "If Ballast had been followed");
+        screen.sees("#shadow", "Ballast would have had");
+        screen.sees("#next", "canary");
         screen.seesNo("#apply");
         screen.photograph("demo-shadow");
 
+        screen.open("/console/jobs/demo-trouble/experts");
+        screen.sees("#trouble", "Yes: decode-0");
+        screen.sees("#replica-decode-0", "Silent");
+        screen.photograph("demo-trouble");
+
         screen.open("/console/jobs/demo-routing/experts");
-        screen.sees("#figures", "Step cost");
-        screen.sees("#figures", "Hops");
+        screen.sees("#figures", "Predicted step");
+        screen.sees("#figures", "other nodes in a layer");
 
         screen.open("/console/jobs/demo-straggler/roster");
         screen.sees("#members", "spare in place of worker-2");

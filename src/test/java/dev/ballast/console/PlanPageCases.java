@@ -12,12 +12,14 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
 
 /** The page that plans from files. {@link ConsoleIT} runs these in its browser. */
 abstract class PlanPageCases {
@@ -59,7 +61,7 @@ abstract class PlanPageCases {
     }
 
     @Test
-    void aResultGoesWithItsInputAndASlowReplyIsDropped() throws IOException {
+    void aResultGoesWithItsInputAndASlowPlanIsAbandoned() throws IOException {
         screen.drop("#drop", loads("a.csv", 900, 700, 100, 300));
         screen.sees("#planned", "in 4 slots");
         fill("slots", "6");
@@ -69,11 +71,10 @@ abstract class PlanPageCases {
         screen.page.route(url -> url.contains("slots=6"), held::add);
         submit();
         screen.page.waitForCondition(() -> !held.isEmpty());
+        screen.sees("#planning", "Planning");
         fill("slots", "8");
         submit();
         screen.sees("#planned", "in 8 slots");
-        screen.page.waitForResponse(
-                reply -> reply.url().contains("slots=6"), () -> held.get(0).resume());
 
         assertThat(Api.JSON.readTree(download("json").path()).get("slots").asInt())
                 .isEqualTo(8);
@@ -86,6 +87,7 @@ abstract class PlanPageCases {
         screen.sees("#planned", "do not show which layers are dense");
         download("sglang");
         screen.sees("#export-note", "planned for nearest dispatch");
+        screen.sees("#export-note", "give the model, or “Dense layers”");
 
         for (String dense : List.of("0-2", "0, 1, 2")) {
             fill("denseLayers", dense);
@@ -112,27 +114,55 @@ abstract class PlanPageCases {
     }
 
     @Test
-    void routingDroppedWithItsModelShowsStepCostAndHops() throws IOException {
+    void routingIsRecognisedAndItsModelCanBeRemoved() throws IOException {
         // Experts 0 and 2 are chosen together, and so are 1 and 3. In order, each pair is split over the two nodes.
         Random random = new Random(1);
         List<int[][]> tokens = Stream.generate(() -> random.nextBoolean() ? new int[][] {{0, 2}} : new int[][] {{1, 3}})
                 .limit(512)
                 .toList();
         fill("nodes", "2");
-        screen.page.locator("[name=routing]").selectOption("true");
-        fill("batch", "64");
-
         screen.drop(
                 "#drop",
                 Files.write(folder.resolve("routing.json"), Api.JSON.writeValueAsBytes(tokens)),
                 Files.writeString(folder.resolve("config.json"), """
-                        {"num_hidden_layers": 2, "first_k_dense_replace": 1, "n_routed_experts": 4}"""));
+                        {"num_hidden_layers": 2, "first_k_dense_replace": 1, "n_routed_experts": 4, "n_shared_experts": 1}"""));
+        screen.sees("#refusal", "This file holds routing, so give");
+        fill("batch", "64");
+        submit();
 
-        screen.sees("#model-name", "config.json");
         screen.sees("#steps tbody tr:first-child [data-column=Hops]", "1.000");
         screen.sees("#steps", "Expected on others");
         screen.sees("#before-map output", "in layer 1");
         screen.photograph("plan-routing");
+
+        screen.page.locator("#remove-model").click();
+        assertThat(screen.page.locator("#model-fields [name]").all())
+                .isNotEmpty()
+                .allMatch(field -> field.inputValue().isEmpty());
+    }
+
+    @Test
+    void withHardwareAndABackendItDrawsTimeAgainstSlots() throws IOException {
+        fill("ranks", "16");
+        fill("slots", "80");
+        fill("batch", "4096");
+        screen.page.locator("[name=hardware]").selectOption("h100");
+        screen.page.locator("[name=backend]").selectOption("deepep-low-latency");
+        screen.page.locator("[name=dispatch]").selectOption("TABLE");
+        screen.drop(
+                "#drop",
+                Files.write(folder.resolve("loads.json"), Api.JSON.writeValueAsBytes(ConsoleIT.loads(2, 64))),
+                Files.writeString(folder.resolve("config.json"), """
+                        {"num_hidden_layers": 2, "n_routed_experts": 64, "num_experts_per_tok": 8, "hidden_size": 7168,
+                         "moe_intermediate_size": 2048, "torch_dtype": "bfloat16"}"""));
+        screen.sees("#curve", "Predicted time of a layer's step");
+
+        JsonNode report = Api.JSON.readTree(download("json").path());
+        double before = report.at("/timeBefore/total").asDouble();
+        double after = report.at("/time/total").asDouble();
+        screen.sees("#planned .figures", String.format(Locale.ROOT, "%,.0f → %,.0f µs", before, after));
+        screen.sees("#planned .figures", String.format(Locale.ROOT, "+%.1f%% in speed", 100 * (before / after - 1)));
+        screen.photograph("plan-time");
     }
 
     /** One rank's counts for layer 3. */

@@ -250,6 +250,7 @@ class ChartIT {
                 .replace("$ballast_job", ".*")
                 .replace("$__rate_interval", "5m");
         Traffic.useEveryFeature(operator);
+        Traffic.runTrial(operator);
 
         try (Prometheus prometheus = new Prometheus(cluster, "ballast", server, root)) {
             prometheus.awaitTwoScrapes();

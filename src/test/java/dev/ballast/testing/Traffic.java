@@ -16,6 +16,16 @@ public final class Traffic {
         formRoster(api, JOB + "/roster");
     }
 
+    /** Gives the job "fleet" a replica, and a trial with a verdict. */
+    public static void runTrial(Api api) {
+        String experts = "/jobs/fleet/experts";
+        TimedReplica.declare(api, experts, false);
+        TimedReplica replica = new TimedReplica(api, experts, "a", 1.1);
+        replica.cycle();
+        api.post(experts + "/trials", Map.of()).ok();
+        TimedReplica.runToVerdict(api, experts, List.of(replica));
+    }
+
     private static void balanceExperts(Api api, String experts) {
         int[][] counts = {{90, 1, 1, 1, 1, 1, 1, 40}, {1, 1, 1, 1, 70, 80, 1, 1}};
         api.put(experts, Map.of("layers", 2, "experts", 8, "ranks", 4, "slots", 12, "trigger", "MANUAL"))

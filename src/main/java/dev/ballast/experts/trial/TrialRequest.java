@@ -14,7 +14,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator asks of a trial. */
-record TrialRequest(
+public record TrialRequest(
         @Schema(
                 description =
                         "The replicas that take part. By default all that are not held in shadow mode, or only the canaries if a job in shadow mode has some")
@@ -33,7 +33,7 @@ record TrialRequest(
         @Schema(description = "When to give up as `INCONCLUSIVE`; 24h by default") @Nullable
         Duration timeLimit) {
 
-    static final TrialRequest DEFAULT = new TrialRequest(null, null, null);
+    public static final TrialRequest DEFAULT = new TrialRequest(null, null, null);
 
     Trial.Settings settings(List<String> chosen) {
         if (timeLimit != null && timeLimit.isZero()) {

@@ -96,6 +96,6 @@ public record TrialView(
                 trial.startedAt().plus(trial.settings().timeLimit()),
                 ending == null ? null : ending.at(),
                 participants.stream().map(each -> Part.of(each, ending == null)).toList(),
-                trial.history());
+                trial.course());
     }
 }

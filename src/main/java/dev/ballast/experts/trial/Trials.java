@@ -1,7 +1,6 @@
 package dev.ballast.experts.trial;
 
-import static java.util.Objects.requireNonNullElse;
-
+import dev.ballast.experts.delivery.engine.Replicas;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.trial.Trial;
 import dev.ballast.experts.rules.trial.TrialRules;
@@ -20,9 +19,11 @@ import org.springframework.stereotype.Service;
 public class Trials {
     private final ExpertStore store;
     private final ExpertWriter writer;
+    private final Replicas replicas;
     private final IdempotencyKeys keys;
 
-    Trials(ExpertStore store, ExpertWriter writer, IdempotencyKeys keys) {
+    Trials(ExpertStore store, ExpertWriter writer, Replicas replicas, IdempotencyKeys keys) {
+        this.replicas = replicas;
         this.store = store;
         this.writer = writer;
         this.keys = keys;
@@ -32,11 +33,12 @@ public class Trials {
         return store.read(name, job -> TrialRules.latest(job).map(trial -> view(job, trial)));
     }
 
-    TrialView start(String name, TrialRequest request, @Nullable String key) {
+    public TrialView start(String name, TrialRequest request, @Nullable String key) {
         IdempotencyKeys.Request keyed = IdempotencyKeys.Request.of(key, "a trial", request);
         return writer.change(name, job -> {
             String id = keys.once(job.scope(), keyed, () -> {
-                Trial.Settings settings = request.settings(requireNonNullElse(request.replicas(), List.of()));
+                Trial.Settings settings =
+                        request.settings(Entrants.choose(job, replicas.fleet(name), request.replicas()));
                 return String.valueOf(TrialRules.start(job, settings).id());
             });
             return view(job, TrialRules.find(job, Long.parseLong(id)));

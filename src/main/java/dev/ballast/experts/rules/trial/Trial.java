@@ -66,6 +66,11 @@ public record Trial(
         return new SplittableRandom(ofReplica + block).nextBoolean() ? Arm.ENGINE : Arm.BALLAST;
     }
 
+    /** The history, up to the present estimate. */
+    public List<Estimate> course() {
+        return Stream.concat(history.stream(), estimate().stream()).distinct().toList();
+    }
+
     Trial with(Comparison comparison) {
         Evidence more = evidence.with(comparison);
         boolean noted = history.isEmpty()

@@ -1,0 +1,58 @@
+package dev.ballast.experts.trial;
+
+import dev.ballast.experts.delivery.engine.FleetView;
+import dev.ballast.experts.delivery.engine.ReplicaView;
+import dev.ballast.experts.rules.DeliveryMode;
+import dev.ballast.experts.rules.ExpertJob;
+import dev.ballast.experts.rules.TriggerMode;
+import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Words;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the replicas of a new trial, and refuses one that could never reach a verdict. */
+final class Entrants {
+    private Entrants() {}
+
+    /** Empty for all. */
+    static List<String> choose(ExpertJob job, FleetView fleet, @Nullable List<String> named) {
+        requireAutomatic(job);
+        List<ReplicaView> able = fleet.replicas().stream()
+                .filter(replica ->
+                        replica.state() != ReplicaView.State.SILENT && !Boolean.TRUE.equals(replica.pinned()))
+                .toList();
+        if (able.isEmpty()) {
+            throw Refusal.conflict(
+                    "job '%s' has no replica that could take part, which is one that sends cycles and is not set to shadow mode",
+                    job.name());
+        }
+        if (named != null) {
+            List<String> names = able.stream().map(ReplicaView::name).toList();
+            named.stream().filter(name -> !names.contains(name)).findFirst().ifPresent(name -> {
+                throw Refusal.conflict(
+                        "replica '%.128s' is unknown, silent or set to shadow mode; %s could take part",
+                        name, Words.list(names));
+            });
+            return named.stream().distinct().toList();
+        }
+        // Whoever has made canaries is not ready to have Ballast move the other replicas.
+        List<String> canaries = fleet.modes().keySet().stream()
+                .filter(name -> Boolean.FALSE.equals(fleet.modes().get(name)))
+                .sorted()
+                .toList();
+        return fleet.shadow() && !canaries.isEmpty() ? choose(job, fleet, canaries) : List.of();
+    }
+
+    private static void requireAutomatic(ExpertJob job) {
+        if (job.settings().delivery() != DeliveryMode.ENGINE) {
+            throw Refusal.conflict(
+                    "a trial needs an engine with a balancer of its own, and job '%s' has delivery %s, not ENGINE",
+                    job.name(), job.settings().delivery());
+        }
+        if (job.paused() || job.settings().trigger() != TriggerMode.AUTO) {
+            throw Refusal.conflict(
+                    "Ballast would move nothing in a trial, as job '%s' %s",
+                    job.name(), job.paused() ? "is paused; resume it" : "has the trigger MANUAL; set it to AUTO");
+        }
+    }
+}
