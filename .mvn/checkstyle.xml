@@ -26,7 +26,10 @@
     <module name="SimplifyBooleanExpression"/>
     <module name="StringLiteralEquality"/>
     <module name="UnusedLocalVariable"/>
-    <module name="TypeName"/>
+    <module name="TypeName">
+      <!-- Flyway reads a migration's version from its name. -->
+      <property name="format" value="^(V\d+__)?[A-Z][a-zA-Z0-9]*$"/>
+    </module>
     <module name="MethodName"/>
     <module name="MemberName"/>
     <module name="ConstantName"/>

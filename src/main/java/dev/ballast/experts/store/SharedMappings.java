@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The tables that every expert job has, whatever its delivery. */
 final class SharedMappings {
@@ -63,10 +64,10 @@ final class SharedMappings {
                     SharedMappings::window,
                     SharedMappings::columns),
             new RowMapping<>(
-                    Sender.class,
-                    "expert_rank",
-                    List.of("job", "rank_index"),
-                    SharedMappings::sender,
+                    Sender.Block.class,
+                    "expert_senders",
+                    List.of("job", "block"),
+                    SharedMappings::senders,
                     SharedMappings::columns),
             new RowMapping<>(
                     RoutingSamples.Sample.class,
@@ -202,19 +203,28 @@ final class SharedMappings {
                 .set("experts", packed);
     }
 
-    private static Sender sender(StoredRow row) {
-        return new Sender(
-                row.integer("rank_index"),
-                new Incarnations(
-                        row.optional("incarnation", String.class),
-                        Documents.readList(row.text("superseded"), String.class)),
-                SeenSequences.fromRows(Matrices.unpack(row.bytes("sequences"))));
+    /** @param sequences a packed matrix */
+    private record StoredSender(int rank, @Nullable String incarnation, List<String> superseded, byte[] sequences) {}
+
+    private static Sender.Block senders(StoredRow row) {
+        return new Sender.Block(Documents.readList(row.text("senders"), StoredSender.class).stream()
+                .map(stored -> new Sender(
+                        stored.rank(),
+                        new Incarnations(stored.incarnation(), stored.superseded()),
+                        SeenSequences.fromRows(Matrices.unpack(stored.sequences()))))
+                .toList());
     }
 
-    private static Columns columns(Sender sender) {
+    private static Columns columns(Sender.Block block) {
         return new Columns()
-                .set("incarnation", sender.incarnations().current())
-                .document("superseded", sender.incarnations().superseded())
-                .set("sequences", Matrices.pack(sender.sequences().toRows()));
+                .document(
+                        "senders",
+                        block.senders().stream()
+                                .map(sender -> new StoredSender(
+                                        sender.rank(),
+                                        sender.incarnations().current(),
+                                        sender.incarnations().superseded(),
+                                        Matrices.pack(sender.sequences().toRows())))
+                                .toList());
     }
 }

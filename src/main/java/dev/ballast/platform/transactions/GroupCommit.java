@@ -10,19 +10,28 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Commits the writes that arrive together in one transaction, and answers none before that commit. The first caller
- * writes for all who are queued, then hands over to the next in line, so a lone write is not delayed.
+ * writes for all who are queued, then hands over to the next in line, so a lone write is not delayed. In a crowd the
+ * next one first waits a moment for more: commits that follow each other at once stay small, and take a whole core.
  *
  * @param <I> one write
  * @param <O> its answer
  */
 public final class GroupCommit<I, O> {
+    private static final int CROWD = 8;
+    private static final long LONGEST_GATHERING_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
+    /** A gathering may take this many times as long as the commit before it. */
+    private static final int GATHERING_PER_COMMIT = 4;
+
     /** One transaction's work, opened under the scope's lock. */
     public interface Group<I, O> {
         /** Sees all the writes first, to fetch what they need at once. */
@@ -61,10 +70,20 @@ public final class GroupCommit<I, O> {
     private final Function<Scope, Group<I, O>> opener;
 
     /** A key is here for as long as somebody is writing for it. */
-    private final Map<Key, List<Submission>> queues = new HashMap<>();
+    private final Map<Key, Queue> queues = new HashMap<>();
 
     /** Events name the actor of the thread that writes them, so only one actor's writes may share a thread. */
     private record Key(Scope scope, String actor) {}
+
+    /** Guarded by the group commit's lock. */
+    private final class Queue {
+        private List<Submission> submissions = new ArrayList<>();
+
+        /** Counts the callers of the last group back in, or others in their place. */
+        private CountDownLatch expected = new CountDownLatch(0);
+
+        private long gatheringNanos;
+    }
 
     private final class Submission {
         private final I write;
@@ -122,7 +141,9 @@ public final class GroupCommit<I, O> {
 
     private void lead(Key key) {
         Scope scope = key.scope();
+        gather(key);
         List<Submission> submissions = takeQueue(key);
+        long start = System.nanoTime();
         RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
         boolean retryAlone = false;
         try {
@@ -132,7 +153,7 @@ public final class GroupCommit<I, O> {
             failure = thrown;
             retryAlone = submissions.size() > 1 && StoreFaults.isUnfitValue(thrown);
         } finally {
-            handOver(key);
+            handOver(key, submissions.size(), System.nanoTime() - start);
             for (Submission submission : submissions) {
                 if (failure != null) {
                     submission.failure = failure;
@@ -158,22 +179,42 @@ public final class GroupCommit<I, O> {
     /** True when the caller is to lead. */
     private synchronized boolean enqueue(Key key, Submission submission) {
         boolean idle = !queues.containsKey(key);
-        queues.computeIfAbsent(key, absent -> new ArrayList<>()).add(submission);
-
+        Queue queue = queues.computeIfAbsent(key, absent -> new Queue());
+        queue.submissions.add(submission);
+        queue.expected.countDown();
         return idle;
     }
 
-    private synchronized List<Submission> takeQueue(Key key) {
-        return requireNonNull(queues.put(key, new ArrayList<>()));
+    private void gather(Key key) {
+        Queue queue = queueOf(key);
+        try {
+            queue.expected.await(queue.gatheringNanos, TimeUnit.NANOSECONDS);
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+        }
     }
 
-    private synchronized void handOver(Key key) {
-        List<Submission> queue = requireNonNull(queues.get(key));
-        if (queue.isEmpty()) {
-            queues.remove(key);
+    private synchronized List<Submission> takeQueue(Key key) {
+        Queue queue = queueOf(key);
+        List<Submission> taken = queue.submissions;
+        queue.submissions = new ArrayList<>();
+        return taken;
+    }
 
+    private synchronized void handOver(Key key, int committed, long commitNanos) {
+        Queue queue = queueOf(key);
+        if (queue.submissions.isEmpty()) {
+            queues.remove(key);
         } else {
-            queue.get(0).woken.release();
+            // Not all of them, so that some are on their way while the next group commits.
+            int returning = committed * 7 / 8;
+            queue.expected = new CountDownLatch(committed + queue.submissions.size() < CROWD ? 0 : returning);
+            queue.gatheringNanos = Math.min(GATHERING_PER_COMMIT * commitNanos, LONGEST_GATHERING_NANOS);
+            queue.submissions.get(0).woken.release();
         }
+    }
+
+    private synchronized Queue queueOf(Key key) {
+        return requireNonNull(queues.get(key));
     }
 }

@@ -33,7 +33,8 @@ public final class LoadIngestion {
     public void expect(List<LoadReport> reports) {
         IntSummaryStatistics ranks =
                 reports.stream().mapToInt(LoadReport::sender).summaryStatistics();
-        job.table(Sender.class).prefetch(ranks.getMin(), ranks.getMax());
+        job.table(Sender.Block.class)
+                .prefetch(Sender.Block.numberOf(ranks.getMin()), Sender.Block.numberOf(ranks.getMax()));
     }
 
     /** False for a retry. A report that is refused has changed nothing. */
@@ -61,7 +62,7 @@ public final class LoadIngestion {
         if (sequence != null) {
             Sender sender = Sender.of(job, report.sender());
             sender.sequences().add(report.stream(), sequence);
-            job.table(Sender.class).put(sender.rank(), sender);
+            sender.save(job);
         }
         if (cumulative) {
             job.table(Sender.Reading.class, report.sender())

@@ -97,11 +97,8 @@ record Invariants(SimulatedRank[] processes) {
     /** Ballast cannot answer for a process that it has not heard of. */
     private boolean isKnown(ExpertJob job, int rank) {
         return processes[rank] != null
-                && job.table(Sender.class)
-                        .find(rank)
-                        .filter(sender -> processes[rank].incarnation.equals(
-                                sender.incarnations().current()))
-                        .isPresent();
+                && processes[rank].incarnation.equals(
+                        Sender.of(job, rank).incarnations().current());
     }
 
     private boolean isServing(ExpertJob job, int rank) {

@@ -17,7 +17,7 @@ class H2QueryPlansTest extends ServerTest {
                 "delete from lease where job = 'a' and feature = 'b' and kind = 'c' and holder = 'd'",
                 "update federation_client set state = '' where job = 'a' and id = 'b'",
                 "update federation_assignment set state = '' where job = 'a' and round = 1 and client = 'b'",
-                "update expert_rank set incarnation = '' where job = 'a' and rank_index = 1",
+                "update expert_senders set senders = '' where job = 'a' and block = 1",
                 "update rearrangement_ack set phase = '' where rearrangement = 1 and rank_index = 1"
             })
     void aChangeByPrimaryKeyUsesThatKey(String change, @Autowired JdbcTemplate jdbc, @Autowired Database database) {
