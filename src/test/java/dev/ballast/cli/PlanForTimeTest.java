@@ -50,7 +50,7 @@ class PlanForTimeTest {
                 {"num_hidden_layers": 3, "first_k_dense_replace": 1, "n_routed_experts": 32, "num_experts_per_tok": 4,
                  "hidden_size": 7168, "moe_intermediate_size": 2048, "quantization_config": {"quant_method": "fp8"}}""");
         Files.writeString(folder.resolve("costs"), """
-                {"exchange": "pick", "expertRead": 11.3, "expertPick": 0.068, "computeFixed": 20, "networkToken": 0.47,
+                {"exchange": "pick", "expertRead": 11.3, "expertPick": 0.068, "computeFixed": "20", "networkToken": 0.47,
                  "linkToken": 0.11, "exchangeFixed": 47}""");
         Files.write(folder.resolve("loads"), Api.JSON.writeValueAsBytes(SKEWED));
         Files.write(folder.resolve("trace"), Api.JSON.writeValueAsBytes(List.of(SKEWED, SKEWED, SKEWED)));

@@ -62,10 +62,8 @@ public final class CostFiles {
                             Refusal.invalid("exchange is %s; it must be NONE, PICK, RANK or NODE", Json.found(in)));
         } else if (!TIMES.contains(name)) {
             throw Refusal.invalid("'%s' is not a cost; there are exchange, %s", Counts.brief(name), Words.list(TIMES));
-        } else if (in.currentToken().isNumeric()) {
-            times.put(name, in.getDoubleValue());
         } else if (!in.hasToken(JsonToken.VALUE_NULL)) {
-            throw Refusal.invalid("%s is %s; it must be a number of microseconds", name, Json.found(in));
+            times.put(name, Json.decimal(in).orElseThrow(() -> Refusal.invalid("%s is %s; it must be a number of microseconds", name, Json.found(in))));
         }
     }
 

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.OptionalDouble;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
@@ -140,6 +141,15 @@ public final class Json {
             numbers.add(number(in, place + "[" + index + "]", Allowance.LAYERS - 1));
         });
         return numbers;
+    }
+
+    /** The parser's present value as a number, which a saved file may have in quotes. */
+    public static OptionalDouble decimal(JsonParser in) {
+        if (in.currentToken().isNumeric()) {
+            return OptionalDouble.of(in.getDoubleValue());
+        }
+        boolean quoted = in.hasToken(JsonToken.VALUE_STRING) && in.getString().matches("-?\\d{1,15}(\\.\\d{1,20})?");
+        return quoted ? OptionalDouble.of(Double.parseDouble(in.getString())) : OptionalDouble.empty();
     }
 
     /** The parser's present value, as a message can quote it. */

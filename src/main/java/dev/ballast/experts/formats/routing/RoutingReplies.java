@@ -149,7 +149,7 @@ final class RoutingReplies {
     }
 
     private void writeId(ByteArrayOutputStream ids, String place) {
-        double id = in.currentToken().isNumeric() ? in.getDoubleValue() : Double.NaN;
+        double id = Json.decimal(in).orElse(Double.NaN);
         if (id != (short) id) {
             throw Refusal.invalid("%s has %s, which is no expert's id", place, Json.found(in));
         }
