@@ -130,8 +130,8 @@ def bind(
     grant = answer["grant"]
     cpus = _set_mask(_cpu_set(grant["cpus"]))
     report = {"pid": os.getpid(), "job": job, "devices": grant["devices"], "cpus": _cpu_list(cpus)}
-    # The pid is the launcher's when it binds for a command.
-    report["program"] = ("ballast-run " if command else "") + _program_name(command or sys.argv)
+    # In a job the launcher stays as its command's parent, so the pid is its own.
+    report["program"] = ("ballast-run " if command and job else "") + _program_name(command or sys.argv)
     report["buses"] = [each["bus"] for each in answer["devices"] if each["id"] in grant["devices"] and each.get("bus")]
     if memory:
         report["memory"] = _set_memory_policy(memory, grant["nodes"])

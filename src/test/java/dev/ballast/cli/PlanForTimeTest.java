@@ -139,6 +139,16 @@ class PlanForTimeTest {
     }
 
     @Test
+    void sglangsFileHoldsThePlanForTimeUnchanged() {
+        String flags = "@loads --backend deepep" + NAMED;
+        int[][] file = Api.JSON.treeToValue(
+                Api.JSON.readTree(text("plan --format sglang " + flags)).get("physical_to_logical_map"), int[][].class);
+
+        assertThat(Arrays.copyOfRange(file, 1, 3))
+                .isDeepEqualTo(plan(flags + " --dispatch nearest").placement());
+    }
+
+    @Test
     void sizingRecommendsSpareSlotsWhereTheyPay() {
         PlanReport plan = plan("@loads --sizing --dispatch table --backend deepep" + NAMED);
 

@@ -63,7 +63,11 @@ public final class CostFiles {
         } else if (!TIMES.contains(name)) {
             throw Refusal.invalid("'%s' is not a cost; there are exchange, %s", Counts.brief(name), Words.list(TIMES));
         } else if (!in.hasToken(JsonToken.VALUE_NULL)) {
-            times.put(name, Json.decimal(in).orElseThrow(() -> Refusal.invalid("%s is %s; it must be a number of microseconds", name, Json.found(in))));
+            times.put(
+                    name,
+                    Json.decimal(in)
+                            .orElseThrow(() -> Refusal.invalid(
+                                    "%s is %s; it must be a number of microseconds", name, Json.found(in))));
         }
     }
 

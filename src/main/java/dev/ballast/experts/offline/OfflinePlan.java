@@ -21,9 +21,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
-import java.util.OptionalDouble;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +36,6 @@ public final class OfflinePlan {
 
     /** So many slots for each expert suggest that the file's columns are not experts. */
     private static final int SUSPICIOUS_COPIES = 8;
-
-    private static final double NOTICEABLE = 0.005;
 
     /** A plan that saves less than this part of a step's time is not worth a restart. */
     private static final double WORTHWHILE = 0.01;
@@ -276,30 +272,12 @@ public final class OfflinePlan {
         boolean whole = Arrays.stream(rows).flatMapToInt(Arrays::stream).allMatch(expert -> expert >= 0);
         List<String> notes = new ArrayList<>();
         if (format == PlacementFormat.SGLANG && report.dispatch() == Dispatch.NEAREST && whole) {
-            notes.addAll(fitToSglang(export));
+            notes.addAll(SglangFit.apply(export, input, report, countsMoves));
         }
         if (guessesLayers(format)) {
             notes.add("The loads do not show which layers are dense, so none was taken to be; give the model, or"
                     + " --dense-layers (0-2 for DeepSeek-V3, or none).");
         }
         return new Export(format.write(export), notes);
-    }
-
-    /** Swaps between nodes would break ties and add hops, and any swap would add to a re-plan's moves. */
-    private List<String> fitToSglang(PlacementExport export) {
-        Shape shape = input.shape();
-        boolean withinNodes = shape.tied() || input.recording() instanceof Recording.Routed;
-        int reach = countsMoves ? 1 : shape.slots() / (withinNodes ? shape.nodes() : 1);
-        OptionalDouble balance = SglangFit.apply(export, shape.nodes(), reach);
-        if (balance.orElse(0) >= report.balance() - NOTICEABLE) {
-            return List.of();
-        }
-        return List.of(String.format(
-                Locale.ROOT,
-                "SGLang's file reader shares tokens unevenly among copies, so this file gives a balance %s, which may be"
-                        + " worse than SGLang's own plan. The planned %.4f takes Ballast's plug-in, once it rebalances.%s",
-                balance.isPresent() ? String.format(Locale.ROOT, "of %.4f", balance.getAsDouble()) : "below the plan's",
-                report.balance(),
-                countsMoves ? " A plan with no start and no budget is fitted to the reader." : ""));
     }
 }

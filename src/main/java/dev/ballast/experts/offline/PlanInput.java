@@ -144,6 +144,9 @@ public final class PlanInput {
                 .withDeadRanks(options.dead())
                 .withMovePrice(requireNonNullElse(options.movePrice(), PlanRequest.MOVE_PRICE));
         configured = batch == null || picks == null ? configured : configured.withBatch(batch, picks);
+        int groups = requireNonNullElse(options.routerGroups(), 0);
+        int groupPicks = requireNonNullElse(options.routerGroupPicks(), 0);
+        configured = groups > 0 && groupPicks > 0 ? configured.withRouterGroups(groups, groupPicks) : configured;
         return horizon == null ? configured : configured.withHorizon(horizon);
     }
 

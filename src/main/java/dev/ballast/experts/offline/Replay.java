@@ -96,7 +96,7 @@ public record Replay(
                     unmoved.balance(),
                     figures.time(),
                     StepFigures.of(unmoved).time(),
-                    timing == null ? null : timing.bound()));
+                    moved.timeBound()));
             progress.report(rounds.size(), scored.size());
         }
         return new Replay(

@@ -19,8 +19,14 @@ import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.annotation.JsonDeserialize;
 
 /** A whole question in one JSON document: the files' contents, and {@link PlanOptions}. */
-@Schema(name = "PlanBody", description = "The other fields mean what the query parameters of their names do")
+@Schema(
+        name = "PlanBody",
+        requiredProperties = {"ranks", "slots"},
+        description = "The other fields mean what the query parameters of their names do")
 record PlanDocument(
+        // It comes first, so that the schema has this record's routing and not its own.
+        @JsonUnwrapped PlanOptions options,
+
         @Schema(
                 description = "[layer][expert], [step][layer][expert], or the content of any JSON load file",
                 implementation = Object.class)
@@ -44,9 +50,7 @@ record PlanDocument(
         @Schema(description = "The content of the model's config.json", implementation = Object.class)
         @JsonDeserialize(using = ModelReader.class)
         @Nullable
-        ModelConfig model,
-
-        @JsonUnwrapped PlanOptions options) {
+        ModelConfig model) {
 
     PlanInput input(PlacementFormat format) {
         PlanOptions all = options.forModel(model).forFormat(format);

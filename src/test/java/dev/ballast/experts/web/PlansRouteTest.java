@@ -68,6 +68,13 @@ class PlansRouteTest extends ServerTest {
     }
 
     @Test
+    void theSchemaOfADocumentHasTheOptionsBesideTheFiles() {
+        JsonNode fields = api.get("//v3/api-docs").ok().at("/components/schemas/PlanBody/properties");
+        assertThat(fields.propertyNames()).containsAll(PlanOptions.names()).contains("loads", "model");
+        assertThat(fields.at("/routing/description").asString()).startsWith("In place of loads");
+    }
+
+    @Test
     void costsComeInADocumentOrInTheQuery() {
         JsonNode plan = api.post("/plans", """
                 {"ranks": 4, "slots": 12, "batch": 64, "picks": 2, "loads": %s, "costs": %s}
@@ -95,9 +102,6 @@ class PlansRouteTest extends ServerTest {
                 {"routing": %s, "ranks": 4, "slots": 20, "nodes": 2, "experts": 16, "batch": 50,
                  "dispatch": "nearest"}
                 """.formatted(ids)).ok()).isEqualTo(uploaded);
-        assertThat(api.post("//console/plan" + query + "&spareSlotCurve=true", ids)
-                        .text())
-                .contains("under nearest dispatch", "on others", "--ep-num-redundant-experts 4");
         api.post("/plans", "{\"ranks\": 4, \"slots\": 16, \"loads\": " + ids + "}")
                 .refused(422);
     }

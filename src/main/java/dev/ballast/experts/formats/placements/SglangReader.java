@@ -1,5 +1,6 @@
 package dev.ballast.experts.formats.placements;
 
+import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.planner.Placements;
 import java.util.Arrays;
 import java.util.Optional;
@@ -28,38 +29,39 @@ public final class SglangReader {
         Arrays.setAll(generators, rank -> new PythonRandom(SEED));
     }
 
-    /** The share of its expert's tokens that each slot gets, as [layer][slot]. Empty if the shape is too large. */
-    public static Optional<double[][]> shares(PlacementExport export, int nodes) {
+    /** The table that SGLang ends up with, for every layer but the draft ones. Empty if the shape is too large. */
+    public static Optional<DispatchTable> table(PlacementExport export, int nodes) {
         int[][] rows = PlacementWriters.everyLayer(export);
         double copied = Math.min(export.experts(), export.slots() - export.experts());
         if (rows.length * copied * export.ranks() * export.ranks() > MOST_DRAWS) {
             return Optional.empty();
         }
         SglangReader reader = new SglangReader(export, nodes);
-        double[][] shares = new double[rows.length][export.slots()];
-        for (int layer = 0; layer < rows.length; layer++) {
-            for (int[] copies : Placements.slotsByExpert(rows[layer], export.experts())) {
-                reader.share(copies, shares[layer]);
-            }
-        }
-        return Optional.of(shares);
+        // The draws must be made in this order.
+        int[][][] slots = new int[rows.length][][];
+        Arrays.setAll(
+                slots,
+                layer -> Arrays.stream(Placements.slotsByExpert(rows[layer], export.experts()))
+                        .map(reader::bySender)
+                        .toArray(int[][]::new));
+        return Optional.of(new DispatchTable(slots));
     }
 
-    private void share(int[] copies, double[] shares) {
+    private int[] bySender(int[] copies) {
         if (copies.length == 1) {
-            shares[copies[0]] = 1;
-            return;
+            return copies;
         }
         int[] nearest =
                 IntStream.range(0, ranks).map(rank -> nearest(copies, rank)).toArray();
         int drawing = (int) Arrays.stream(nearest).filter(slot -> slot < 0).count();
+        int[] slots = new int[ranks];
         int position = 0;
         for (int rank = 0; rank < ranks; rank++) {
-            int slot = nearest[rank] >= 0
+            slots[rank] = nearest[rank] >= 0
                     ? nearest[rank]
                     : copies[deal(generators[rank], copies.length, drawing)[position++]];
-            shares[slot] += 1.0 / ranks;
         }
+        return slots;
     }
 
     /** The rank's own copy, or the first on its node if some but not all are there, or -1. */
