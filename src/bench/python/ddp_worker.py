@@ -13,6 +13,12 @@ from ballast_client import progress
 STEP_SECONDS, SLOW_STEP_SECONDS, CHECKPOINT_STEPS = 0.2, 1.0, 25
 
 
+def save(step: int, model: torch.nn.Module) -> None:
+    if dist.get_rank() == 0:
+        torch.save((step, model.state_dict()), "checkpoint.new")
+        os.replace("checkpoint.new", "checkpoint")
+
+
 def main() -> None:
     node = os.environ["NODE"]
     Path(f"pid-{node}").write_text(str(os.getpid()))
@@ -24,9 +30,12 @@ def main() -> None:
     if Path("checkpoint").exists():
         step, weights = torch.load("checkpoint")
         model.load_state_dict(weights)
-    progress.watch(model)
     while True:
         progress.report(step)
+        if progress.should_stop():
+            save(step, model)
+            dist.barrier()
+            return
         if Path(f"hang-{node}").exists():
             Path(f"hang-{node}").unlink()
             time.sleep(1e6)
@@ -40,9 +49,8 @@ def main() -> None:
         if dist.get_rank() == 0:
             with Path("steps").open("a") as steps:
                 steps.write(f"{time.time()} {step} {os.getpid()}\n")
-            if step % CHECKPOINT_STEPS == 0:
-                torch.save((step, model.state_dict()), "checkpoint.new")
-                os.replace("checkpoint.new", "checkpoint")
+        if step % CHECKPOINT_STEPS == 0:
+            save(step, model)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Takes a real DDP job of 2 to 3 nodes through a crash, a straggler, a hang and a lost node, on default settings.
+"""Takes a real DDP job of 2 to 3 nodes through a crash, a straggler, a pre-emption, a hang and a lost node.
 
-It prints how long training stood still, whom Ballast named, and the goodput by the job's own log of steps. The package
-must be installed, and Ballast must run at BALLAST_URL. It fails if Ballast names the wrong node.
+On default settings, it prints how long training stood still, whom Ballast named, and the goodput by the job's own log
+of steps. The package must be installed, and Ballast must run at BALLAST_URL.
+It fails if Ballast names the wrong node.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from ballast_client import Client
 from ballast_client.client import job_path
 
 WORKER = Path(__file__).resolve().with_name("ddp_worker.py")
-QUIET_SECONDS, SLOW_SECONDS, PATIENCE_SECONDS = 30, 30, 1200
+QUIET_SECONDS, SLOW_SECONDS, GRACE_SECONDS, PATIENCE_SECONDS = 30, 30, 30, 1200
 
 
 class Step(NamedTuple):
@@ -60,7 +61,7 @@ class Job:
         if self.launcher == "torchrun":
             # In the store that it shares by default, restarted Gloo workers find their dead peers' addresses, and fail.
             env["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
-        with (self.folder / f"log-{node}").open("w") as log:
+        with (self.folder / f"log-{node}").open("a") as log:
             return subprocess.Popen([*command, str(WORKER)], cwd=self.folder, env=env, stdout=log, stderr=log)
 
     def steps(self) -> list[Step]:
@@ -85,6 +86,23 @@ class Job:
         self.nodes[node].kill()
         self.kill_program(node)
 
+    def preempt(self, node: str) -> None:
+        """As Kubernetes does it."""
+        self.nodes[node].terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.nodes[node].wait(GRACE_SECONDS)
+        if self.nodes[node].returncode is None:
+            self.lose(node)
+
+    def bring_back(self, node: str) -> None:
+        self.nodes[node] = self.start(node)
+
+    def latest_incident(self) -> tuple[str | None, str] | None:
+        if self.launcher == "torchrun":
+            return None
+        latest = self.client.call("GET", job_path(self.name, "roster", "incidents"))["items"][0]
+        return latest["member"], latest["cause"]
+
     def status(self) -> dict[str, Any]:
         return {} if self.launcher == "torchrun" else self.client.call("GET", job_path(self.name, "roster"))
 
@@ -100,16 +118,16 @@ def run(job: Job) -> bool:
 
     def note(fault: str, cost: str, named: object, expected: object) -> None:
         verdicts.append(job.launcher == "torchrun" or named == expected)
-        print(f"{fault:10} {cost}; named {named or 'nobody'}", flush=True)
+        print(f"{fault:11} {cost}; named {named or 'nobody'}", flush=True)
         time.sleep(QUIET_SECONDS)
 
     def interrupt(fault: str, cause: str, node: str, inject: Callable[[str], object]) -> None:
-        before, began = job.steps(), time.time()
+        before = job.steps()
         inject(node)
-        seconds = job.await_start(before).at - began
-        failure = job.status().get("failure")
-        named = failure and (failure["member"], failure["cause"])
-        note(fault, f"training went on after {seconds:.1f} s", named, (node, cause))
+        first = job.await_start(before)
+        last = next(step for step in reversed(job.steps()) if step.pid == before[-1].pid)
+        cost = f"stood still for {first.at - last.at:.1f} s, and did {last.number + 1 - first.number} steps twice"
+        note(fault, cost, job.latest_incident(), (None if cause == "REGROUP" else node, cause))
 
     job.await_start([])
     time.sleep(QUIET_SECONDS)
@@ -120,13 +138,15 @@ def run(job: Job) -> bool:
     stragglers = job.status().get("stragglers")
     (job.folder / "slow-b").unlink()
     note("straggler", f"slow for {SLOW_SECONDS} s", stragglers, ["b"])
+    interrupt("pre-emption", "PREEMPTED", "b", job.preempt)
+    interrupt("its return", "REGROUP", "b", job.bring_back)
     interrupt("hang", "HANG", "a", lambda node: (job.folder / f"hang-{node}").touch())
     interrupt("lost node", "LOST_MEMBER", "c", job.lose)
     steps = job.steps()
     trained, seconds = (steps[-1].number - steps[0].number) * step_seconds, steps[-1].at - steps[0].at
-    print(f"goodput    {trained:.0f} s of {seconds:.0f} s, {trained / seconds:.1%}")
+    print(f"goodput     {trained:.0f} s of {seconds:.0f} s, {trained / seconds:.1%}")
     if goodput := job.status().get("goodput"):
-        print(f"by Ballast {goodput}")
+        print(f"by Ballast  {goodput}")
     return all(verdicts)
 
 

@@ -80,6 +80,14 @@ def test_it_restarts_as_the_job_grows_and_shrinks(start, client, job):
     first.says("rank 0 of 1 in 4")
 
 
+def test_a_killed_launcher_leaves_no_trainer(start, job):
+    run = start("ballast-run", "--job", job, "--workers", 1, "--", "sh", "-c", 'setsid "$@"; echo done', "sh", *SHOW)
+    run.says(" as ")
+    trainer = int(run.output.split(" as ")[1].split(".")[0])
+    run.process.kill()
+    until(lambda: not is_running(trainer), "the trainer runs on")
+
+
 def test_restarts_after_failures_are_bounded(start, job):
     flags = ["--workers", 1, "--restart", "--max-failures", 1]
     output = start("ballast-run", "--job", job, *flags, "--", "sh", "-c", "echo try; kill -SEGV $$").exits(139)

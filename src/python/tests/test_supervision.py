@@ -59,6 +59,16 @@ def test_a_hung_program_is_named_with_its_stack_and_restarted(start, client, job
     assert (status["outcome"], status["failure"]["member"], status["failure"]["cause"]) == ("SUCCEEDED", "b", "HANG")
     assert "stuck_in_the_loader" in status["failure"]["lastLines"]
     assert status["goodput"]["lostSeconds"]["HANG"] > 4
+    [incident] = client.call("GET", f"/jobs/{job}/roster/incidents")["items"]
+    assert incident["lostSeconds"] == pytest.approx(status["goodput"]["lostSeconds"]["HANG"], abs=0.01)
+
+
+def test_a_process_that_has_ended_holds_nobody_back(start, client, job):
+    steps = "import sys, time; from ballast_client import progress\n"
+    steps += "for step in range(int(sys.argv[1])): progress.report(step); time.sleep(0.1)"
+    script = ["sh", "-c", '"$0" -c "$1" 3; sleep 5; "$0" -c "$1" 60', sys.executable, steps]
+    start("ballast-run", "--job", job, "--workers", 1, "--hang-timeout", 4, "--on-hang", "stop", "--", *script).exits(0)
+    assert client.call("GET", f"/jobs/{job}/roster/incidents")["items"] == []
 
 
 def test_a_survivor_is_not_charged_for_a_lost_peer(start, client, job, tmp_path):

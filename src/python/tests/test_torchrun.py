@@ -60,10 +60,8 @@ def test_a_job_grows_outlives_ballast_loses_a_node_and_finishes(start, server, c
 
 FAULTY = """
 import os, time
-from torch.distributed.elastic.multiprocessing.errors import record
 from ballast_client import progress
 
-@record
 def main():
     tries = len(os.listdir("tries"))
     open(f"tries/{tries}", "w").close()

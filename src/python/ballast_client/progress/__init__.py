@@ -33,10 +33,9 @@ def should_stop() -> bool:
 def waiting() -> Iterator[None]:
     """Marks a wait for other ranks. That tells the rank that hangs or straggles from those that it holds up."""
     reporter().begin_wait()
-    try:
-        yield
-    finally:
-        reporter().end_wait()
+    yield
+    # After an error, such as a timeout, the mark stays until the next report, to show that this rank was waiting.
+    reporter().end_wait()
 
 
 @contextlib.contextmanager

@@ -132,13 +132,15 @@ class Reporter:
 
         Wrapping the collectives would cost every call, and hide them from torch.compile.
         """
-        while True:
-            step = self._step
-            time.sleep(_LOOK_SECONDS)
+        step = None
+        # Once the program is ending, as after a collective's timeout, what was last seen stands.
+        while threading.main_thread().is_alive():
             with self._lock:
                 blocked = step == self._step and _innermost_file(thread).endswith(_WAITING_CODE)
                 if blocked != self._fields["blocked"]:
                     self._write(blocked=blocked)
+            step = self._step
+            time.sleep(_LOOK_SECONDS)
 
     def _write(self, **fields: object) -> None:
         with self._lock:

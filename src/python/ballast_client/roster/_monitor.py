@@ -69,8 +69,8 @@ class Monitor:
         self._member.program_ended.clear()
 
     def end(self) -> None:
-        self.read()
         self._running = False
+        self.read()
 
     @property
     def asks(self) -> bool:
@@ -123,6 +123,9 @@ class Monitor:
 
     def _follow_restart(self, step: int) -> None:
         """A script may run one trainer after another, and each gets the time of a start for its first step."""
+        if not self._running:
+            # A new start would excuse the hang that it may just have been stopped for.
+            return
         if not self.reports:
             self._restarting, self._step_at_restart = True, None
         elif self._step_at_restart is None:

@@ -8,6 +8,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** A command that acts on one job of a server. */
 abstract class JobCommand implements Callable<Integer> {
@@ -36,7 +37,8 @@ abstract class JobCommand implements Callable<Integer> {
 
     /** Shows the job as it now is, and returns it. */
     JsonNode showStatus() throws IOException {
-        JsonNode status = server.get(path());
+        ObjectNode status = (ObjectNode) server.get(path());
+        RunReport.addTo(status, server, job);
         server.print(status, out -> {
             Table table = new Table("job", job);
             table.row("state", JobsCommand.state(status));
@@ -52,7 +54,9 @@ abstract class JobCommand implements Callable<Integer> {
                         feature.get("summary").asString());
                 feature.get("concerns").forEach(concern -> table.row("", "! " + concern.asString()));
             }
+            RunReport.addGoodput(status.path("run"), table);
             table.print(out);
+            RunReport.printIncidents(status.path("run"), out);
         });
         return status;
     }

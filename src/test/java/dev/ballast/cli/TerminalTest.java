@@ -186,4 +186,26 @@ class TerminalTest extends ExpertServerTest {
         assertThat(ballast("resume", job).out()).doesNotContain("paused");
         assertThat(ballast("stop", job).out()).contains("cancelled", "finished after 0 completed rounds");
     }
+
+    @Test
+    void theStatusOfARunThatHasEndedKeepsItsIncidents() {
+        String member = "/jobs/" + job + "/roster/members/a";
+        api.put(member, Map.of("endpoint", "a:1", "roster", Map.of("maxWorkers", 1, "lease", "0s")))
+                .ok();
+        api.post(member + "/heartbeat", Map.of("step", 5)).ok();
+        api.post(member + "/failures", Map.of("generation", 1, "exitStatus", 3, "lastLines", "ECC \u001b[2Jerror"))
+                .ok();
+        time.pass(Duration.ofSeconds(100));
+        api.delete(member + "?exitStatus=0").ok();
+
+        assertThat(ballast("status", job).out())
+                .contains("succeeded", "goodput", "ECC")
+                .containsPattern("1 +crash +0 +a +1\\d\\d s +the program of a exited with 3")
+                .doesNotContain("\u001b");
+        assertThat(Api.JSON
+                        .readTree(ballast("status", job, "--json").out())
+                        .at("/run/incidents/0/member")
+                        .asString())
+                .isEqualTo("a");
+    }
 }
