@@ -1,8 +1,6 @@
 """The real torchrun against a real server."""
 
-import os
 import re
-import signal
 import sys
 
 from processes import start_fixture, until  # noqa: F401
@@ -48,9 +46,8 @@ def test_a_job_grows_outlives_ballast_loses_a_node_and_finishes(start, server, c
     assert (worker_of(first), worker_of(second)) == workers
     assert client.call("GET", f"/jobs/{job}/roster")["generation"] == 2
 
-    # Rank 0 is the harder loss: it holds both stores.
+    # Rank 0 is the harder loss: it holds both stores. Its worker dies with it.
     first.process.kill()
-    os.kill(workers[0], signal.SIGKILL)
     second.says("rank 0 counts 1")
     (tmp_path / "finish").touch()
     second.exits()

@@ -41,7 +41,7 @@ public record Failure(
     private static final Pattern TIMEOUT = Pattern.compile(
             "collective operation timeout|timed out waiting \\d+ms for (send|recv)|application timeout caused pair closure"
                     + "|wait timeout after \\d+ms|socket timeout|client socket has timed out|seconds waiting for clients"
-                    + "|failed to pass monitoredBarrier|notify (register )?(wait )?(execution )?times? ?out",
+                    + "|failed to pass monitoredBarrier|due to a collective timeout|notify register times out",
             Pattern.CASE_INSENSITIVE);
 
     private static final Pattern ERROR_LINE = Pattern.compile("\\w(Error|Exception)\\b");
