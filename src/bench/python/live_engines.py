@@ -22,7 +22,8 @@ import torch
 PACKAGE = Path(__file__).resolve().parents[2] / "python"
 sys.path[:0] = [str(PACKAGE), str(PACKAGE / "tests")]
 
-from rigs.engine import STEPS_COUNTED, Engine, Shape, engines_folder  # noqa: E402
+from engines.serving import engines_folder  # noqa: E402
+from rigs.engine import STEPS_COUNTED, Engine, Shape  # noqa: E402
 
 from ballast_client import Client  # noqa: E402
 

@@ -4,7 +4,6 @@ BALLAST_TEST_ENGINES names a folder made by `pip download --no-deps sglang vllm 
 accelerators, so only their readers are loaded, and the rest of each package is a mock.
 """
 
-import inspect
 import json
 import os
 import re
@@ -17,8 +16,6 @@ from unittest.mock import MagicMock
 import pytest
 import torch
 import urllib3
-
-from ballast_client.vllm_policy import BallastEplbPolicy
 
 DENSE, MOE, EXPERTS, SLOTS, RANKS = 2, 3, 16, 24, 4
 LOADS = torch.randint(1, 40, (MOE, EXPERTS), generator=torch.Generator().manual_seed(0)) ** 2
@@ -37,6 +34,7 @@ def engine_module(monkeypatch):
         for imported in re.findall(r"^\s*from ((?:sglang|vllm)[\w.]*) import", source, re.MULTILINE):
             monkeypatch.setitem(sys.modules, imported, MagicMock())
         module = types.ModuleType(name)
+        module.__file__ = name
         module.__package__ = name.rpartition(".")[0]
         monkeypatch.setitem(sys.modules, name, module)
         exec(compile(source, name, "exec"), module.__dict__)
@@ -136,6 +134,12 @@ def test_a_file_that_needs_the_plug_in_says_what_it_gives_without(server, sglang
     assert float(said[1]) == pytest.approx(sglang.from_file(loads, reply.data, 48, 1), abs=1e-4)
 
 
+def test_vllm_reads_the_export(engine_module, export, planned):
+    file = engine_module("vllm", "vllm.distributed.eplb.initial_placement").InitialPlacement(export("vllm"))
+    assert file.num_redundant_experts(EXPERTS, RANKS) == SLOTS - EXPERTS
+    assert [file.row(layer, EXPERTS, SLOTS, RANKS).tolist() for layer in range(DENSE, DENSE + MOE)] == planned("even")
+
+
 def test_vllm_ascend_starts_from_the_export(engine_module, export, planned):
     ascend = engine_module("vllm_ascend", "vllm_ascend.eplb.core.eplb_utils")
     path = export("vllm-ascend")
@@ -154,16 +158,3 @@ def test_a_plan_with_no_moves_is_vllm_ascends_own_start(engine_module, server, t
     path.write_bytes(post(server, "vllm-ascend", {**question, "mixPlacement": shared > 0}).data)
     own = ascend.generate_global_placement(experts + shared, ranks, slots - experts, shared)
     assert ascend.expert_file_to_tensor(str(path), 0)[0].tolist() == own.tolist()
-
-
-def test_the_policy_stands_in_for_vllms(engine_module, server):
-    abstract = engine_module("vllm", "vllm.distributed.eplb.policy.abstract")
-    default = engine_module("vllm", "vllm.distributed.eplb.policy.default").DefaultEplbPolicy()
-    policy = BallastEplbPolicy(server.url)
-    parameters = [list(inspect.signature(each.rebalance_experts).parameters) for each in (default, policy)]
-    assert parameters[0] == parameters[1]
-
-    stats = abstract.EplbStats(LOADS, num_replicas=SLOTS, num_groups=4, num_nodes=2, num_gpus=RANKS)
-    old = (torch.arange(SLOTS) % EXPERTS).repeat(MOE, 1)
-    theirs, ours = default.rebalance_experts(stats, old), policy.rebalance_experts(stats, old)
-    assert (ours.dtype, ours.device, ours.shape) == (theirs.dtype, theirs.device, theirs.shape)

@@ -1,4 +1,4 @@
-"""The plug-ins in the engines' own balancing code, found by their entry points, against a real server.
+"""The plug-ins in the engines' own balancing code, for what `test_whole_engines` cannot reach on CPU.
 
 `Engine.cycle` and `Engine.received` check that the ranks agree and that each holds the right weights.
 """
@@ -6,15 +6,17 @@
 import contextlib
 import json
 import signal
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 import torch
 from conftest import free_port
-from impostor import impostor_fixture  # noqa: F401
+from engines.serving import engines_folder
+from impostor import impostor_fixture, insisting_on, unpacked  # noqa: F401
 from processes import until
-from rigs.engine import STEPS_COUNTED, Engine, Shape, engines_folder
+from rigs.engine import STEPS_COUNTED, Engine, Shape
 
 from ballast_client import Refused
 
@@ -26,10 +28,10 @@ ENGINES = {
     "vllm-async": ("vllm", {"use_async": True}),
     "sglang": ("sglang", {}),
     "vllm-ascend": ("vllm_ascend", {}),
+    "vllm-ascend-next": ("vllm_ascend_next", {}),
 }
-each_mode = pytest.mark.parametrize("mode", ENGINES)
-each_engine = pytest.mark.parametrize("mode", ["vllm-sync", "sglang", "vllm-ascend"])
-KEEPS, USES_OWN = "so the engine keeps its placement", "so the engine uses its own balancer"
+each_engine = pytest.mark.parametrize("mode", ["vllm-sync", "sglang", "vllm-ascend", "vllm-ascend-next"])
+USES_OWN = "so the engine uses its own balancer"
 
 
 def loads(seed=0):
@@ -51,7 +53,7 @@ def start(installed, server, job, tmp_path):
         def start(mode, shape=SHAPE, env=None, env_of_rank=None, **options):
             name, own_options = ENGINES[mode]
             env = {"BALLAST_URL": server.url, "BALLAST_JOB": job, "BALLAST_CYCLE_TIMEOUT": "120"} | (env or {})
-            log = tmp_path / f"engine-{len(list(tmp_path.iterdir()))}.log"
+            log = tmp_path / f"engine-{uuid.uuid4().hex}.log"
             engine = Engine(name, shape, installed["PYTHONPATH"], log, env, env_of_rank, **own_options, **options)
             return running.enter_context(engine)
 
@@ -91,7 +93,7 @@ def job_exists(client, job):
     return False
 
 
-@each_mode
+@each_engine
 def test_two_variables_are_the_whole_set_up(start, experts, mode):
     engine = start(mode, env_of_rank={1: {"BALLAST_URL": nowhere()["BALLAST_URL"]}})
     before = engine.balance(loads())
@@ -101,7 +103,7 @@ def test_two_variables_are_the_whole_set_up(start, experts, mode):
 
     assert before < 0.8 < 0.95 < after
     settings = experts()["settings"]
-    dispatch = {"sglang": "NEAREST", "vllm-ascend": "MODULO"}.get(mode, "EVEN")
+    dispatch = {"vllm-sync": "HASH", "sglang": "NEAREST", "vllm-ascend": "MODULO"}.get(mode, "EVEN")
     assert (settings["delivery"], settings["dispatch"], settings["slots"]) == ("ENGINE", dispatch, SHAPE.slots)
     first = experts("/rearrangements")["items"][-1]
     assert (first["state"], first["moves"]) == ("DONE", received)
@@ -110,8 +112,13 @@ def test_two_variables_are_the_whole_set_up(start, experts, mode):
     assert replica["measuredBalance"] == pytest.approx(after, abs=0.002)
     assert "No plan from Ballast" not in engine.log
 
+    second = start(mode, env={"BALLAST_REPLICA": "second"})
+    second.received()
+    assert second.balance(loads()) == pytest.approx(after, abs=0.02), "it starts on the job's placement"
+    assert second.cycle(loads()) == 0
 
-@each_mode
+
+@each_engine
 def test_an_engine_serves_on_while_it_waits_for_an_answer(start, hung, mode):
     engine = start(mode)
     with hung():
@@ -119,77 +126,79 @@ def test_an_engine_serves_on_while_it_waits_for_an_answer(start, hung, mode):
     assert engine.cycle(loads()) > 0
 
 
-def test_engines_outlive_a_ballast_that_hangs_and_is_killed(start, server, job, hung):
-    engines = [start(mode, env={"BALLAST_JOB": f"{job}-{mode}", "BALLAST_CYCLE_TIMEOUT": "1"}) for mode in ENGINES]
-
-    def rearrange(engine):
-        until(lambda: engine.cycle(against(engine)), lambda: engine.log)
-        return len(engine.log)
-
-    logged = together(rearrange, engines)
-    with hung():
-        assert together(lambda engine: engine.cycle(against(engine)), engines) == [0] * len(engines)
-    server.kill()
-    try:
-        assert together(lambda engine: engine.cycle(against(engine)), engines) == [0] * len(engines)
-        outage = [engine.log[before:] for engine, before in zip(engines, logged, strict=True)]
-    finally:
-        server.start()
-    assert [log.count(KEEPS) for log in outage] == [1] * len(engines)
-    together(rearrange, engines)
-    assert all("Ballast answers for job" in engine.log[before:] for engine, before in zip(engines, logged, strict=True))
-
-
 @each_engine
-def test_an_engine_boots_and_serves_when_its_leader_cannot_reach_ballast(start, mode):
-    engine = start(mode, env_of_rank={0: nowhere()})
-    assert (engine.cycle(loads()), engine.cycle(loads())) == (0, 0)
-    assert engine.log.count(KEEPS) == 1
+def test_in_shadow_mode_or_out_of_reach_the_engine_does_as_it_would_alone(start, experts, mode):
+    settings = {"BALLAST_JOB": ""}, {"BALLAST_SHADOW": "true"}, nowhere()
+    alone, *others = (start(mode, env=env) for env in settings)
+    received = alone.cycle(loads())
+    for engine in others:
+        assert engine.cycle(loads()) == received > 0
+        assert engine.placement().equal(alone.placement())
+    assert "Ballast" not in alone.log
+    assert others[1].log.count(USES_OWN) == 1
+    assert not experts()["settings"]["shadow"], "one replica's variable is not the job's mode"
 
 
-@pytest.mark.parametrize(("mode", "options"), [("vllm-async", {}), ("sglang", {}), ("vllm-ascend", {"policy_type": 3})])
-def test_one_request_has_the_single_steps_and_a_wrong_answer_moves_nothing(start, impostor, mode, options):
-    impostor.reply = 200, {"placement": [[0] * SHAPE.slots] * SHAPE.layers, "moves": 1, "reason": "", "shadow": False}
+@pytest.mark.parametrize(
+    ("mode", "options", "receivers"),
+    [
+        ("vllm-async", {}, [3, 2, 1, 0]),
+        ("sglang", {}, [3, 2, 1, 0]),
+        ("vllm-ascend", {"policy_type": 3}, [3, 2, 1, 0]),
+        ("vllm-ascend", {"policy_type": 3, "backend": "ALLGATHER"}, [3, 3, 3, 3]),
+        ("vllm-ascend-next", {}, [3, 2, 1, 0]),
+        ("vllm-ascend-next", {"backend": "ALLGATHER"}, [3, 3, 3, 3]),
+    ],
+)
+def test_tokens_follow_a_table_until_it_is_withdrawn(start, impostor, mode, options, receivers):
+    """Experts 0 and 1 are on every rank, and each rank is told to send to the one opposite."""
+    others = iter([*range(2, SHAPE.experts), *range(2, 12)])
+    row = [slot % SHAPE.per_rank if slot % SHAPE.per_rank < 2 else next(others) for slot in range(SHAPE.slots)]
+    placement = [row] * (SHAPE.layers + 2 * (mode == "sglang"))
+    impostor.reply = insisting_on(placement, [3, 2, 1, 0])
     engine = start(mode, env={"BALLAST_URL": impostor.url}, **options)
+    only_expert_zero = torch.zeros_like(loads()).index_fill(1, torch.tensor(0), 12)
+
+    def receivers_of_senders():
+        by_rank = torch.tensor(engine.call("send", only_expert_zero.tolist())).unflatten(2, (SHAPE.ranks, -1)).sum(3)
+        return [of_sender.sum(0).nonzero().flatten().tolist() for of_sender in by_rank]
+
+    engine.received()
+    assert receivers_of_senders() == [[rank] for rank in receivers]
+
+    impostor.reply = 200, impostor.reply({}) | {"placement": [[0] * SHAPE.slots] * len(placement)}
     assert engine.cycle(loads()) == 0
-    assert KEEPS in engine.log
-    (request,) = impostor.requests
-    step = loads() * SHAPE.ranks
-    assert [each[-SHAPE.layers :] for each in request["steps"]] == [step.tolist()] * STEPS_COUNTED
+    assert "so the engine keeps its placement" in engine.log
+    assert receivers_of_senders() == [[rank] for rank in receivers]
+    step, request = loads() * SHAPE.ranks, impostor.requests[-1]
+    assert unpacked(request["packedSteps"])[:, -SHAPE.layers :].tolist() == [step.tolist()] * STEPS_COUNTED
     assert request["counts"][-SHAPE.layers :] == (step * STEPS_COUNTED).tolist()
 
+    impostor.reply = insisting_on(placement, [1, 1, 1, 1])
+    assert engine.cycle(loads()) == 0
+    assert receivers_of_senders() == [[1]] * SHAPE.ranks
 
-@each_engine
-def test_a_restarted_engine_and_a_second_replica_share_the_job(start, experts, mode):
-    first = start(mode)
-    first.cycle(loads())
-    first.cycle(loads())
-    experts(method="PUT", body=experts()["settings"] | {"replicasAtOnce": 2, "hopCost": 3})
-    second = start(mode)
-    second.cycle(loads(1))
-    assert second.balance(loads()) > 0.9
-
-    first.stop()
-    restarted = start(mode)
-    restarted.cycle(loads())
-    assert restarted.balance(loads()) > 0.9
-    assert len(experts("/replicas")) == 2
-    assert experts()["settings"]["hopCost"] == 3
+    impostor.reply = insisting_on(placement)
+    assert engine.cycle(loads()) == 0
+    assert receivers_of_senders() != [[1]] * SHAPE.ranks
 
 
-@each_engine
-def test_shadow_mode_leaves_the_engines_balancer_in_charge(start, experts, mode):
-    alone, shadowed = start(mode, env={"BALLAST_JOB": ""}), start(mode, env={"BALLAST_SHADOW": "true"})
-    assert shadowed.cycle(loads()) == alone.cycle(loads()) > 0
-    assert shadowed.placement().equal(alone.placement())
-    assert experts()["settings"]["shadow"]
-    assert "Ballast" not in alone.log
-
-
-def test_shadow_mode_uses_vllms_policy_process(start):
-    engine = start("vllm-async", replace(SHAPE, ranks=2), {"BALLAST_SHADOW": "true"}, policy_process=True)
-    assert engine.cycle(loads()) > 0
-    assert "shadow mode" in engine.log
+@pytest.mark.parametrize(
+    ("mode", "options", "says"),
+    [
+        ("vllm-sync", {"enable_eplb": False}, "--enable-eplb"),
+        ("vllm-sync", {"can_balance": False}, "cannot move the experts of RigForCausalLM"),
+        ("vllm-sync", {"rebalance": False}, "rebalance set to false"),
+        ("sglang", {"enable_eplb": False}, "--enable-eplb"),
+        ("vllm-ascend", {"enable_eplb": False}, "DYNAMIC_EPLB=true"),
+        ("vllm-ascend-next", {"enable_eplb": False}, "--enable-eplb"),
+    ],
+)
+def test_an_engine_that_cannot_be_balanced_says_why(start, mode, options, says):
+    log = start(mode, replace(SHAPE, ranks=2), **options).log
+    assert log.count("will not balance job") == 1
+    assert says in log
+    assert "will balance" not in log
 
 
 def test_pause_and_rollback_reach_the_engine(start, experts):
@@ -205,7 +214,7 @@ def test_pause_and_rollback_reach_the_engine(start, experts):
 
 
 def test_a_rank_without_the_plugin_leaves_all_to_the_engine(start, client, job):
-    engines = [start(mode, env_of_rank={2: {"BALLAST_JOB": ""}}) for mode in ENGINES]
+    engines = together(lambda mode: start(mode, env_of_rank={2: {"BALLAST_JOB": ""}}), ENGINES)
     assert all(together(lambda engine: engine.cycle(loads()), engines))
     assert all("is not on in ranks [2]" in engine.log for engine in engines)
     assert not job_exists(client, job)
@@ -213,7 +222,7 @@ def test_a_rank_without_the_plugin_leaves_all_to_the_engine(start, client, job):
 
 def test_another_version_of_the_engine_is_left_alone(start, client, job):
     engine = start("vllm-sync", other_version=True)
-    assert "written for version 0.35, and here" in engine.log
+    assert "written for version 0.36, and here" in engine.log
     assert "has run_rebalance_experts(model_state, plan) in place of" in engine.log
     assert engine.cycle(loads()) > 0
     assert not job_exists(client, job)
@@ -221,7 +230,7 @@ def test_another_version_of_the_engine_is_left_alone(start, client, job):
 
 @pytest.mark.parametrize("mode", ["vllm-sync", "vllm-async"])
 def test_a_draft_model_is_a_job_of_its_own(start, client, job, mode):
-    engine = start(mode, draft=True)
+    engine = start(mode, layers_of_draft=1)
     engine.cycle(loads())
     assert engine.balance(loads()) > 0.95
     engine.call("look_at", "draft")
@@ -287,13 +296,6 @@ def test_sglang_goes_on_with_a_rank_less(start, experts, change, reachable):
 def test_elastic_ranks_hear_each_long_verdict_once(start):
     engine = start("sglang", elastic=True)
     assert engine.call("share_numbers", 10, 2_000_000) == [list(range(10))] * SHAPE.ranks
-
-
-def test_sglang_with_dynamic_dispatch_and_one_layer_at_a_time(start, experts):
-    engine = start("sglang", dispatch="dynamic", layers_per_chunk=1)
-    engine.cycle(loads())
-    assert engine.balance(loads()) > 0.95
-    assert experts()["settings"]["dispatch"] == "EVEN"
 
 
 def test_vllm_ascend_keeps_its_shared_expert_in_place(start, experts):

@@ -1,132 +1,119 @@
-"""What an engine tells Ballast in a cycle, and what it may do with the answer."""
+"""What an engine tells Ballast, at its start and in each cycle."""
 
+import base64
+import io
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
-from ballast_client.client import BallastError
+from ballast_client._plugin.deployment import Deployment
 
-Array = NDArray[numpy.int64]
+Array = NDArray[numpy.integer[Any]]
 
 EMPTY = -1
-_SAMPLED_STEPS = 64
-
-
-class WrongAnswer(BallastError):
-    """The engine could not serve on what came back."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What all ranks do in a cycle. With nothing set, they keep their placement."""
+class Loads:
+    """Picks since the last cycle, over all ranks."""
 
-    own_balancer: bool = False
-    placement: list[list[int]] | None = None
-    # By layer, a list of {"expert", "slots": the slot that each rank sends to}.
-    routes: list[list[dict[str, Any]]] | None = None
+    counts: Array  # [layer][expert]
+    steps: Array | None = None  # [step][layer][expert]
+    rank_loads: Array | None = None  # [layer][rank]
+    # How many steps are in `counts`, from an engine that has no single ones.
+    steps_counted: int | None = None
+
+    def batch(self, picks: int | None) -> int | None:
+        """The tokens of a usual step."""
+        layer = self.counts.sum(1).argmax()
+        if self.steps is not None:
+            sizes = self.steps[:, layer].sum(1)
+        else:
+            sizes = numpy.array([self.counts[layer].sum() / self.steps_counted if self.steps_counted else 0])
+        return max(1, round(float(numpy.median(sizes[sizes > 0])) / picks)) if picks and sizes.any() else None
 
 
-KEEP = Verdict()
-OWN_BALANCER = Verdict(own_balancer=True)
+@dataclass(frozen=True)
+class Measured:
+    timing: dict[str, Any] = field(default_factory=dict)
+    routing: Array | None = None  # [token][layer][pick]
 
 
 @dataclass(frozen=True)
 class Cycle:
     """`ranks` and `nodes` are those to plan for, so during a resize `placement` may be of another width."""
 
+    deployment: Deployment
     placement: Array  # [layer][slot]
-    counts: Array  # [layer][expert]
+    experts: int
     ranks: int
     slots_per_rank: int
     nodes: int
-    dispatch: str
-    expert_bytes: int
-    steps: Array | None = None  # [step][layer][expert]
-    rank_loads: Array | None = None  # [layer][rank]
+    # None at the engine's start.
+    loads: Loads | None = None
     dense_layers: list[int] = field(default_factory=list)
     dead_ranks: list[int] = field(default_factory=list)
-    wants_routes: bool = False
     # The ranks have changed, so keeping the placement is no choice.
     must_move: bool = False
 
+    @property
+    def slots(self) -> int:
+        return self.ranks * self.slots_per_rank
+
     def declaration(self) -> dict[str, Any]:
-        layers, experts = self.counts.shape
         return {
             "delivery": "ENGINE",
-            "layers": layers,
+            "layers": len(self.placement),
             "denseLayers": self.dense_layers,
-            "experts": experts,
+            "experts": self.experts,
             "ranks": self.ranks,
-            "slots": self.ranks * self.slots_per_rank,
+            "slots": self.slots,
             "nodes": self.nodes,
-            "dispatch": self.dispatch,
-            "expertBytes": self.expert_bytes,
+            "dispatch": self.deployment.dispatch,
+            "expertBytes": self.deployment.expert_bytes,
         }
 
-    def request(self) -> dict[str, Any]:
-        steps = [] if self.steps is None else [step.tolist() for step in self.steps if step.any()]
-        return {
+    def request(self, measured: Measured, more: dict[str, Any]) -> bytes:
+        """The JSON of a start or a cycle, with `more` fields."""
+        loads = self.loads
+        common = more | {
+            "deployment": self.deployment.document(loads.batch(self.deployment.picks) if loads else None),
+            "ranks": self.ranks,
+            "nodes": self.nodes,
+            "routes": self.deployment.tables is not None,
+        }
+        if loads is None:
+            return _json(common | {"slots": self.slots}, {})
+        fields = common | {
             "placement": self.placement.tolist(),
-            "counts": self.counts.tolist(),
-            "steps": steps or None,
-            "rankLoads": None if self.rank_loads is None else self.rank_loads.tolist(),
-            "ranks": self.ranks,
-            "nodes": self.nodes,
+            "counts": loads.counts.tolist(),
+            "rankLoads": None if loads.rank_loads is None else loads.rank_loads.tolist(),
+            "slotsPerRank": self.slots_per_rank,
             "deadRanks": self.dead_ranks,
-            "routes": self.wants_routes,
+            "changesOnly": not self.must_move,
+            **measured.timing,
         }
-
-    def checked(self, answer: dict[str, Any]) -> Verdict:
-        """The answer as a verdict. Raises unless the engine can serve on it."""
-        placement: Any = answer.get("placement")
-        layers, slots = len(self.placement), self.ranks * self.slots_per_rank
-        if not _is_list(placement, layers) or not all(_is_numbers(row, slots) for row in placement):
-            raise WrongAnswer(f"the answer has no placement of {layers} layers and {slots} slots")
-        dead = set(self.dead_ranks)
-        live = {slot for slot in range(slots) if slot // self.slots_per_rank not in dead}
-        experts = set(range(self.counts.shape[1]))
-        for layer, (held, row) in enumerate(zip(self.placement.tolist(), placement, strict=True)):
-            placement[layer] = row = [expert if slot in live else EMPTY for slot, expert in enumerate(row)]
-            if layer in self.dense_layers:
-                placement[layer] = [slot % len(experts) for slot in range(slots)]
-            elif (self.must_move or row != held) and {row[slot] for slot in live} != experts:
-                raise WrongAnswer(f"layer {layer} of the answer does not fill its slots with the model's experts")
-        routes = answer.get("routes") if self.wants_routes else None
-        return Verdict(placement=placement, routes=None if routes is None else self._checked_routes(routes, placement))
-
-    def _checked_routes(self, routes: Any, placement: list[list[int]]) -> list[list[dict[str, Any]]]:
-        if not _is_list(routes, len(placement)):
-            raise WrongAnswer(f"the answer's routes are not of {len(placement)} layers")
-        routes = [[] if layer in self.dense_layers else of_layer for layer, of_layer in enumerate(routes)]
-        senders = [rank for rank in range(self.ranks) if rank not in self.dead_ranks]
-        for layer, row in enumerate(placement):
-            for route in routes[layer]:
-                expert, slots = route["expert"], route["slots"]
-                copies = {slot for slot, held in enumerate(row) if held == expert != EMPTY}
-                if not _is_numbers([expert, *slots], 1 + self.ranks) or not {slots[rank] for rank in senders} <= copies:
-                    raise WrongAnswer(f"layer {layer} of the answer sends expert {expert} to a slot that lacks it")
-        return list(routes)
+        arrays = {}
+        if (steps := loads.steps) is not None:
+            arrays["packedSteps"] = _rows(steps, steps.max((1, 2)) > 0)
+        if (routing := measured.routing) is not None:
+            arrays["routing"] = _rows(routing, (routing.min((1, 2)) >= 0) & (routing.max((1, 2)) < self.experts))
+        return _json(fields, arrays)
 
 
-def sample_of(steps: int) -> list[int]:
-    """Which of so many steps to send, evenly spread."""
-    taken = min(steps, _SAMPLED_STEPS)
-    return [index * steps // taken for index in range(taken)]
+def _rows(array: Array, wanted: Any) -> Array:
+    return array if wanted.all() else array[wanted]
 
 
-def by_expert(by_slot: Array, placement: Array, experts: int) -> Array:
-    """Adds up the copies of each expert: `[step][layer][slot]` becomes `[step][layer][expert]`."""
-    layers, filled = len(placement), placement != EMPTY
-    bins = (placement + numpy.arange(layers)[:, None] * experts)[filled]
-    sums = [numpy.bincount(bins, step[filled], layers * experts) for step in by_slot]
-    return numpy.array(sums, numpy.int64).reshape(len(by_slot), layers, experts)
-
-
-def _is_list(value: object, length: int) -> bool:
-    return isinstance(value, list) and len(value) == length
-
-
-def _is_numbers(value: Any, length: int) -> bool:
-    return _is_list(value, length) and all(type(each) is int for each in value)
+def _json(fields: dict[str, Any], arrays: dict[str, Array]) -> bytes:
+    """Each array goes in as a `.npy` in Base64, past JSON's encoder, which holds the interpreter lock throughout."""
+    parts = [json.dumps(fields, separators=(",", ":")).removesuffix("}").encode()]
+    for name, array in arrays.items():
+        if array.size:
+            file, largest = io.BytesIO(), array.max()
+            numpy.save(file, array.astype("|u1" if largest < 2**8 else "<u2" if largest < 2**16 else "<i4"))
+            parts += [f',"{name}":"'.encode(), base64.b64encode(file.getbuffer()), b'"']
+    return b"".join([*parts, b"}"])

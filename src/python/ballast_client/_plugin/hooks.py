@@ -1,5 +1,6 @@
 """Attaches a plug-in to an engine, if it was asked for and the engine's code is as the plug-in expects."""
 
+import contextlib
 import functools
 import importlib
 import importlib.abc
@@ -8,7 +9,7 @@ import inspect
 import logging
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -49,24 +50,44 @@ class Plugin:
             return
         if self.engine_module in sys.modules:
             self._attach(settings)
-        elif _exists(self.engine_module):
+        elif module_exists(self.engine_module):
             sys.meta_path.insert(0, _AfterImport(self.engine_module, lambda: self._attach(settings)))
         else:
             self._stay_out(f"there is no {self.engine_module}")
 
-    def _attach(self, settings: Settings) -> None:
+    def report_start(self, job: str, obstacle: str | None) -> None:
+        """Says whether the model that has just loaded will be balanced. Only the first rank does."""
+        distributed = importlib.import_module("torch.distributed")
+        if distributed.is_initialized() and distributed.get_rank():
+            return
+        if obstacle:
+            self.log.warning("Ballast's plug-in will not balance job %s: %s", job, obstacle)
+        else:
+            self.log.info("Ballast's plug-in will balance %s's experts as job %s", self.engine, job)
+
+    @contextlib.contextmanager
+    def staying_out_on_error(self) -> Iterator[None]:
         try:
+            yield
+        except _Mismatch as mismatch:
+            self._stay_out(str(mismatch))
+        except Exception as error:
+            self._stay_out(f"it met {error!r}", error)
+
+    def _attach(self, settings: Settings) -> None:
+        with self.staying_out_on_error():
             for owner, members in {**_TORCH_NEEDS, **self.needs}.items():
                 for member in members:
                     _require(owner, member)
             importlib.import_module(self.adapter_module).attach(settings)
-        except Exception as error:
-            self._stay_out(str(error))
-        else:
-            self.log.info("Ballast's plug-in will balance %s's experts as job %s", self.engine, settings.job)
 
-    def _stay_out(self, mismatch: str) -> None:
-        self.log.warning(_STAYING_OUT, self.engine, f"it is written for version {self.version}, and here {mismatch}")
+    def _stay_out(self, mismatch: str, error: Exception | None = None) -> None:
+        cause = f"it is written for version {self.version}, and here {mismatch}"
+        self.log.warning(_STAYING_OUT, self.engine, cause, exc_info=error)
+
+
+class _Mismatch(Exception):
+    """The engine's code is not as the plug-in expects."""
 
 
 def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
@@ -84,11 +105,11 @@ def _require(owner_name: str, member: str) -> None:
     owner = pkgutil.resolve_name(owner_name if ":" in owner_name else f"{owner_name}:")
     name, called, parameters = member.rstrip(")").partition("(")
     if not hasattr(owner, name) and name not in _set_by_constructor(owner):
-        raise LookupError(f"{owner_name} has no {name}")
+        raise _Mismatch(f"{owner_name} has no {name}")
     if called:
         actual = ", ".join(each for each in inspect.signature(getattr(owner, name)).parameters if each != "self")
         if actual != parameters:
-            raise LookupError(f"{owner_name} has {name}({actual}) in place of {member}")
+            raise _Mismatch(f"{owner_name} has {name}({actual}) in place of {member}")
 
 
 def _set_by_constructor(owner: Any) -> Sequence[str]:
@@ -96,7 +117,7 @@ def _set_by_constructor(owner: Any) -> Sequence[str]:
     return code.co_names if code else ()
 
 
-def _exists(module: str) -> bool:
+def module_exists(module: str) -> bool:
     """Unlike `find_spec`, this does not import the module's parents."""
     package, *path = module.split(".")
     spec = importlib.util.find_spec(package)

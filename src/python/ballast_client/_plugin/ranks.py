@@ -1,18 +1,15 @@
-"""How the ranks of a replica come to one verdict. Ranks that disagreed would wait for each other's weights for ever."""
+"""The ranks of a replica: how they reach each other, which of them have the plug-in, and where they run."""
 
+import itertools
 import json
 import logging
+import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from ballast_client._plugin.cycle import OWN_BALANCER, Cycle, Verdict
-from ballast_client._plugin.replica import Question, Replica
-
-# Looking for the verdict makes the ranks wait for each other, so most steps do without.
-_STEPS_BETWEEN_LOOKS = 4
 _ROLL_CALL_SECONDS = 10.0
 
 
@@ -32,6 +29,10 @@ class Ranks:
     def store(self) -> Any:
         return self.group.get_group_store()
 
+    def announce(self) -> None:
+        """Answers the roll call. Call it before the weights load, which takes some ranks minutes longer than others."""
+        self.store().set(_host_key(self.rank), socket.gethostname())
+
     def share(self, message: bytes) -> bytes:
         """The leader's message, on every rank."""
         length = torch.tensor([len(message)], device="cpu")
@@ -50,11 +51,12 @@ class RollCall:
         self._log = log
         self._called: Ranks | None = None
         self._complete = False
+        self._hosts: dict[int, bytes] = {}
 
     def is_complete(self, ranks: Ranks) -> bool:
         if self._is_settled(ranks):
             return self._complete
-        absent = self._absent(ranks)
+        absent, self._hosts = self._absent(ranks), {}
         if absent:
             self._log.warning(
                 "Ballast's plug-in is not on in ranks %s, so the engine balances by itself. "
@@ -64,6 +66,15 @@ class RollCall:
         self._called, self._complete = ranks, not absent
         return self._complete
 
+    def nodes(self, ranks: int) -> int:
+        """The hosts of the first so many ranks, if each has an equal run of them, and otherwise 1."""
+        if self._called is None or not self._complete:
+            return 1
+        for rank in set(self._called.live) - set(self._hosts):
+            self._hosts[rank] = self._called.store().get(_host_key(rank))
+        runs = [len(list(run)) for _, run in itertools.groupby(map(self._hosts.get, range(ranks)))]
+        return len(runs) if len(set(runs)) == 1 else 1
+
     def _is_settled(self, ranks: Ranks) -> bool:
         if self._called is None or self._called.group is not ranks.group:
             return False
@@ -71,8 +82,8 @@ class RollCall:
 
     def _absent(self, ranks: Ranks) -> list[int]:
         store, deadline = ranks.store(), time.monotonic() + _ROLL_CALL_SECONDS
-        keys = {rank: f"ballast/present/{rank}" for rank in ranks.live}
-        store.set(keys[ranks.rank], "yes")
+        keys = {rank: _host_key(rank) for rank in ranks.live}
+        ranks.announce()
         while not store.check(list(keys.values())) and time.monotonic() < deadline:
             time.sleep(0.01)
         absent = [rank for rank, key in keys.items() if not store.check([key])]
@@ -80,40 +91,5 @@ class RollCall:
         return list(json.loads(store.compare_set(f"ballast/absent/{ranks.live}", "", json.dumps(absent))))
 
 
-class Round:
-    """One cycle of each of an engine's models, from the question to the verdicts. All ranks make the same calls."""
-
-    def __init__(self, ranks: Ranks, replicas: Sequence[Replica], describe: Callable[[], list[Cycle]]) -> None:
-        """Only the leader calls `describe`."""
-        self._ranks = ranks
-        self._replicas = replicas
-        self._steps = 0
-        self._questions: list[Question] = []
-        if ranks.leads:
-            try:
-                self._questions = [replica.ask(cycle) for replica, cycle in zip(replicas, describe(), strict=True)]
-            except Exception as error:
-                replicas[0].report(error, OWN_BALANCER)
-
-    def poll(self) -> list[Verdict] | None:
-        """Call it once a step until it has the verdicts. It never waits for Ballast."""
-        self._steps += 1
-        if self._steps % _STEPS_BETWEEN_LOOKS:
-            return None
-        message = self._share(all(question.is_over() for question in self._questions))
-        return _decode(message) if message else None
-
-    def wait(self) -> list[Verdict]:
-        return _decode(self._share(True))
-
-    def _share(self, over: bool) -> bytes:
-        if not (self._ranks.leads and over):
-            return self._ranks.share(b"")
-        verdicts = [OWN_BALANCER] * len(self._replicas)
-        for model, question in enumerate(self._questions):
-            verdicts[model] = self._replicas[model].verdict(question)
-        return self._ranks.share(json.dumps([vars(verdict) for verdict in verdicts]).encode())
-
-
-def _decode(message: bytes) -> list[Verdict]:
-    return [Verdict(**fields) for fields in json.loads(message)]
+def _host_key(rank: int) -> str:
+    return f"ballast/host/{rank}"

@@ -1,28 +1,37 @@
-"""One running copy of a model, as its leader speaks for it to Ballast."""
+"""The leader's talk with Ballast about one model."""
 
 import concurrent.futures
+import contextlib
+import json
 import logging
+import multiprocessing.util
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ballast_client._background import in_background
-from ballast_client._plugin.cycle import KEEP, OWN_BALANCER, Cycle, Verdict, WrongAnswer
+from ballast_client._plugin.cycle import Cycle, Measured
 from ballast_client._plugin.settings import Settings
-from ballast_client.client import Client, Refused, Unreachable, job_path
+from ballast_client._plugin.verdict import KEEP, OWN_BALANCER, Verdict, WrongAnswer, checked_plan
+from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
 from ballast_client.roster._identity import member_name
 
 # The longest that serving stands still for Ballast, which it does only when the ranks have changed.
 _LONGEST_STALL_SECONDS = 5.0
 _LONGEST_SERVER_WAIT_SECONDS = 60.0
+# How long a starting engine tries to reach a Ballast that is away.
+_START_PATIENCE_SECONDS = 3.0
+# A good placement outlasts a restart of Ballast, but not a change in the traffic.
+_CYCLES_WITHOUT_BALLAST = 2
 
 
 @dataclass(frozen=True)
 class Answer:
     verdict: Verdict
-    shadow: bool
-    summary: str
+    reason: str
+    table_id: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -45,16 +54,23 @@ class Replica:
         self._incarnation = uuid.uuid4().hex
         self._cycles = 0
         self._declared = False
-        self._shadow = settings.shadow
+        self._table_id: str | None = None
+        # For how many more cycles the engine keeps its placement if Ballast stays away. 0 unless Ballast placed it.
+        self._patience = 0
         self._trouble: object = None
+        self._noted: set[str] = set()
 
-    def ask(self, cycle: Cycle) -> Question:
+    def ask(self, cycle: Cycle, measured: Measured) -> Question:
         """Returns at once."""
         seconds = min(self._settings.timeout, _LONGEST_STALL_SECONDS) if cycle.must_move else self._settings.timeout
         self._name = self._name or member_name(self._job, "engine")
-        self._cycles += 1
-        number, incarnation = self._cycles, self._incarnation
-        answer = in_background(lambda: self._call(cycle, incarnation, number, seconds))
+        own: dict[str, Any] = {"incarnation": self._incarnation, "shadow": self._settings.shadow}
+        if cycle.loads is None:
+            path = self._path("start")
+        else:
+            self._cycles += 1
+            path, own["tableId"] = self._path("cycles", self._cycles), self._table_id
+        answer = in_background(lambda: self._call(cycle, path, cycle.request(measured, own), seconds))
         return Question(cycle, answer, seconds, time.monotonic() + seconds)
 
     def verdict(self, question: Question) -> Verdict:
@@ -65,45 +81,72 @@ class Replica:
                 raise Unreachable(f"Ballast at {Client().url} did not answer within {question.seconds:g} s")
             answer = question.answer.result()
         except Exception as error:
-            return self._without_ballast(question.cycle, error)
+            return self.without_ballast(error, question.cycle.must_move)
         if self._trouble is not None:
             self._log.info("Ballast answers for job %s again", self._job)
-        self._trouble, self._shadow = None, answer.shadow
-        self._log.info("Ballast's answer to cycle %d of job %s: %s", self._cycles, self._job, answer.summary)
+        self._trouble = None
+        self._follow(question.cycle, answer)
+        asked = "the start" if question.cycle.loads is None else f"cycle {self._cycles}"
+        self._log.info("Ballast's answer to %s of job %s: %s", asked, self._job, answer.reason)
+        for note in answer.notes:
+            if note not in self._noted:
+                self._noted.add(note)
+                self._log.warning("Ballast notes for job %s: %s", self._job, note)
         return answer.verdict
 
-    def _without_ballast(self, cycle: Cycle, error: Exception) -> Verdict:
-        verdict = OWN_BALANCER if cycle.must_move or self._shadow else KEEP
-        status = error.status if isinstance(error, Refused) else None
-        if status == 404:
-            self._declared = False
-        if status == 409:
-            # Another process may have spoken under this name, and the old incarnation would be refused for good.
-            self._incarnation = uuid.uuid4().hex
-        self.report(error, verdict)
+    def without_ballast(self, error: Exception, must_move: bool = True) -> Verdict:
+        is_refused = isinstance(error, Refused) and error.status < 500
+        if isinstance(error, Refused):
+            self._recover_from(error)
+        if must_move or is_refused or not self._patience:
+            verdict, self._patience, self._table_id = OWN_BALANCER, 0, None
+        else:
+            verdict, self._patience = KEEP, self._patience - 1
+        self._report(error, verdict)
         return verdict
 
-    def report(self, error: Exception, verdict: Verdict) -> None:
+    def _follow(self, cycle: Cycle, answer: Answer) -> None:
+        verdict = answer.verdict
+        is_placed = not verdict.own_balancer and (cycle.loads is not None or verdict.plan is not None)
+        self._patience = _CYCLES_WITHOUT_BALLAST if is_placed else 0
+        # A resize takes no table, so the next cycle asks for it.
+        if verdict.own_balancer or cycle.must_move:
+            self._table_id = None
+        elif verdict.plan is not None:
+            self._table_id = answer.table_id
+
+    def _recover_from(self, refusal: Refused) -> None:
+        if refusal.status == 404:
+            self._declared = False
+        if refusal.status == 409 and refusal.problem.get("field") == "incarnation":
+            # Another process has this name, as when containers share a host name.
+            self._incarnation = uuid.uuid4().hex
+            self._name = self._settings.replica or member_name(self._job, "engine", self._incarnation[:6])
+
+    def _report(self, error: Exception, verdict: Verdict) -> None:
         """Logs each trouble once, however many cycles it lasts."""
         trouble = (type(error), getattr(error, "status", None), verdict.own_balancer)
         if trouble != self._trouble:
             instead = "uses its own balancer" if verdict.own_balancer else "keeps its placement"
-            self._log.warning("No plan from Ballast for job %s, so the engine %s: %s", self._job, instead, error)
+            unexpected = None if isinstance(error, BallastError) else error
+            message = "No plan from Ballast for job %s, so the engine %s: %s"
+            self._log.warning(message, self._job, instead, repr(error) if unexpected else error, exc_info=unexpected)
         self._trouble = trouble
 
-    def _call(self, cycle: Cycle, incarnation: str, number: int, seconds: float) -> Answer:
+    def _call(self, cycle: Cycle, path: str, request: bytes, seconds: float) -> Answer:
         # Its retries end a little early, so that the log can have their cause.
-        client = Client(patience=0.8 * seconds, timeout=seconds, quiet=True)
+        patience = 0.8 * seconds if cycle.loads else min(0.8 * seconds, _START_PATIENCE_SECONDS)
+        client = Client(patience=patience, timeout=seconds, quiet=True)
         if not self._declared:
             self._declare(client, cycle)
-        path = job_path(self._job, "experts", "replicas", self._name, "cycles", number)
         # A plan that takes the server longer than this is kept for the next cycle.
-        wait = min(seconds * 2 / 3, _LONGEST_SERVER_WAIT_SECONDS)
+        body = client.send("PUT", path, request, wait=min(seconds * 2 / 3, _LONGEST_SERVER_WAIT_SECONDS))
         try:
-            reply = client.call("PUT", path, {"incarnation": incarnation, **cycle.request()}, wait=wait)
-            if reply["shadow"] or self._settings.shadow:
-                return Answer(OWN_BALANCER, True, "shadow mode, so the engine's own balancer runs")
-            return Answer(cycle.checked(reply), False, str(reply["reason"]))
+            reply = json.loads(body)
+            is_own = bool(reply["shadow"]) or self._settings.shadow
+            verdict = Verdict(is_own, None if is_own else checked_plan(cycle, reply), reply.get("sample") is True)
+            table_id = None if reply.get("tableId") is None else str(reply["tableId"])
+            return Answer(verdict, str(reply["reason"]), table_id, list(map(str, reply.get("notes") or ())))
         except (KeyError, TypeError, ValueError) as error:
             raise WrongAnswer(f"the reply from {client.url} is not the answer to a cycle ({error!r})") from error
 
@@ -111,22 +154,20 @@ class Replica:
         """Only a job that is not there: a declaration would replace what an operator has set."""
         path = job_path(self._job, "experts")
         try:
-            self._compare(client.call("GET", path)["settings"], cycle)
+            client.call("GET", path)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-            client.call("PUT", path, {**cycle.declaration(), "shadow": self._settings.shadow})
+            client.call("PUT", path, cycle.declaration())
         self._declared = True
+        # Unlike atexit, this also runs in the child processes that ranks are.
+        multiprocessing.util.Finalize(None, self._leave, (client.url,), exitpriority=0)
 
-    def _compare(self, declared: dict[str, Any], cycle: Cycle) -> None:
-        if self._settings.shadow and not declared.get("shadow"):
-            self._log.warning(
-                "Job %s is not in shadow mode. As BALLAST_SHADOW is set, this replica ignores its plans", self._job
-            )
-        if declared.get("dispatch") != cycle.dispatch:
-            self._log.warning(
-                "Job %s plans for the dispatch %s, but this engine's is %s. Change the job's setting",
-                self._job,
-                declared.get("dispatch"),
-                cycle.dispatch,
-            )
+    def _leave(self, url: str) -> None:
+        """Tells Ballast that this replica has stopped on purpose."""
+        with contextlib.suppress(BallastError):
+            client = Client(url, patience=0, timeout=1, quiet=True)
+            client.call("DELETE", self._path(), query={"incarnation": self._incarnation})
+
+    def _path(self, *parts: object) -> str:
+        return job_path(self._job, "experts", "replicas", self._name, *parts)

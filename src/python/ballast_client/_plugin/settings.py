@@ -18,9 +18,9 @@ class Settings:
 
     @classmethod
     def from_environment(cls) -> "Settings | None":
-        """None unless a job is named."""
+        """None unless a job is named. That of `ballast-run` does not count: its trainer may hold an engine."""
         job = _name("BALLAST_JOB")
-        if job is None:
+        if job is None or job == _text("BALLAST_LAUNCHED_JOB"):
             return None
         return cls(job, _name("BALLAST_REPLICA"), _switch("BALLAST_SHADOW"), _seconds("BALLAST_CYCLE_TIMEOUT", 30))
 

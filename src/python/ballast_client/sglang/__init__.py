@@ -5,20 +5,29 @@ import logging
 from ballast_client._plugin.hooks import Plugin
 
 _EPLB = "sglang.srt.eplb"
+_RUNNER = "sglang.srt.model_executor.model_runner"
 _PLUGIN = Plugin(
     engine="SGLang",
     version="1.0",
     log=logging.getLogger("sglang.ballast"),
-    engine_module=f"{_EPLB}.eplb_manager",
-    adapter_module="ballast_client.sglang._balancer",
+    engine_module=_RUNNER,
+    adapter_module="ballast_client.sglang._hooks",
     needs={
+        f"{_RUNNER}:ModelRunner": [
+            "maybe_init_eplb_manager()",
+            "init_routed_experts_capturer()",
+            "_forward_raw(forward_batch, pp_proxy_tensors)",
+        ],
         f"{_EPLB}.eplb_manager:EPLBManager": [
             "on_forward_pass_end()",
             "rebalance()",
+            "_check_rebalance_needed(average_utilization_rate_over_window)",
             "_compute_expert_location_metadata(logical_count, broadcast_over_world)",
-            "_scaled_p2l(metadata, logical_count)",
+            "_compute_update_layer_ids_chunks()",
             "_elastic_global_rank()",
-            "_get_model",
+            "_rebalance_layers_per_chunk",
+            "_scaled_p2l(metadata, logical_count)",
+            "_update_chunk(metadata, layer_ids, init_lplb_solvers, flat)",
         ],
         f"{_EPLB}.expert_location:ExpertLocationMetadata": [
             "_init_raw(ep_size, physical_to_logical_map, logical_to_all_physical_map, physical_capacity, moe_ep_rank)",

@@ -1,40 +1,28 @@
-"""Runs SGLang's rebalance twice: as far as its counts, to ask Ballast, and in full once there is a verdict."""
+"""Runs SGLang's rebalance twice: as far as its counts, to ask Ballast, and in full if the verdict changes anything."""
 
+import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from sglang.srt.distributed.utils import get_global_tcp_store
-from sglang.srt.elastic_ep.elastic_ep import ElasticEPStateManager, live_cohort_ranks
-from sglang.srt.eplb.eplb_manager import EPLBManager
+from sglang.srt.elastic_ep.elastic_ep import ElasticEPStateManager
 from sglang.srt.eplb.expert_distribution import get_global_expert_distribution_recorder
-from sglang.srt.eplb.expert_location import _prefer_same_node_experts, get_global_expert_location_metadata
-from sglang.srt.runtime_context import get_exec, get_parallel
+from sglang.srt.eplb.expert_location import get_global_expert_location_metadata
+from sglang.srt.model_executor.model_runner_components.moe_ep_setup import init_lplb_solvers
+from sglang.srt.runtime_context import get_exec
 
-from ballast_client._plugin.cycle import EMPTY, KEEP, Cycle, Verdict, sample_of
-from ballast_client._plugin.hooks import wrap
-from ballast_client._plugin.ranks import Ranks, RollCall, Round
+from ballast_client._plugin.cycle import Cycle, Measured
+from ballast_client._plugin.meter import Meter
+from ballast_client._plugin.ranks import Ranks, RollCall
 from ballast_client._plugin.replica import Replica
+from ballast_client._plugin.round import Round
 from ballast_client._plugin.settings import Settings
-from ballast_client.sglang import _PLUGIN
+from ballast_client._plugin.verdict import Plan, Verdict
 from ballast_client.sglang._location import expert_location
+from ballast_client.sglang._model import Model, batch_of
+from ballast_client.sglang._ranks import announce, live_ranks
 
-log = _PLUGIN.log
-
-
-def attach(settings: Settings) -> None:
-    def hook(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(original: Callable[..., Any], manager: Any, *args: Any, **kwargs: Any) -> Any:
-            if not hasattr(manager, "ballast"):
-                manager.ballast = Balancer(manager, settings)
-            return method(manager.ballast, original.__get__(manager), *args, **kwargs)
-
-        return call
-
-    wrap(EPLBManager, "on_forward_pass_end", hook(Balancer.end_forward_pass))
-    wrap(EPLBManager, "rebalance", hook(Balancer.rebalance))
-    wrap(EPLBManager, "_compute_expert_location_metadata", hook(Balancer.locate))
-    wrap(EPLBManager, "_scaled_p2l", hook(Balancer.plan_resize))
+_DONE = object()
 
 
 class _Counted(Exception):
@@ -45,22 +33,46 @@ class _Counted(Exception):
 
 
 class Balancer:
-    """The plug-in's part of one `EPLBManager`."""
+    """The plug-in's part of one `ModelRunner` and its `EPLBManager`. Each `original` is the method that is wrapped."""
 
-    def __init__(self, manager: Any, settings: Settings) -> None:
-        self._manager = manager
+    def __init__(self, runner: Any, settings: Settings, log: logging.Logger) -> None:
+        self._manager = runner.eplb_manager
+        self._model = Model(runner)
         self._replica = Replica(settings, settings.job, log)
         self._roll_call = RollCall(log)
+        self._meter = Meter(torch.device(runner.device), log)
         self._round: Round | None = None
         self._decided: tuple[Verdict, Any] | None = None
+        self._changed_layers: list[int] | None = None
+        self._has_started = False
         self._in_forward_pass = False
         self._own_turn = False
-        self._supported = get_parallel().pp_size == 1
-        if not self._supported:
-            log.warning("Ballast's plug-in is off, and SGLang balances by itself: it does not handle pipeline stages")
-        if isinstance(ranks := _live_ranks(), _ElasticRanks):
-            # It may hold what was sent to the process that had this rank before.
-            ranks.empty_own_inbox()
+        announce()
+
+    def start(self, original: Callable[[], None]) -> None:
+        """Moves to the job's placement before graphs are captured. Not all of SGLang's loaders could load on it."""
+        original()
+        moe, has_started, self._has_started = get_exec().moe, self._has_started, True
+        if has_started or moe.is_ep_joiner or moe.init_expert_location != "trivial":
+            return
+        ranks = live_ranks()
+        if not self._roll_call.is_complete(ranks):
+            return
+        location = get_global_expert_location_metadata()
+        (verdict,) = self._ask(ranks, lambda: self._model.at_start(location, self._nodes(location))).wait()
+        if verdict.sample:
+            self._meter.install_sampler(self._model.sample_routing)
+        if verdict.plan:
+            self._manager._update_chunk(
+                self._location(verdict.plan), verdict.plan.layers, init_lplb_solvers, flat=False
+            )
+
+    def forward(self, original: Callable[..., Any], forward_batch: Any, *args: Any, **kwargs: Any) -> Any:
+        self._meter.begin_step()
+        self._meter.note_batch(lambda: batch_of(forward_batch))
+        output = original(forward_batch, *args, **kwargs)
+        self._meter.end_step()
+        return output
 
     def end_forward_pass(self, original: Callable[[], None]) -> None:
         self._in_forward_pass = True
@@ -71,18 +83,20 @@ class Balancer:
 
     def rebalance(self, original: Callable[[], Iterator[None]]) -> Iterator[None]:
         """SGLang resumes this at the end of each forward pass. After a fault it runs another to its end at once."""
-        self._round = self._decided = None
+        self._round = self._decided = self._changed_layers = None
         after_fault = not self._in_forward_pass
-        slot_loads = _slot_loads()
+        # SGLang clears these when it takes its own counts.
+        by_slot = _accumulator()._global_physical_count_of_buffered_step.get_all().sum(0)
         try:
             yield from original()
             return
         except _Counted as counted:
             counts = counted.counts
-        torch.distributed.all_reduce(slot_loads, group=_accumulator()._communication_group)
-        ranks, current = _live_ranks(), get_global_expert_location_metadata()
-        self._round = asked = Round(
-            ranks, [self._replica], lambda: [self._describe(current, counts, ranks.live, slot_loads, after_fault)]
+        torch.distributed.all_reduce(by_slot, group=_accumulator()._communication_group)
+        ranks, location = live_ranks(), get_global_expert_location_metadata()
+        self._round = asked = self._ask(
+            ranks,
+            lambda: self._model.in_cycle(location, self._nodes(location), counts, by_slot, ranks.live, after_fault),
         )
         verdicts = asked.wait() if after_fault else None
         while verdicts is None:
@@ -90,103 +104,69 @@ class Balancer:
             if self._round is not asked or ElasticEPStateManager.is_scale_pending():
                 return
             verdicts = asked.poll()
-        if verdicts[0] != KEEP:
+        if verdicts[0].own_balancer or verdicts[0].plan:
             self._decided = verdicts[0], counts
-            yield from original()
+            yield from self._stalling(original())
+            self._decided = None
+
+    def is_needed(self, original: Callable[[Any], bool], utilization: float | None) -> bool:
+        """The second run would judge by the few steps since the first."""
+        return self._decided is not None or original(utilization)
 
     def locate(self, original: Callable[..., Any], logical_count: Any, *, broadcast_over_world: bool) -> Any:
-        if self._decided is None and self._supported and self._roll_call.is_complete(_live_ranks()):
+        if self._decided is None and self._roll_call.is_complete(live_ranks()):
             raise _Counted(logical_count)
         if self._decided is not None:
             (verdict, logical_count), self._decided = self._decided, None
-            if not verdict.own_balancer:
-                current = get_global_expert_location_metadata()
-                return expert_location(current, verdict, self._manager._elastic_global_rank() % current.ep_size)
+            if verdict.plan:
+                self._changed_layers = verdict.plan.layers
+                return self._location(verdict.plan)
         self._own_turn = True
         try:
             return original(logical_count, broadcast_over_world=broadcast_over_world)
         finally:
             self._own_turn = False
 
+    def chunks(self, original: Callable[[], list[list[int]]]) -> list[list[int]]:
+        """The layers to update after each forward pass."""
+        layers, self._changed_layers = self._changed_layers, None
+        if layers is None:
+            return original()
+        size = self._manager._rebalance_layers_per_chunk or len(layers)
+        return [layers[first : first + size] for first in range(0, len(layers), size)]
+
     def plan_resize(self, original: Callable[..., Any], metadata: Any, logical_count: Any) -> Any:
         """Only rank 0 gets here, and SGLang shares what it returns."""
-        if self._supported and not self._own_turn:
-            cycle = self._describe(metadata, logical_count, list(range(metadata.ep_size)), None, must_move=True)
-            placement = self._replica.verdict(self._replica.ask(cycle)).placement
-            if placement is not None:
-                return metadata.physical_to_logical_map.new_tensor(placement)
+        if not self._own_turn:
+            try:
+                live = list(range(metadata.ep_size))
+                cycle = self._model.in_cycle(metadata, self._nodes(metadata), logical_count, None, live, must_move=True)
+                verdict = self._replica.verdict(self._replica.ask(cycle, Measured()))
+            except Exception as error:
+                verdict = self._replica.without_ballast(error)
+            if verdict.plan:
+                return metadata.physical_to_logical_map.new_tensor(verdict.plan.placement)
         return original(metadata, logical_count)
 
-    def _describe(self, location: Any, counts: Any, live: list[int], slot_loads: Any, must_move: bool) -> Cycle:
-        ranks, layers = location.ep_size, location.num_layers
-        weights = self._manager._get_model().routed_experts_weights_of_layer
-        dead = [rank for rank in range(ranks) if rank not in live]
-        placement = location.physical_to_logical_map.cpu().long().numpy().copy()
-        placement.reshape(layers, ranks, -1)[:, dead] = EMPTY
-        busy_steps = counts.flatten(1).any(1).nonzero().flatten()
-        nodes = get_parallel().nnodes
-        is_static = get_exec().moe.ep_dispatch_algorithm == "static"
-        return Cycle(
-            placement,
-            counts.sum(0).cpu().numpy(),
-            ranks=ranks,
-            slots_per_rank=location.num_local_physical_experts,
-            nodes=nodes if _prefer_same_node_experts() and ranks % nodes == 0 else 1,
-            dispatch="NEAREST" if is_static else "EVEN",
-            expert_bytes=sum(weight[0].nbytes for weight in next(iter(weights.values()))),
-            steps=counts[busy_steps[sample_of(len(busy_steps))]].cpu().numpy(),
-            rank_loads=None if slot_loads is None else slot_loads.view(layers, ranks, -1).sum(2).cpu().numpy(),
-            dense_layers=[layer for layer in range(layers) if layer not in weights],
-            dead_ranks=dead,
-            wants_routes=is_static,
-            must_move=must_move or _sends_to(dead, location, list(weights)),
-        )
+    def _ask(self, ranks: Ranks, describe: Callable[[], Cycle]) -> Round:
+        return Round(ranks, [self._replica], self._meter, lambda: [describe()])
 
+    def _nodes(self, location: Any) -> int:
+        return self._roll_call.nodes(location.ep_size)
 
-class _ElasticRanks(Ranks):
-    """Talks through the store, as SGLang does here: a process group still counts the ranks that have left."""
+    def _location(self, plan: Plan) -> Any:
+        current = get_global_expert_location_metadata()
+        return expert_location(current, plan, self._manager._elastic_global_rank() % current.ep_size)
 
-    def store(self) -> Any:
-        return get_global_tcp_store()
-
-    def share(self, message: bytes) -> bytes:
-        """A forward pass or SGLang's sum of the counts lies between two messages, so none overwrites an unread one."""
-        store = self.store()
-        if not self.leads:
-            message = bytes(store.get(_inbox(self.rank)))
-            store.delete_key(_inbox(self.rank))
-            return message
-        # Not `multi_set`: if it arrives in pieces, the store sets its first keys again, even after they were read.
-        for rank in self.live[1:]:
-            store.set(_inbox(rank), message)
-        return message
-
-    def empty_own_inbox(self) -> None:
-        self.store().delete_key(_inbox(self.rank))
-
-
-def _inbox(rank: int) -> str:
-    return f"ballast/inbox/{rank}"
-
-
-def _live_ranks() -> Ranks:
-    rank, live = torch.distributed.get_rank(), live_cohort_ranks()
-    if ElasticEPStateManager.instance() is not None and get_global_tcp_store() is not None:
-        return _ElasticRanks(None, rank, live)
-    return Ranks(get_parallel().world_group.cpu_group, rank, live)
-
-
-def _sends_to(ranks: list[int], location: Any, layers: list[int]) -> bool:
-    if not ranks:
-        return False
-    reached = location.logical_to_all_physical_map[layers].unique() // location.num_local_physical_experts
-    return not set(reached.tolist()).isdisjoint(ranks)
+    def _stalling(self, rebalance: Iterator[object]) -> Iterator[None]:
+        """Times each part of a rebalance, and not the forward passes between them."""
+        while True:
+            with self._meter.stall():
+                is_done = next(rebalance, _DONE) is _DONE
+            if is_done:
+                return
+            yield
 
 
 def _accumulator() -> Any:
     return get_global_expert_distribution_recorder()._accumulator
-
-
-def _slot_loads() -> Any:
-    """This rank's counts by `[layer][slot]`. They must be read before SGLang takes its own, which clears them."""
-    return _accumulator()._global_physical_count_of_buffered_step.get_all().sum(0)

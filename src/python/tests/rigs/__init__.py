@@ -1,5 +1,5 @@
-"""The balancing code of vLLM, SGLang and vllm-ascend, from their published wheels, on CPU ranks over gloo.
+"""Runs each engine's own balancing code on gloo ranks, for what a whole engine on CPU cannot do.
 
-No whole engine balances experts without an accelerator. In place of a model, each expert's weights hold its own
-number, and a forward pass adds given loads to the engine's counters by way of the engine's own maps.
+That is vllm-ascend, SGLang's static dispatch, resizes, dead ranks, draft models, and the benchmarks' many ranks.
+Each rank is a process, and the weights really move. Each rig says what stands in for an accelerator.
 """

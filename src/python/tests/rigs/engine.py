@@ -17,26 +17,13 @@ from unittest import mock
 
 import torch
 import torch.distributed as dist
+from engines.serving import ENVIRONMENT, import_path
 
 PATIENCE_SECONDS = 300
 # The steps that each engine is set to count in a cycle.
 STEPS_COUNTED = 2
 # Ranks are forked from a process that has imported these, which takes longer than any scenario.
-PRELOADED = [
-    "vllm.distributed.eplb.rebalance_execute",
-    "vllm.model_executor.models.interfaces",
-    "vllm.model_executor.layers.fused_moe.expert_map_manager",
-    "vllm.v1.utils",
-]
-ENVIRONMENT = {
-    "VLLM_TARGET_DEVICE": "cpu",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "VLLM_NO_USAGE_STATS": "1",
-    "HF_HUB_OFFLINE": "1",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "OMP_NUM_THREADS": "1",
-    "PYTHONUNBUFFERED": "1",
-}
+PRELOADED = ["vllm.v1.worker.cpu_worker", "vllm.v1.worker.gpu.model_runner"]
 
 
 @dataclass(frozen=True)
@@ -51,16 +38,6 @@ class Shape:
     @property
     def per_rank(self):
         return self.slots // self.ranks
-
-
-def engines_folder():
-    """As `.ci/install-tools` leaves it, or None."""
-    folder = os.environ.get("BALLAST_TEST_ENGINES")
-    return Path(folder) if folder and Path(folder, "dependencies").is_dir() else None
-
-
-def import_path(*engines):
-    return [str(engines_folder() / name) for name in (*engines, "dependencies")]
 
 
 @functools.cache

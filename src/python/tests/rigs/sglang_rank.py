@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 
 from rigs.engine import STEPS_COUNTED
-from rigs.stand_ins import MockedExcept, experts_in, forward_passes, send_by_table, send_evenly, weights_of
+from rigs.stand_ins import MockedExcept, experts_in, forward_passes, send_by_table, weights_of
 
 DENSE = 2
 
@@ -27,23 +27,41 @@ class Withable:
         self.value = None
 
 
-def load_sglang(rank, shape, store, dispatch="static", elastic=False, layers_per_chunk=None, algorithm="auto"):
+class ModelRunner:
+    """The methods of SGLang's that the plug-in wraps."""
+
+    device, is_draft_worker, eplb_manager = "cpu", False, None
+    model_config = SimpleNamespace(hf_config=SimpleNamespace(architectures=["RigForCausalLM"]), hf_text_config=None)
+
+    def maybe_init_eplb_manager(self):
+        pass
+
+    def init_routed_experts_capturer(self):
+        pass
+
+    def _forward_raw(self, forward_batch, pp_proxy_tensors):
+        pass
+
+
+def load_sglang(rank, shape, store, elastic=False, enable_eplb=True):
     """Mocks what lies around SGLang's balancing code, and returns the parallel configuration that it will see."""
     MockedExcept("sglang", [f"sglang.srt.{each}" for each in ("eplb", "plugins", "environ", "elastic_ep")])
     import sglang.srt.distributed.utils as distributed
+    import sglang.srt.model_executor.model_runner as model_runner
     import sglang.srt.runtime_context as context
     import sglang.srt.utils as utils
 
     moe = SimpleNamespace(
         ep_num_redundant_experts=shape.slots - shape.experts,
-        eplb_algorithm="elasticity_aware" if elastic else algorithm,
-        ep_dispatch_algorithm=dispatch,
-        moe_a2a_backend="deepep" if dispatch == "static" else "none",
+        eplb_algorithm="elasticity_aware" if elastic else "auto",
+        enable_eplb=enable_eplb,
+        ep_dispatch_algorithm="static",
+        moe_a2a_backend="deepep",
         deepep_mode="normal",
         elastic_ep_backend="mooncake" if elastic else None,
         is_ep_offset_joiner=False,
         is_ep_joiner=False,
-        eplb_rebalance_layers_per_chunk=layers_per_chunk,
+        eplb_rebalance_layers_per_chunk=None,
         eplb_rebalance_num_iterations=STEPS_COUNTED,
         expert_distribution_recorder_buffer_size=STEPS_COUNTED,
         expert_distribution_recorder_mode="stat",
@@ -79,6 +97,7 @@ def load_sglang(rank, shape, store, dispatch="static", elastic=False, layers_per
     utils.Withable, utils.get_device, utils.is_cpu = Withable, lambda: "cpu", lambda: True
     distributed.get_global_tcp_store = lambda: store if elastic else None
     torch.cpu.empty_cache = lambda: None
+    model_runner.ModelRunner = ModelRunner
 
     from sglang.srt.plugins import load_plugins
 
@@ -103,7 +122,9 @@ class Rank:
         expert_location.set_global_expert_location_metadata(self.location)
         self._create_recorder()
         self.weights = {layer: [self._stored_weights(layer)] for layer in range(DENSE, DENSE + shape.layers)}
-        model = SimpleNamespace(routed_experts_weights_of_layer=self.weights, generate_weight_name_filter=lambda x: x)
+        model = SimpleNamespace(
+            routed_experts_weights_of_layer=self.weights, generate_weight_name_filter=lambda x: x, modules=list
+        )
         disk = SimpleNamespace(update_weights_from_disk=lambda *_, weight_name_filter: self._reload(weight_name_filter))
         updater = expert_location_updater.ExpertLocationUpdater()
         self.manager = eplb_manager.EPLBManager(
@@ -113,6 +134,10 @@ class Rank:
             get_expert_backup_client=lambda: None,
             get_weight_updater=lambda: disk,
         )
+        self.runner = ModelRunner()
+        self.runner.model, self.runner.eplb_manager = model, self.manager
+        self.runner.maybe_init_eplb_manager()
+        self.runner.init_routed_experts_capturer()
         self._count_cycles()
         self._count_receipts()
 
@@ -157,8 +182,6 @@ class Rank:
 
     def send(self, load):
         table, slots = self.location.logical_to_rank_dispatch_physical_map, self.location.num_physical_experts
-        if table is None:
-            return send_evenly(load, self.location.logical_to_all_physical_map[DENSE:], slots).tolist()
         return send_by_table(load, table[DENSE:], slots).tolist()
 
     def serve(self, load, steps):
@@ -185,9 +208,9 @@ class Rank:
 
     def share_numbers(self, steps, length):
         """In each step the leader shares the step's number in `length` bytes. Returns what this rank heard."""
-        from ballast_client.sglang._balancer import _live_ranks
+        from ballast_client.sglang._ranks import live_ranks
 
-        return [_live_ranks().share(bytes([step]) * length)[0] for step in forward_passes(steps)]
+        return [live_ranks().share(bytes([step]) * length)[0] for step in forward_passes(steps)]
 
     def lose_last_rank(self):
         from sglang.srt.elastic_ep.elastic_ep import maybe_rebalance_after_rank_fault
@@ -230,16 +253,16 @@ class Rank:
         get_parallel().ep_size, get_parallel().nnodes = shape.ranks, shape.nodes
         get_exec().moe.ep_num_redundant_experts = shape.slots - shape.experts
         self.shape, self.location = shape, expert_location.compute_initial_expert_location_metadata(None, 0)
+        from ballast_client._plugin.cycle import Measured
         from ballast_client.sglang._location import expert_location as plugin_location
 
-        self.manager.on_forward_pass_end()
         balancer, counts = self.manager.ballast, torch.tensor([[[0] * shape.experts] * DENSE + load])
-        cycle = balancer._describe(self.location, counts, range(shape.ranks), None, must_move=False)
+        cycle = balancer._model.in_cycle(self.location, shape.nodes, counts, None, range(shape.ranks), must_move=False)
         # On a busy machine the plan may come with a later cycle.
-        verdicts = (balancer._replica.verdict(balancer._replica.ask(cycle)) for _ in range(4))
-        verdict = next(each for each in verdicts if each.placement != cycle.placement.tolist())
+        verdicts = (balancer._replica.verdict(balancer._replica.ask(cycle, Measured())) for _ in range(4))
+        plan = next(each.plan for each in verdicts if each.plan)
         tables = [
-            plugin_location(self.location, verdict, rank).logical_to_rank_dispatch_physical_map
+            plugin_location(self.location, plan, rank).logical_to_rank_dispatch_physical_map
             for rank in range(shape.ranks)
         ]
         by_slot = sum(send_by_table(load, table[DENSE:], shape.slots) for table in tables)

@@ -1,4 +1,4 @@
-"""What the three rigs put in the place of a model and of the parts of an engine that need an accelerator."""
+"""What the rigs put in the place of a model and of the parts of an engine that need an accelerator."""
 
 import importlib.abc
 import importlib.machinery
@@ -6,6 +6,7 @@ import importlib.util
 import itertools
 import sys
 import time
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import torch
@@ -22,6 +23,29 @@ def weights_of(layer, experts):
 def experts_in(layer, weights):
     assert weights.equal(weights[:, :1].expand_as(weights)), "an expert's weights are torn"
     return (weights[:, 0].long() - LAYER_OFFSET * layer).tolist()
+
+
+def engine_config(parallel_config):
+    """What the plug-in reads of vLLM's configuration."""
+    return SimpleNamespace(
+        parallel_config=parallel_config,
+        model_config=SimpleNamespace(architectures=["RigForCausalLM"], hf_text_config=None),
+        load_config=SimpleNamespace(load_format="auto"),
+        scheduler_config=SimpleNamespace(max_num_batched_tokens=8192),
+        kv_transfer_config=None,
+        weight_transfer_config=None,
+    )
+
+
+def layer_sizes():
+    """A layer's `moe_config`, on ranks that each route their own tokens."""
+    return SimpleNamespace(
+        hidden_dim=2,
+        intermediate_size_per_partition=2,
+        experts_per_token=2,
+        is_sequence_parallel=True,
+        moe_parallel_config=SimpleNamespace(use_all2all_kernels=True, pcp_size=1),
+    )
 
 
 def send_by_table(load, table, slots):

@@ -1,10 +1,11 @@
-"""One rank of vllm-ascend.
+"""One rank of vllm-ascend 0.23.
 
 Real: vLLM's plug-in loader and groups, and all of `vllm_ascend.eplb` but FlashLB: the updator, the planning process,
 its checks, the dispatch table and the exchange of weights. The rest of the package and `torch_npu` are mocked.
 The vLLM beneath it is the one that the other rig uses, which is newer than the one that it ships with.
 """
 
+import importlib
 import multiprocessing
 from types import SimpleNamespace
 
@@ -14,7 +15,15 @@ from vllm.distributed import parallel_state
 from vllm.plugins import load_general_plugins
 
 from rigs.engine import STEPS_COUNTED
-from rigs.stand_ins import MockedExcept, experts_in, forward_passes, send_by_table, weights_of
+from rigs.stand_ins import (
+    MockedExcept,
+    engine_config,
+    experts_in,
+    forward_passes,
+    layer_sizes,
+    send_by_table,
+    weights_of,
+)
 from rigs.vllm_rank import group_of
 
 
@@ -24,13 +33,20 @@ def all_gather(tensor, dim):
     return torch.cat(parts, dim)
 
 
+def choose_backend(name):
+    importlib.import_module("vllm_ascend.utils").is_hierarchical_communication_enabled = lambda: False
+    context = importlib.import_module("vllm_ascend.ascend_forward_context")
+    context.select_moe_comm_method = lambda *_: SimpleNamespace(name=name)
+    return context
+
+
 class Layer:
     def __init__(self, number, rank, shape, config, shared_experts):
         from vllm_ascend.eplb.core.eplb_utils import init_eplb_config
 
         moe = SimpleNamespace(num_experts=shape.experts + shared_experts, ep_size=shape.ranks, ep_rank=rank)
         self.global_expert_map, own, self.log2phy, _ = init_eplb_config(config, number, moe, bool(shared_experts))
-        self.ep_rank, self.local_num_experts = rank, shape.per_rank
+        self.ep_rank, self.local_num_experts, self.moe_config = rank, shape.per_rank, layer_sizes()
         self.w13_weight, self.w2_weight = (weights_of(number, experts_by_slot(own)) for _ in range(2))
         steps = [STEPS_COUNTED] if config.eplb_policy_type == 3 else []
         self.moe_load = torch.zeros(*steps, shape.per_rank, dtype=torch.long)
@@ -48,7 +64,7 @@ def experts_by_slot(slot_of_expert):
 
 
 class Rank:
-    def __init__(self, rank, shape, store, policy_type=2, mix_placement=False):
+    def __init__(self, rank, shape, store, policy_type=2, mix_placement=False, backend="MC2", enable_eplb=True):
         self.rank, self.shape, self.received, self.shared_experts = rank, shape, 0, int(mix_placement)
         real = ["vllm_ascend.eplb", "vllm_ascend.quantization.quant_type"]
         MockedExcept("vllm_ascend", real, mocked=["torch_npu", "vllm_ascend.eplb.core.policy.policy_flashlb"])
@@ -60,12 +76,19 @@ class Rank:
         import vllm_ascend.ascend_config as ascend_config
         import vllm_ascend.distributed.parallel_state as ascend_groups
 
-        ascend_config.get_ascend_config = lambda: SimpleNamespace(mix_placement=mix_placement, enable_fused_mc2=0)
+        self.config = engine_config(SimpleNamespace(data_parallel_size=shape.ranks, eplb_config=None))
+        settings = SimpleNamespace(mix_placement=mix_placement, enable_fused_mc2=0, vllm_config=self.config)
+        ascend_config.get_ascend_config = lambda: settings
+        self.context = choose_backend(backend)
         ascend_groups.get_dynamic_eplb_group = lambda: group
         import vllm_ascend.eplb.core.policy.policy_flashlb as flashlb
 
         flashlb.FlashLB = object
         load_general_plugins()
+        importlib.import_module("vllm_ascend.eplb.eplb_updator")
+        if not enable_eplb:
+            self.context.select_moe_comm_method(1, self.config)
+            return
         self._start(
             SimpleNamespace(
                 dynamic_eplb=True,
@@ -106,6 +129,7 @@ class Rank:
     def serve(self, load, steps):
         for step in forward_passes(steps):
             self.updator.forward_before()
+            self.context.select_moe_comm_method(64, self.config)
             self.received += len(self.loader.recv_expert_list)
             if self.updator.cur_iterations < STEPS_COUNTED:
                 self._count(load, step)

@@ -1,0 +1,1 @@
+"""Whole engines, from their ordinary wheels, serving tiny generated models on CPU."""
