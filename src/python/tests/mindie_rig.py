@@ -49,7 +49,7 @@ def until(condition, seconds=60):
 class Scheduler:
     def __init__(self, url, job, log, **flags):
         self.log, self.path = log, f"/jobs/{job}/experts"
-        flags = {"port": 0, "auth_key": KEY, "url": url, "job": job, **flags}
+        flags = {"port": 0, "auth_key": KEY, "url": url, "job": job, "min_gain": 0, "cool_down": "0s", **flags}
         command = [sys.executable, "-m", "ballast_client.mindie", *(f"--{k}={v}" for k, v in flags.items())]
         with log.open("w") as out:
             self.process = subprocess.Popen(command, stderr=out, cwd=Path(__file__).parents[1])

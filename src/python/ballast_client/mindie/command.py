@@ -65,9 +65,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument_group("Ballast's flags").add_argument
     add("--url", help="of Ballast (BALLAST_URL); its token is read from BALLAST_TOKEN")
     add("--job", default=os.environ.get("BALLAST_JOB"), help="(BALLAST_JOB, or a name from the host, port and shape)")
-    add("--min_gain", type=float, default=0.0, help="skip a change that gains less, such as 0.02 (0)")
+    add("--min_gain", type=float, default=0.02, help="skip a change that gains less (0.02)")
     add("--min_tokens", type=int, default=0, help="the tokens that a layer needs before it is planned (0)")
-    add("--cool_down", default="0s", help="the pause between two plans of a layer, such as 30s (0s)")
+    add("--cool_down", default="30s", help="the pause between two plans of a layer (30s)")
     flags = parser.parse_args(argv)
 
     for name, least in {"world_size": 1, "expert_num": 1, "block_num": 1, "max_move": 0, "redundant": 0}.items():

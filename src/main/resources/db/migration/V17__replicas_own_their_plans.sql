@@ -1,15 +1,11 @@
--- Each placement has its own number of slots. Where that is null, a rank has as many as the job declared.
--- A dispatch table is a matrix with a row for each layer and expert: the slot of each sender, or one slot for all.
+-- The live placement's slots, which may be a replica's. Where this is null, a rank has as many as the job declared.
 alter table expert_job add column slots int;
-alter table expert_placement add column slots int;
+
+-- A dispatch table is a matrix with a row for each layer and expert: the slot of each sender, or one slot for all.
 alter table expert_placement add column dispatch_table bytea;
-alter table engine_placement add column slots int;
 alter table engine_placement add column dispatch_table bytea;
-alter table shadow_placement add column slots int;
 alter table shadow_placement add column dispatch_table bytea;
-alter table rearrangement_plan add column from_slots int;
 alter table rearrangement_plan add column from_dispatch_table bytea;
-alter table rearrangement_plan add column to_slots int;
 alter table rearrangement_plan add column to_dispatch_table bytea;
 
 alter table rearrangement add column undone_by bigint;
@@ -42,7 +38,6 @@ create table shared_placement (
     job            varchar(128) not null references job (name) on delete cascade,
     state          bigint not null,
     ranks          int not null,
-    slots          int,
     nodes          int not null,
     dead_ranks     varchar not null,
     placement      bytea not null,

@@ -22,7 +22,8 @@ public final class Declarations {
     /** {@code digest} is that of the {@code declared} placement. */
     public static void declare(
             ExpertJob job, ExpertSettings wanted, @Nullable Placement declared, @Nullable String digest) {
-        job.delivery(wanted.delivery()).checkDeclaration(wanted, declared);
+        wanted.serving().check();
+ job.delivery(wanted.delivery()).checkDeclaration(wanted, declared);
         if (job.liveVersion() == 0) {
             job.makeLive(
                     declared == null ? new Placement(job.rankSet(), Placements.initial(wanted.shape())) : declared,

@@ -32,6 +32,8 @@ public final class Serving {
     private final Deployment deployment;
     private final @Nullable Integer batch;
     private final @Nullable Integer picks;
+ private final @Nullable Integer routerGroups;
+ private final @Nullable Integer routerGroupPicks;
 
     /** Costs, the domains of fast links that they take as nodes, and why there are none. */
     private record Estimate(@Nullable Costs costs, int nodes, List<String> notes) {}
@@ -44,6 +46,16 @@ public final class Serving {
         this.deployment = deployment;
         this.batch = either(deployment.batch(), settings.batch());
         this.picks = either(deployment.picks(), settings.picks());
+        this.routerGroups = either(deployment.routerGroups(), settings.routerGroups());
+        this.routerGroupPicks = either(deployment.routerGroupPicks(), settings.routerGroupPicks());
+    }
+
+    /** Refuses a number of picks or of groups that the model cannot have. */
+    public void check() {
+        withCosts(PlanRequest.of(plannerShape(settings.shape()), new long[settings.moeLayers().length][settings.experts()]), settings.shape());
+        if (picks != null && picks > settings.experts()) {
+            throw Refusal.invalid("picks is %d, but a layer has %d experts", picks, settings.experts());
+        }
     }
 
     public ExpertSettings settings() {
@@ -158,7 +170,7 @@ public final class Serving {
 
     /** All that a plan on this shape depends on, besides its loads and the placement that it starts from. */
     public String describe(Shape shape) {
-        return Arrays.asList(settings, estimate(shape), batch, picks, ownRule(), tables(shape))
+        return Arrays.asList(settings, estimate(shape), batch, picks, routerGroups, routerGroupPicks, ownRule(), tables(shape))
                 .toString();
     }
 
@@ -178,6 +190,9 @@ public final class Serving {
 
     private PlanRequest withCosts(PlanRequest plain, Shape shape) {
         PlanRequest request = plain.withCosts(costs(shape));
+        if (routerGroups != null && routerGroupPicks != null) {
+            request = request.withRouterGroups(routerGroups, routerGroupPicks);
+        }
         return batch == null || picks == null ? request : request.withBatch(batch, picks);
     }
 

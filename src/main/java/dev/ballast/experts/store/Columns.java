@@ -28,10 +28,10 @@ public final class Columns {
         return set(column, Documents.write(value));
     }
 
-    /** In the columns `ranks`, `slots`, `nodes` and `dead_ranks`, each after the prefix. */
+    /** In the columns `ranks`, `nodes` and `dead_ranks`, each after the prefix. */
     Columns rankSet(String prefix, RankSet ranks) {
         return set(prefix + "ranks", ranks.shape().ranks())
-                .set(prefix + "slots", ranks.shape().slots())
+                
                 .set(prefix + "nodes", ranks.shape().nodes())
                 .document(prefix + "dead_ranks", ranks.deadRanks());
     }

@@ -85,10 +85,11 @@ final class SharedMappings {
     private SharedMappings() {}
 
     static ExpertJob.Head head(StoredRow row) {
-        return new ExpertJob.Head(
+        int declaredWidth = row.settings().slots() / row.settings().ranks();
+ return new ExpertJob.Head(
                 row.settings(),
                 row.optional("declared_placement", String.class),
-                row.rankSet(""),
+                row.rankSet("", requireNonNullElse(row.optional("slots", Integer.class), declaredWidth * row.integer("ranks"))),
                 row.number("live_version"),
                 row.optional("live_change", Long.class),
                 row.optional("latest_change", Long.class),
@@ -103,7 +104,7 @@ final class SharedMappings {
         return new Columns()
                 .document("settings", head.settings())
                 .set("declared_placement", head.declaredPlacement())
-                .rankSet("", head.rankSet())
+                .rankSet("", head.rankSet()).set("slots", head.rankSet().shape().slots())
                 .set("live_version", head.liveVersion())
                 .set("live_change", head.liveRearrangement())
                 .set("latest_change", head.latestRearrangement())

@@ -62,8 +62,8 @@ public record StoredRow(ResultSet results, ExpertSettings settings) {
 
     public Placement placement(String prefix) {
         byte[] table = optional(prefix + "dispatch_table", byte[].class);
-        return new Placement(
-                rankSet(prefix), Matrices.unpackInts(bytes(prefix + "placement")), table == null ? null : table(table));
+        int[][] experts = Matrices.unpackInts(bytes(prefix + "placement"));
+ return new Placement(rankSet(prefix, experts[0].length), experts, table == null ? null : table(table));
     }
 
     /** It is stored with a row for each layer and expert. */
@@ -75,14 +75,9 @@ public record StoredRow(ResultSet results, ExpertSettings settings) {
         return new DispatchTable(slots);
     }
 
-    RankSet rankSet(String prefix) {
+    RankSet rankSet(String prefix, int slots) {
         int ranks = integer(prefix + "ranks");
-        Integer slots = optional(prefix + "slots", Integer.class);
-        return new RankSet(
-                settings.shapeOn(
-                        ranks,
-                        slots == null ? settings.slots() / settings.ranks() : slots / ranks,
-                        integer(prefix + "nodes")),
+        return new RankSet(settings.shapeOn(ranks, slots / ranks, integer(prefix + "nodes")),
                 new TreeSet<>(Documents.readList(text(prefix + "dead_ranks"), Integer.class)));
     }
 }

@@ -1,5 +1,6 @@
 package dev.ballast.experts.delivery.engine;
 
+import dev.ballast.experts.rules.Serving;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.formats.loads.LoadFiles;
@@ -156,10 +157,7 @@ record CycleRequest(
 
     static Deployment checked(@Nullable Deployment deployment, ExpertSettings settings) {
         Deployment stated = requireNonNullElse(deployment, Deployment.UNKNOWN);
-        if (requireNonNullElse(stated.picks(), 0) > settings.experts()) {
-            throw Refusal.invalid(
-                    "deployment.picks is %d, but a layer has %d experts", stated.picks(), settings.experts());
-        }
+        new Serving(settings, stated).check();
         if (stated.dispatch() == Dispatch.TABLE) {
             throw Refusal.invalid(
                     "deployment.dispatch is TABLE; name the engine's own rule there, and its tables in deployment.tables");
