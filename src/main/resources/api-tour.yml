@@ -131,6 +131,7 @@
       body: {shadow: true}
     - send: GET /jobs/decode/experts/fleet
     - send: DELETE /jobs/decode/experts/replicas/decode-0
+    - send: DELETE /jobs/decode/experts/replicas/decode-1
 
 - name: FastDeploy
   description: >-

@@ -23,7 +23,7 @@ public final class Declarations {
     public static void declare(
             ExpertJob job, ExpertSettings wanted, @Nullable Placement declared, @Nullable String digest) {
         wanted.serving().check();
- job.delivery(wanted.delivery()).checkDeclaration(wanted, declared);
+        job.delivery(wanted.delivery()).checkDeclaration(wanted, declared);
         if (job.liveVersion() == 0) {
             job.makeLive(
                     declared == null ? new Placement(job.rankSet(), Placements.initial(wanted.shape())) : declared,

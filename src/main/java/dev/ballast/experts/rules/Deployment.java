@@ -1,6 +1,5 @@
 package dev.ballast.experts.rules;
 
-import dev.ballast.experts.delivery.ranks.Phase;
 import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
@@ -40,8 +39,12 @@ public record Deployment(
         @Schema(description = "The experts that a token picks in a layer") @Positive @Nullable
         Integer picks,
 
-        @Schema(description = "The groups that the router picks among first") @Positive @Nullable Integer routerGroups,
-        @Schema(description = "How many of those a token may pick from") @Positive @Nullable Integer routerGroupPicks,
+        @Schema(description = "The groups that the router picks among first") @Positive @Nullable
+        Integer routerGroups,
+
+        @Schema(description = "How many of those a token may pick from") @Positive @Nullable
+        Integer routerGroupPicks,
+
         @Schema(description = "The tokens of a usual step, over all ranks")
         @Positive
         @Max(PlanRequest.MAX_BATCH)
@@ -60,8 +63,8 @@ public record Deployment(
         @Schema(description = "Whether it can send `routing`") @Nullable
         Boolean samples) {
 
-    public static final Deployment UNKNOWN =
-            new Deployment(null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null);
+    public static final Deployment UNKNOWN = new Deployment(
+            null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null);
 
     /** The tables that an engine can install. */
     public enum Tables {
@@ -90,7 +93,10 @@ public record Deployment(
                 hidden,
                 expertWidth,
                 expertBytes,
-                picks, routerGroups, routerGroupPicks, rounded,
+                picks,
+                routerGroups,
+                routerGroupPicks,
+                rounded,
                 costs,
                 dispatch,
                 tables,
@@ -120,7 +126,10 @@ public record Deployment(
                 null,
                 null,
                 null,
-                other.expertBytes == null ? expertBytes : other.expertBytes, null, null, null,
+                other.expertBytes == null ? expertBytes : other.expertBytes,
+                null,
+                null,
+                null,
                 null,
                 null,
                 null,

@@ -49,7 +49,9 @@ public record ExpertSettings(
         @Nullable String hardware,
         @Nullable String backend,
         @Nullable Integer hidden,
-        @Nullable Integer expertWidth, @Nullable Integer routerGroups, @Nullable Integer routerGroupPicks) {
+        @Nullable Integer expertWidth,
+        @Nullable Integer routerGroups,
+        @Nullable Integer routerGroupPicks) {
     public ExpertSettings {
         // Format version 1 stored none.
         dispatch = requireNonNullElse(dispatch, Dispatch.EVEN);
@@ -100,7 +102,10 @@ public record ExpertSettings(
                 costs,
                 hardware,
                 backend,
-                hidden, expertWidth, routerGroups, routerGroupPicks);
+                hidden,
+                expertWidth,
+                routerGroups,
+                routerGroupPicks);
     }
 
     /** For engines that follow no table and are planned for by their tokens alone. */

@@ -32,8 +32,8 @@ public final class Serving {
     private final Deployment deployment;
     private final @Nullable Integer batch;
     private final @Nullable Integer picks;
- private final @Nullable Integer routerGroups;
- private final @Nullable Integer routerGroupPicks;
+    private final @Nullable Integer routerGroups;
+    private final @Nullable Integer routerGroupPicks;
 
     /** Costs, the domains of fast links that they take as nodes, and why there are none. */
     private record Estimate(@Nullable Costs costs, int nodes, List<String> notes) {}
@@ -52,7 +52,10 @@ public final class Serving {
 
     /** Refuses a number of picks or of groups that the model cannot have. */
     public void check() {
-        withCosts(PlanRequest.of(plannerShape(settings.shape()), new long[settings.moeLayers().length][settings.experts()]), settings.shape());
+        withCosts(
+                PlanRequest.of(
+                        plannerShape(settings.shape()), new long[settings.moeLayers().length][settings.experts()]),
+                settings.shape());
         if (picks != null && picks > settings.experts()) {
             throw Refusal.invalid("picks is %d, but a layer has %d experts", picks, settings.experts());
         }
@@ -170,7 +173,15 @@ public final class Serving {
 
     /** All that a plan on this shape depends on, besides its loads and the placement that it starts from. */
     public String describe(Shape shape) {
-        return Arrays.asList(settings, estimate(shape), batch, picks, routerGroups, routerGroupPicks, ownRule(), tables(shape))
+        return Arrays.asList(
+                        settings,
+                        estimate(shape),
+                        batch,
+                        picks,
+                        routerGroups,
+                        routerGroupPicks,
+                        ownRule(),
+                        tables(shape))
                 .toString();
     }
 

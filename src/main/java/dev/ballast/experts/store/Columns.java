@@ -31,7 +31,6 @@ public final class Columns {
     /** In the columns `ranks`, `nodes` and `dead_ranks`, each after the prefix. */
     Columns rankSet(String prefix, RankSet ranks) {
         return set(prefix + "ranks", ranks.shape().ranks())
-                
                 .set(prefix + "nodes", ranks.shape().nodes())
                 .document(prefix + "dead_ranks", ranks.deadRanks());
     }

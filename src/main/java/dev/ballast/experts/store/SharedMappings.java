@@ -86,10 +86,12 @@ final class SharedMappings {
 
     static ExpertJob.Head head(StoredRow row) {
         int declaredWidth = row.settings().slots() / row.settings().ranks();
- return new ExpertJob.Head(
+        return new ExpertJob.Head(
                 row.settings(),
                 row.optional("declared_placement", String.class),
-                row.rankSet("", requireNonNullElse(row.optional("slots", Integer.class), declaredWidth * row.integer("ranks"))),
+                row.rankSet(
+                        "",
+                        requireNonNullElse(row.optional("slots", Integer.class), declaredWidth * row.integer("ranks"))),
                 row.number("live_version"),
                 row.optional("live_change", Long.class),
                 row.optional("latest_change", Long.class),
@@ -104,7 +106,8 @@ final class SharedMappings {
         return new Columns()
                 .document("settings", head.settings())
                 .set("declared_placement", head.declaredPlacement())
-                .rankSet("", head.rankSet()).set("slots", head.rankSet().shape().slots())
+                .rankSet("", head.rankSet())
+                .set("slots", head.rankSet().shape().slots())
                 .set("live_version", head.liveVersion())
                 .set("live_change", head.liveRearrangement())
                 .set("latest_change", head.latestRearrangement())

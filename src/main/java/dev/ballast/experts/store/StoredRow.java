@@ -63,7 +63,7 @@ public record StoredRow(ResultSet results, ExpertSettings settings) {
     public Placement placement(String prefix) {
         byte[] table = optional(prefix + "dispatch_table", byte[].class);
         int[][] experts = Matrices.unpackInts(bytes(prefix + "placement"));
- return new Placement(rankSet(prefix, experts[0].length), experts, table == null ? null : table(table));
+        return new Placement(rankSet(prefix, experts[0].length), experts, table == null ? null : table(table));
     }
 
     /** It is stored with a row for each layer and expert. */
@@ -77,7 +77,8 @@ public record StoredRow(ResultSet results, ExpertSettings settings) {
 
     RankSet rankSet(String prefix, int slots) {
         int ranks = integer(prefix + "ranks");
-        return new RankSet(settings.shapeOn(ranks, slots / ranks, integer(prefix + "nodes")),
+        return new RankSet(
+                settings.shapeOn(ranks, slots / ranks, integer(prefix + "nodes")),
                 new TreeSet<>(Documents.readList(text(prefix + "dead_ranks"), Integer.class)));
     }
 }

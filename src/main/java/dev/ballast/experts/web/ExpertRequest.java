@@ -189,9 +189,15 @@ record ExpertRequest(
         @Schema(description = "An expert's intermediate size") @Positive @Max(1 << 20) @Nullable
         Integer expertWidth,
 
-        @Schema(description = "The groups that the router picks among first. Plans for time tie them to nodes where that is faster") @Positive @Nullable Integer routerGroups,
+        @Schema(
+                description =
+                        "The groups that the router picks among first. Plans for time tie them to nodes where that is faster")
+        @Positive
+        @Nullable
+        Integer routerGroups,
 
-        @Schema(description = "How many of those a token may pick from") @Positive @Nullable Integer routerGroupPicks) {
+        @Schema(description = "How many of those a token may pick from") @Positive @Nullable
+        Integer routerGroupPicks) {
 
     /** A first plan always gains more, and a later one that gains less is within the noise of a cycle's counts. */
     private static final double ENGINE_MIN_GAIN = 0.005;
@@ -209,7 +215,8 @@ record ExpertRequest(
         }
         Optional.ofNullable(hardware).ifPresent(Hardware::named);
         Optional.ofNullable(backend).ifPresent(Backend::named);
-        boolean grouped = model != null && model.groupPicks() > 0 && model.groups() > 0 && shape.experts() % model.groups() == 0;
+        boolean grouped =
+                model != null && model.groupPicks() > 0 && model.groups() > 0 && shape.experts() % model.groups() == 0;
         // Engines set their own pace, and a replica's plan must repay its stall besides.
         boolean engine = delivery == DeliveryMode.ENGINE;
         return new ExpertSettings(
@@ -247,7 +254,9 @@ record ExpertRequest(
                 hidden == null && model != null && model.hidden() > 0 ? Integer.valueOf(model.hidden()) : hidden,
                 expertWidth == null && model != null ? widthOf(model) : expertWidth,
                 routerGroups == null && model != null && grouped ? Integer.valueOf(model.groups()) : routerGroups,
-                routerGroupPicks == null && model != null && grouped ? Integer.valueOf(model.groupPicks()) : routerGroupPicks);
+                routerGroupPicks == null && model != null && grouped
+                        ? Integer.valueOf(model.groupPicks())
+                        : routerGroupPicks);
     }
 
     /** That of a gated expert with as many weights. */

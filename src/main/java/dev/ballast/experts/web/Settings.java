@@ -19,8 +19,17 @@ import tools.jackson.databind.node.ObjectNode;
 @Service
 public class Settings {
     /** What a {@code model} gives anew. */
-    private static final List<String> OF_MODEL =
-            List.of("layers", "denseLayers", "draftLayers", "experts", "expertBytes", "picks", "hidden", "expertWidth", "routerGroups", "routerGroupPicks");
+    private static final List<String> OF_MODEL = List.of(
+            "layers",
+            "denseLayers",
+            "draftLayers",
+            "experts",
+            "expertBytes",
+            "picks",
+            "hidden",
+            "expertWidth",
+            "routerGroups",
+            "routerGroupPicks");
 
     /** Their defaults depend on the delivery. */
     private static final List<String> OF_DELIVERY = List.of("minTokens", "minGain", "coolDown");

@@ -114,7 +114,7 @@ class ApiTourTest {
         assertThat(shown("observedOffers", "/offers/0/rearrangement")).isEqualTo("2");
         assertThat(rearrangements("relayed")).containsExactly("DONE");
         assertThat(shown("replicaAnswer", "/moves")).isEqualTo("0");
-        assertThat(rearrangements("decode")).containsExactly("DONE");
+        assertThat(rearrangements("decode")).containsExactly("CANCELLED", "DONE");
         assertThat(get("/jobs/decode/experts/replicas")).isEmpty();
         passTimeUntil(() -> rearrangements("fastdeploy").contains("DONE"));
     }

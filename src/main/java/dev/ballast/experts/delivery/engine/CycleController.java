@@ -38,6 +38,7 @@ class CycleController {
     }
 
     @Operation(
+            operationId = "replicaAnswer",
             summary = "Send a replica's cycle, and get its next placement",
             description =
                     "For `ENGINE` delivery. The placement that is sent is the truth. The first answer is stored, so every rank and every retry gets the same.")

@@ -1,6 +1,5 @@
 package dev.ballast.experts.delivery.engine;
 
-import dev.ballast.experts.rules.Serving;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.ballast.experts.formats.loads.LoadFiles;
@@ -13,6 +12,7 @@ import dev.ballast.experts.rules.Deployment;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.rules.Placement;
 import dev.ballast.experts.rules.RankSet;
+import dev.ballast.experts.rules.Serving;
 import dev.ballast.experts.rules.trial.Timing;
 import dev.ballast.experts.web.CountsReader;
 import dev.ballast.platform.Refusal;

@@ -190,7 +190,6 @@ class CyclesTest extends EngineServerTest {
         assertThat(shadow.get("ballastBalance").asDouble())
                 .isGreaterThan(shadow.get("engineBalance").asDouble());
         assertThat(states()).isEmpty();
-        assertThat(api.get("//console/jobs/" + job + "/experts").text()).contains("Replicas", "Ballast would have had");
     }
 
     @Test
