@@ -1,5 +1,6 @@
 """HTTP calls to Ballast, with retries."""
 
+import functools
 import gzip
 import json
 import logging
@@ -39,6 +40,11 @@ class Refused(BallastError):
         super().__init__(status, problem)
         self.status = status
         self.problem = problem
+
+    @property
+    def final(self) -> bool:
+        """False for a fault of the server and for a proxy's page, which say nothing against the request."""
+        return self.status < 500 and self.problem.get("status") == self.status
 
     def __str__(self) -> str:
         return f"{self.problem.get('detail', 'no detail')} (HTTP {self.status})"
@@ -90,10 +96,15 @@ class Client:
         query: Mapping[str, object] | None = None,
         wait: float | None = None,
         patience: float | None = None,
+        expect: str | None = None,
     ) -> Any:
-        """Sends JSON to a path under /api/v1 and returns the reply's JSON. `wait` seconds make it a long poll."""
+        """Sends JSON to a path under /api/v1 and returns the reply's JSON. `wait` seconds make it a long poll.
+
+        A reply without the field `expect` is taken to come from another service, and the call is tried again.
+        """
         data = None if body is None else json.dumps(body, separators=(",", ":")).encode()
-        return self._exchange(method, path, data, "application/json", query, wait, patience, _as_json)
+        read = functools.partial(_as_json, expect=expect)
+        return self._exchange(method, path, data, "application/json", query, wait, patience, read)
 
     def send(
         self,
@@ -217,8 +228,11 @@ class _TryAgain(Exception):
         self.pause = pause
 
 
-def _as_json(reply: Any) -> Any:
-    return None if reply.status != 200 and not reply.data else json.loads(reply.data)
+def _as_json(reply: Any, expect: str | None) -> Any:
+    content = None if reply.status != 200 and not reply.data else json.loads(reply.data)
+    if expect is not None and not (isinstance(content, dict) and expect in content):
+        raise ValueError(f"no {expect}")
+    return content
 
 
 def _as_bytes(reply: Any) -> Any:

@@ -91,7 +91,7 @@ class FederatedClient:
         """Sends heartbeats from a thread of its own until `stop` is set. One that fails costs nothing."""
 
         def beat() -> float:
-            told = self._client.call("POST", self.path("heartbeat"), patience=0)
+            told = self._client.call("POST", self.path("heartbeat"), patience=0, expect="heartbeatInterval")
             on_reply(told)
             return to_seconds(told["heartbeatInterval"])
 

@@ -216,10 +216,11 @@ class ExpertRank:
         try:
             while not self._closed:
                 try:
-                    self._obey(
-                        self._client.call("GET", self._path("ranks", self._rank, "instruction"), wait=_POLL_SECONDS)
-                    )
-                except Unreachable as error:
+                    path = self._path("ranks", self._rank, "instruction")
+                    self._obey(self._client.call("GET", path, wait=_POLL_SECONDS, expect="action"))
+                except (Unreachable, Refused) as error:
+                    if isinstance(error, Refused) and error.final:
+                        raise
                     log.warning("Rank %d goes on with its placement: %s", self._rank, error)
                     time.sleep(1.0)
         except BaseException as error:  # Raised again by step(), where the caller sees it.

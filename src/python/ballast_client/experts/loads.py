@@ -5,12 +5,14 @@ import threading
 from collections import deque
 from typing import Any
 
+from ballast_client._background import repeat
 from ballast_client.client import BallastError, Client, Refused, job_path, log
 
 Counts = Any
 """A matrix `[layer][expert]`: nested lists, a NumPy array, or a torch tensor on any device."""
 
 _LONGEST_QUEUE = 256
+_SUM_SECONDS = 0.1
 
 
 class LoadReporter:
@@ -33,8 +35,8 @@ class LoadReporter:
         self._summing = threading.Lock()
         self._sending = threading.Lock()
         self._closed = threading.Event()
-        for work in (self._keep_summing, self._keep_sending):
-            threading.Thread(target=work, name="ballast-loads", daemon=True).start()
+        repeat("Summing token counts", self._sum_again, self._closed, first_pause=_SUM_SECONDS)
+        repeat("A load report", self._send_again, self._closed, first_pause=interval, retry_pause=interval)
 
     def report(self, counts: Counts) -> None:
         """Takes a copy, so the caller may reuse its buffer. It waits for neither the network nor the device."""
@@ -68,9 +70,10 @@ class LoadReporter:
     def _send_unsent(self, patience: float | None) -> None:
         if self._unsent is not None:
             try:
-                self._client.call("POST", self._path, self._unsent, patience=patience)
-            except Refused:
-                self._unsent = None
+                self._client.call("POST", self._path, self._unsent, patience=patience, expect="counted")
+            except Refused as refusal:
+                if refusal.final:
+                    self._unsent = None
                 raise
             self._unsent = None
 
@@ -86,22 +89,18 @@ class LoadReporter:
         except IndexError:
             return None
 
-    def _keep_summing(self) -> None:
-        while not self._closed.wait(0.1):
-            self._sum_queue()
+    def _sum_again(self) -> float:
+        self._sum_queue()
+        return _SUM_SECONDS
 
-    def _keep_sending(self) -> None:
-        reachable = True
-        while not self._closed.wait(self._interval):
-            try:
-                self.flush(patience=0)
-                reachable = True
-            except Refused as refusal:
-                log.error("Ballast refused a load report: %s", refusal)
-            except BallastError as error:
-                if reachable:
-                    log.warning("Token counts are kept until Ballast answers: %s", error)
-                reachable = False
+    def _send_again(self) -> float:
+        try:
+            self.flush(patience=0)
+        except Refused as refusal:
+            if not refusal.final:
+                raise
+            log.error("Ballast refused a load report: %s", refusal)
+        return self._interval
 
 
 def _copy(counts: Counts) -> tuple[Counts, tuple[int, ...]]:

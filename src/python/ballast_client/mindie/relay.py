@@ -8,7 +8,8 @@ import time
 import uuid
 from typing import Any, NoReturn
 
-from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
+from ballast_client._background import repeat
+from ballast_client.client import Client, Refused, Unreachable, job_path
 from ballast_client.mindie import layouts, reports
 from ballast_client.mindie.queues import InstructionQueue, UploadQueue
 from ballast_client.mindie.reports import Model, Outbox
@@ -32,6 +33,7 @@ class Relay:
         self._model = model
         self._declaration = declaration
         self._outbox = Outbox()
+        self._cursor = 0
         self._held: dict[tuple[int, int], list[int]] = {}
         self._warned_at: dict[str, float] = {}
         self.uploads = [UploadQueue(functools.partial(self._take, rank)) for rank in range(model.ranks)]
@@ -40,7 +42,7 @@ class Relay:
     def run(self) -> NoReturn:
         """Raises only if Ballast will not have the job, or another relay has taken it over."""
         self._declare()
-        threading.Thread(target=self._follow_offers, name="offers", daemon=True).start()
+        repeat("Asking Ballast for changes", self._fetch_offers, threading.Event(), retry_pause=_RETRY_PAUSE)
         incarnation, sequences = uuid.uuid4().hex, itertools.count()
         most = max(1, min(_MOST_REPORTS, _MOST_COUNTS // self._model.experts))
         while True:
@@ -62,12 +64,12 @@ class Relay:
         self._outbox.add(report)
 
     def _declare(self) -> None:
-        self._insist("PUT", self._path, self._declaration)
+        self._insist("PUT", self._path, self._declaration, "settings")
         log.info("job '%s' is declared at %s", self._job, self._client.url)
 
     def _send(self, batch: list[dict[str, Any]]) -> None:
         try:
-            receipt = self._insist("POST", f"{self._path}/loads/batch", {"reports": batch})
+            receipt = self._insist("POST", f"{self._path}/loads/batch", {"reports": batch}, "refused")
         except Refused as refusal:
             if refusal.status == 404:
                 self._declare()
@@ -79,18 +81,13 @@ class Relay:
             rank = batch[refused["index"]]["rank"]
             self._warn(f"refusal {rank}", f"Ballast refused a report from rank {rank}: {refused['detail']}")
 
-    def _follow_offers(self) -> None:
-        cursor = 0
-        while True:
-            try:
-                news = self._client.call("GET", f"{self._path}/offers", query={"after": cursor}, wait=_POLL_WAIT)
-            except (BallastError, ValueError) as error:
-                self._warn("offers", f"cannot get changes from Ballast, and will ask again: {error}")
-                time.sleep(_RETRY_PAUSE)
-                continue
-            cursor = news["cursor"]
-            for offer in news["offers"]:
-                self._pass_on(offer)
+    def _fetch_offers(self) -> float:
+        query = {"after": self._cursor}
+        news = self._client.call("GET", f"{self._path}/offers", query=query, wait=_POLL_WAIT, expect="offers")
+        self._cursor = news["cursor"]
+        for offer in news["offers"]:
+            self._pass_on(offer)
+        return 0.0
 
     def _pass_on(self, offer: dict[str, Any]) -> None:
         keys = [(offer["layer"], rank) for rank in range(self._model.ranks)]
@@ -106,12 +103,15 @@ class Relay:
         ):
             queue.put(task)
 
-    def _insist(self, method: str, path: str, body: object) -> Any:
+    def _insist(self, method: str, path: str, body: object, expect: str) -> Any:
         while True:
             try:
-                return self._client.call(method, path, body)
-            except Unreachable as error:
-                log.warning("the workers keep their layout meanwhile: %s", error)
+                return self._client.call(method, path, body, expect=expect)
+            except (Unreachable, Refused) as error:
+                if isinstance(error, Refused) and error.final:
+                    raise
+                self._warn("away", f"the workers keep their layout meanwhile: {error}")
+                time.sleep(_RETRY_PAUSE)
 
     def _warn(self, subject: str, message: str) -> None:
         """A fault tends to recur at every forward pass."""

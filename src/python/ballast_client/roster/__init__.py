@@ -375,11 +375,12 @@ class Member:
             known | _with_age(progress) if progress.get("generation") == known["generation"] else known,
             wait=interval if self._watch else None,
             patience=0,
+            expect="lease",
         )
         self.closed = self._standing["closed"]
         self._check_dismissal(self._standing)
         if self._standing["state"] == "SILENT":
-            self._standing = self.client.call("PUT", self._path, self._registration, patience=0)
+            self._standing = self.client.call("PUT", self._path, self._registration, patience=0, expect="lease")
 
     def _check_dismissal(self, standing: Mapping[str, Any]) -> None:
         if standing["state"] == "FINISHED":
