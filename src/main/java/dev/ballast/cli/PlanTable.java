@@ -103,19 +103,14 @@ record PlanTable(PlanReport plan, boolean moveCurve) {
         return text
                 + (plan.nodes() > 1 ? ", " + plan.crossNodeMoves() + " between nodes" : "")
                 + (bytes == null ? "" : ", " + size(bytes))
-                + stall(layers);
+                + stall();
     }
 
-    private String stall(int layers) {
+    private String stall() {
         Double wait = plan.moveTime();
-        StepTime before = plan.timeBefore();
-        StepTime after = plan.time();
-        if (wait == null || after == null) {
-            return "";
-        }
-        double saving = before == null ? 0 : (before.total() - after.total()) * layers;
-        return String.format(Locale.ROOT, "; they take %.1f ms", wait / 1000)
-                + (saving > 0 ? ", repaid in " + Words.count((long) Math.ceil(wait / saving), "step") : "");
+        Long steps = plan.stepsToRepay();
+        return (wait == null ? "" : String.format(Locale.ROOT, "; they take %.1f ms", wait / 1000))
+                + (steps == null ? "" : ", repaid in " + Words.count(steps, "step"));
     }
 
     private void printCurves(PrintWriter out) {

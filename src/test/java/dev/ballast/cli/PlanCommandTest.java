@@ -249,7 +249,8 @@ class PlanCommandTest {
     void routingGivesTheFiguresOfItsOwnStepsAndOfOthers() {
         String line = "plan --routing @routing --experts 16 --batch 100 --nodes 2 --dispatch nearest";
         Run plan = run(line + " --format json");
-        Routing routing = RoutingFiles.read(folder.resolve("routing"), 16, 100).routing();
+        Routing routing = RoutingFiles.read(folder.resolve("routing"), new RoutingFiles.Context(16, 0, 100, null))
+                .routing();
         int[][] moe = Arrays.copyOfRange(plan.placement(), 1, 4);
         assertThat(Api.JSON.treeToValue(plan.json(), PlanReport.class)).satisfies(report -> {
             PlanRequest request = PlanRequest.of(new Shape(3, 16, 6, 24, 2, 0), routing.counts(16));

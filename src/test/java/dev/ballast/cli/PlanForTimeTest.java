@@ -132,6 +132,8 @@ class PlanForTimeTest {
         assertThat(plan.costs().expertRead()).isCloseTo(11.3, withinPercentage(5));
         assertThat(plan.moveTime())
                 .isBetween(plan.costs().expertTransfer(), 6 * plan.costs().expertTransfer());
+        double saving = 2 * (plan.timeBefore().total() - plan.time().total());
+        assertThat(plan.stepsToRepay()).isEqualTo((long) Math.ceil(plan.moveTime() / saving));
         assertThat(plan.notes()).anyMatch(note -> note.contains("scaled from measurements"));
         assertThat(plan("@loads --backend deepep --horizon 1" + NAMED).moves()).isZero();
         assertThat(plan("@loads --backend deepep --horizon 1000000" + NAMED).moves())

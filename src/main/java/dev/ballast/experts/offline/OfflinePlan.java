@@ -141,6 +141,7 @@ public final class OfflinePlan {
                 plan.crossNodeMoves(),
                 expertBytes == null ? null : expertBytes * plan.moves(),
                 timing == null ? null : timing.price(),
+                timing == null ? null : stepsToRepay(timing),
                 plan.curve(),
                 sizing == null ? List.of() : sizing.rows(),
                 sizing == null ? null : sizing.recommended().slots(),
@@ -156,6 +157,11 @@ public final class OfflinePlan {
                 input.reportedLayers(),
                 input.reportedLayers().stream().map(layer -> everyLayer[layer]).toArray(int[][]::new),
                 reportedTable(plan.table()));
+    }
+
+    private static @Nullable Long stepsToRepay(Timing timing) {
+        Double price = timing.price();
+        return price == null || timing.saving() <= 0 ? null : (long) Math.ceil(price / timing.saving());
     }
 
     private int @Nullable [][][] reportedTable(@Nullable DispatchTable table) {
@@ -217,13 +223,6 @@ public final class OfflinePlan {
 
     public PlanReport report() {
         return report;
-    }
-
-    /** The loads that were planned for, with a row for each row of the report's placement. */
-    public long[][] reportedLoads() {
-        return input.reportedLayers().stream()
-                .map(layer -> loads[layer].clone())
-                .toArray(long[][]::new);
     }
 
     /** [row][rank] under the starting placement, with a row for each row of the report's placement. */

@@ -68,6 +68,12 @@ public record PlanReport(
         @Nullable
         Double moveTime,
 
+        @Schema(
+                description =
+                        "The steps after which the plan has saved that time; null if it never does, or like moveTime")
+        @Nullable
+        Long stepsToRepay,
+
         @Schema(description = "Balance against moves") List<CurvePoint> curve,
 
         @Schema(description = "What each number of slots buys and takes; empty unless spareSlotCurve is asked for")

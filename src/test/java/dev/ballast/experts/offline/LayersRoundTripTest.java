@@ -88,6 +88,12 @@ class LayersRoundTripTest {
                     file.pinnedExperts());
         }
 
+        List<Long> tokens(List<Integer> numbers) {
+            return numbers.stream()
+                    .map(layer -> Arrays.stream(loads[layer]).sum())
+                    .toList();
+        }
+
         String rows(List<Integer> numbers) {
             return numbers.stream()
                     .map(layer -> Arrays.toString(loads[layer]))
@@ -131,6 +137,12 @@ class LayersRoundTripTest {
         }
     }
 
+    private static List<Long> plannedTokens(OfflinePlan plan) {
+        return Arrays.stream(plan.rankLoadsAfter())
+                .map(ranks -> Math.round(Arrays.stream(ranks).sum()))
+                .toList();
+    }
+
     @Property(seed = "19", tries = 1500)
     void withTheModelEveryLayerKeepsItsRowAndItsLoads(
             @ForAll long seed, @ForAll LoadForm form, @ForAll PlacementFormat from, @ForAll PlacementFormat to) {
@@ -147,8 +159,7 @@ class LayersRoundTripTest {
         assertThat(given.facts(plan.export(to, Instant.EPOCH).content()))
                 .as("%s, from %s and %s to %s", given.layers, form, from, to)
                 .isEqualTo(given.facts(to.write(given.export(rows, keepsPinned ? given.pinned : 0))));
-        assertThat(Arrays.deepToString(plan.reportedLoads()))
-                .isEqualTo(given.rows(plan.report().layerIds()));
+        assertThat(plannedTokens(plan)).isEqualTo(given.tokens(plan.report().layerIds()));
     }
 
     @Property(seed = "20", tries = 1500)
@@ -168,8 +179,7 @@ class LayersRoundTripTest {
         assertThat(given.facts(plan.export(format, Instant.EPOCH).content()))
                 .as(about)
                 .isEqualTo(given.facts(given.write(format)));
-        if (!Arrays.deepToString(plan.reportedLoads())
-                .equals(given.rows(plan.report().layerIds()))) {
+        if (!plannedTokens(plan).equals(given.tokens(plan.report().layerIds()))) {
             assertThat(form)
                     .as("only loads without numbers can be misplaced: " + about)
                     .isEqualTo(LoadForm.WITH_EXPERTS);

@@ -56,10 +56,6 @@ public final class RoutingFiles {
         return read(file, new Context(experts, 0, batch, layers)).routingFor(layers);
     }
 
-    public static RoutingSample read(Path fileOrFolder, int experts, int batch) {
-        return read(fileOrFolder, new Context(experts, 0, batch, null));
-    }
-
     public static RoutingSample read(byte[] file, Context context) {
         RoutingFiles files = new RoutingFiles(context);
         files.add(file, 0);
