@@ -60,7 +60,7 @@ public final class FleetSummary {
                 .toList();
     }
 
-    boolean hasCanary() {
+    public boolean hasCanary() {
         return heard.stream().anyMatch(replica -> Boolean.FALSE.equals(replica.pinned()));
     }
 

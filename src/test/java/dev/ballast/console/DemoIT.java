@@ -80,7 +80,10 @@ class DemoIT {
 
         screen.open("/console/jobs/demo-straggler/roster");
         screen.sees("#members", "spare in place of worker-2");
-        screen.sees("#failure", "out of memory");
+        screen.sees("#incidents tr:has(details) [data-column=Rank]", "2");
+        screen.sees("#incidents details", "out of memory");
+        screen.sees("#timeline", "Crash");
+        screen.sees("#timeline", "Straggler");
         screen.sees("#generations", "Straggler");
         screen.sees("#figures", "Goodput");
         screen.photograph("demo-straggler");
