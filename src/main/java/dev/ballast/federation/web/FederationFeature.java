@@ -53,7 +53,8 @@ class FederationFeature implements Feature {
 
     private static @Nullable JobOutcome outcome(FederationView view) {
         // A federation with no number of rounds has no other way to end well than to be told.
-        boolean cutShort = OperatorCalls.TOLD_TO_FINISH.equals(view.endReason())
+        boolean cutShort = (OperatorCalls.TOLD_TO_FINISH.equals(view.endReason())
+                        || OperatorCalls.STOPPED.equals(view.endReason()))
                 && view.settings().rounds() != null
                 && view.completedRounds() < view.settings().rounds();
         return switch (view.state()) {

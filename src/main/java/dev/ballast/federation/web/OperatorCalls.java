@@ -22,6 +22,9 @@ import org.springframework.stereotype.Service;
 public class OperatorCalls {
     static final String TOLD_TO_FINISH = "it was told to finish";
 
+    /** The end of a job that an operator's token stopped or had paused. The job's own token cannot resume it. */
+    static final String STOPPED = "an operator stopped it";
+
     private final Jobs jobs;
     private final FederationStore store;
     private final FederationWriter writer;
@@ -85,7 +88,9 @@ public class OperatorCalls {
     /** Ends the job, and tells its clients to finish. Changes nothing once it has ended. */
     public FederationView finish(String job) {
         return writer.change(job, rules -> {
-            rules.rounds().end(FederationState.FINISHED, TOLD_TO_FINISH);
+            boolean ordered = Caller.hasToken()
+                    && (Caller.job().isEmpty() || rules.federation().state() == FederationState.PAUSED);
+            rules.rounds().end(FederationState.FINISHED, ordered ? STOPPED : TOLD_TO_FINISH);
             return views.view(rules.federation());
         });
     }
@@ -130,8 +135,9 @@ public class OperatorCalls {
 
     public FederationView resume(String job, Goal goal) {
         return writer.change(job, rules -> {
-            if (rules.federation().state() == FederationState.PAUSED) {
-                Caller.requireOperator("resume a paused job");
+            if (rules.federation().state() == FederationState.PAUSED
+                    || STOPPED.equals(rules.federation().endReason())) {
+                Caller.requireOperator("resume a job that an operator paused or stopped");
             }
             rules.steering().resume(goal);
             return views.view(rules.federation());

@@ -143,6 +143,23 @@ class AccessIT {
     }
 
     @Test
+    void aJobsTokenResumesOnlyTheFederationThatItEndedItself() {
+        Api own = with(issue("held"));
+        String federation = "/jobs/held/federation";
+        own.put(federation, Map.of("clientsPerRound", 1, "rounds", 2)).ok();
+        own.post(federation + "/finish", null).ok();
+        own.post(federation + "/resume", "{}").ok();
+
+        for (String order : List.of("/pause", "/finish")) {
+            operator.post(federation + order, null).ok();
+            own.post(federation + "/resume", "{}").refused(403);
+            own.post(federation + "/finish", null).ok();
+            own.post(federation + "/resume", "{}").refused(403);
+            operator.post(federation + "/resume", "{}").ok();
+        }
+    }
+
+    @Test
     void onlyAnOperatorSetsAJobsExpiry() {
         Api own = with(issue("expiring"));
         own.put("/jobs/expiring", Map.of("description", "mine")).ok();
