@@ -116,6 +116,9 @@ class Trainer:
         tokens, targets = (each.chunk(2)[mesh().get_local_rank("dp")][part] for each in batch(step))
         return self.model(tokens, targets, self.experts.layers[0])
 
+    def clip(self):
+        self.experts.clip_grad_norm_(self.model.parameters(), MAX_NORM)
+
     def move(self):
         """It waits for the move, so that the step at which it comes does not depend on timing."""
         ranks.rearrange(self.job)
@@ -123,7 +126,7 @@ class Trainer:
             time.sleep(0.02)
             dist.barrier()
 
-    def train(self, steps, moves=(), sync=True):
+    def train(self, steps, moves=()):
         for step in steps:
             self.experts.step(next(self.ticks))
             if step in moves and self.fsdp:
@@ -140,9 +143,8 @@ class Trainer:
             for each in self.model.head.parameters() if self.fsdp else self.model.parameters():
                 gradient = each.grad.to_local() if isinstance(each, DTensor) else each.grad
                 gradient.copy_(summed(gradient, "dp") / 2)
-            if sync:
-                self.experts.sync_gradients()
-            self.experts.clip_grad_norm_(self.model.parameters(), MAX_NORM)
+            self.experts.sync_gradients()
+            self.clip()
             for master, weight in zip(self.masters, self.weights, strict=False):
                 master.grad = weight.grad.to(master.dtype)
             self.optimizer.step()
@@ -159,6 +161,34 @@ class Trainer:
     def result(self):
         self.experts.close()
         return {"losses": self.losses, "received": self.experts.experts_received}
+
+
+class OwnClipping(Trainer):
+    """As TorchTitan and Megatron take the norm, with no thought of copies."""
+
+    def clip(self):
+        experts = summed(sum(each.grad.square().sum() for each in self.weights), "ep")
+        norm = (experts + sum(each.grad.square().sum() for each in self.model.head.parameters())).sqrt()
+        torch.nn.utils.clip_grads_with_norm_(self.model.parameters(), MAX_NORM, norm)
+
+
+class Subclass(torch.optim.AdamW):
+    def step(self, closure=None):
+        return super().step(closure)
+
+
+def closure_step():
+    """With no sync_gradients, and the backward pass inside the step. Each copy has a gradient of 1."""
+    trainer = Trainer(optimizer=Subclass).start()
+    trainer.optimizer.step(lambda: sum(each.sum() for each in trainer.weights).backward())
+    layer = trainer.experts.layers[0]
+    return trainer.weights[0].grad[:, 0, 0].tolist(), [len(layer.expert_slots[expert]) for expert in layer.slots]
+
+
+def drifting():
+    trainer = Trainer().start().train([0])
+    trainer.weights[1].data.mul_(1 + dist.get_rank() / 1000)
+    trainer.train([1])
 
 
 def plain_torch():
@@ -265,6 +295,7 @@ def pipeline():
         ranks.rearrange(job)
         next(step for step in itertools.count() if dist.barrier() or experts.step(step))
         weight.grad = torch.ones_like(weight)
+        experts.sync_gradients()
         norm = experts.clip_grad_norm_([weight], 1.0, pipeline_group=mesh().get_group("dp"))
         return {"held": weight.flatten().tolist(), "slots": experts.layers[stage].slots, "norm": float(norm)}
 
@@ -272,6 +303,7 @@ def pipeline():
 CASES = {
     "plain torch": plain_torch,
     "data parallel": balanced(),
+    "own clipping": lambda: OwnClipping().start().train(range(STEPS), moves=(3, 7)).result(),
     "masters": balanced(bf16=True),
     "zero": balanced(optimizer=zero),
     "dtensors in a container": balanced(sharding="dtensor", optimizer=container),
@@ -294,7 +326,11 @@ CASES = {
     "resume unmoved": lambda: trained_without_ballast(ADAMW).start(unmoved=True).experts.step(500),
     "resume on fewer ranks": lambda: Trainer().start({"ranks": 4, "slots": {"0": FIRST_LIVE}}),
     "job for each group": job_for_each_group,
-    "no sync": lambda: Trainer().start().train(range(2), sync=False),
+    "zero over all ranks": lambda: Trainer(
+        optimizer=lambda parameters: ZeroRedundancyOptimizer(parameters, torch.optim.AdamW)
+    ).start(),
+    "drift": drifting,
+    "closure": closure_step,
     "counts": counts,
     "pipeline": pipeline,
 }

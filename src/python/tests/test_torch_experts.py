@@ -36,6 +36,7 @@ def transformers_cases(server, installed, tmp_path_factory):
     "case",
     [
         "data parallel",
+        "own clipping",
         "masters",
         "zero",
         "dtensors in a container",
@@ -68,7 +69,8 @@ def test_the_loss_is_that_of_plain_torch_in_one_process(cases, case):
         ("resume without state", "the first step is 500"),
         ("resume on fewer ranks", "on 4 ranks, but 2 are running"),
         ("job for each group", "give all data-parallel ranks one job"),
-        ("no sync", "differ in weight 0; call sync_gradients()"),
+        ("zero over all ranks", "over their data-parallel group alone"),
+        ("drift", "in layer 0 differ in weight 1"),
     ],
 )
 def test_what_would_go_wrong_stops_every_rank_and_names_the_cure(cases, case, cure):
@@ -80,14 +82,22 @@ def test_a_run_that_was_never_balanced_can_resume(cases):
     assert cases["resume unmoved"] == [False] * 4
 
 
+def test_copies_get_their_sum_once_even_inside_a_closure(cases):
+    for gradients, copies in cases["closure"]:
+        assert gradients == copies
+
+
 def test_the_counts_of_all_replicas_arrive_once(cases):
     assert cases["counts"][0] == [[3333] * 8]
 
 
 def test_pipeline_stages_share_one_job(cases):
+    first, second, third, fourth = (rank["slots"] for rank in cases["pipeline"])
+    # Each copy had a gradient of 1.
+    squares = sum(row.count(expert) ** 2 for row in (first + second, third + fourth) for expert in range(8))
     for rank in cases["pipeline"]:
         assert rank["held"] == rank["slots"]
-        assert rank["norm"] == pytest.approx((2 * 8) ** 0.5)
+        assert rank["norm"] == pytest.approx(squares**0.5)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

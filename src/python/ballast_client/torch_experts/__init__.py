@@ -12,6 +12,7 @@ from ballast_client.client import BallastError, Client, job_path
 from ballast_client.experts import Assignment, ExpertRank, Layer
 from ballast_client.experts.loads import Counts
 from ballast_client.torch_experts._layers import ExpertLayers
+from ballast_client.torch_experts._optimizers import BeforeUpdate
 from ballast_client.torch_experts._replicas import Replicas, find_replicas, gather
 from ballast_client.torch_experts._shards import Group
 from ballast_client.torch_experts._slots import Row, row_of
@@ -65,6 +66,7 @@ class TorchExperts:
         self._replicas = Replicas(replica_group, self._group)
         self._weights = ExpertWeights(weights, masters, optimizer)
         self._held = ExpertLayers(self._weights, self._group)
+        self._hooks = [BeforeUpdate(each, self._held.share_gradients) for each in self._weights.optimizers.innermost]
         self._ballast: ExpertRank | None = None
         self._live: dict[int, Row] = {}
         self._saved: Mapping[str, Any] | None = None
@@ -90,6 +92,7 @@ class TorchExperts:
         together = self._replicas.together
         shape = self._replicas.broadcast(together(self._declared_shape))
         together(lambda: self._check(shape))
+        together(self._check_ranks_step_alike)
         initial = [place % shape["experts"] for place in range(shape["slots"])]
         rows = together(lambda: self._saved_rows(saved or self._saved, initial))
         self._must_be_first_step = rows is None and not unmoved
@@ -138,13 +141,18 @@ class TorchExperts:
         self._held.move({index: [p % (max(row) + 1) for p in range(len(row))] for index, row in self._live.items()})
 
     def sync_gradients(self) -> None:
-        """Gives all copies of an expert the sum of their gradients. Call it once for each step of the optimiser."""
-        self._held.sync_gradients()
+        """Call it after the backward pass. It sums each expert's gradient into its first copy, and zeroes the others.
+
+        A norm over all ranks then counts each expert once. The other copies get the gradient as the optimiser steps.
+        """
+        if not self._hooks:
+            raise BallastError("sync_gradients() was called after close()")
+        self._held.collect_gradients()
 
     def clip_grad_norm_(
         self, parameters: Iterable[torch.Tensor], max_norm: float, *, pipeline_group: Group | None = None
     ) -> torch.Tensor:
-        """As torch's, over all ranks, but each expert counts once. Call it after `sync_gradients`."""
+        """As torch's, but over all ranks, also where the experts are plain tensors. Call it after `sync_gradients`."""
         return self._held.clip_gradients(list(parameters), max_norm, pipeline_group)
 
     def report(self, counts: Counts) -> None:
@@ -162,6 +170,8 @@ class TorchExperts:
             self._ballast.flush()
 
     def close(self) -> None:
+        while self._hooks:
+            self._hooks.pop().remove()
         if self._ballast is not None:
             self._ballast.close()
 
@@ -188,6 +198,14 @@ class TorchExperts:
             raise BallastError(
                 f"{whose} has its experts on {ranks} ranks, but {self._group.size()} are running; "
                 "experts do not follow a roster's size, so keep that fixed and give it spares"
+            )
+
+    def _check_ranks_step_alike(self) -> None:
+        own = self._weights.stepped_here()
+        if any(each != own for each in gather(own, self._group)):
+            raise BallastError(
+                "the expert-parallel ranks divide their weights among optimisers differently; build those alike, "
+                "and shard the experts' optimiser over their data-parallel group alone"
             )
 
     def _check_is_new(self) -> None:

@@ -9,9 +9,9 @@ from ballast_client.client import BallastError
 from ballast_client.experts import Layer
 from ballast_client.torch_experts._norm import squared_norm
 from ballast_client.torch_experts._replicas import gather
-from ballast_client.torch_experts._shards import Group, all_slots, drop_gathered_weights, local
+from ballast_client.torch_experts._shards import Group, drop_gathered_weights, local
 from ballast_client.torch_experts._slots import Row, Slots, Transfer, places_by_expert
-from ballast_client.torch_experts._weights import ExpertWeights, ensure_gradient, gradient_of
+from ballast_client.torch_experts._weights import ExpertWeights, Weight, ensure_gradient, gradient_of
 
 
 class ExpertLayers:
@@ -48,22 +48,23 @@ class ExpertLayers:
             received += sum(target // size == self._group.rank() != source // size for source, target in transfers)
         return received
 
-    def sync_gradients(self) -> None:
-        for index, layer in self.layers.items():
-            for weight in self._weights.layers[index]:
-                if weight.value.requires_grad:
-                    self._slots.sum_copies(weight.gradient(), layer, weight.stepped.dtype)
+    def collect_gradients(self) -> None:
+        """Only an expert's first copy holds its gradient afterwards, so any norm over the ranks counts it once."""
+        for layer, weight in self._trained():
+            self._slots.sum_copies(weight.gradient(), layer, weight.stepped.dtype, to_all=False)
+
+    def share_gradients(self, parameters: Sequence[torch.Tensor]) -> None:
+        """For the step of an optimiser with these parameters, all copies get their expert's gradient."""
+        stepped = set(map(id, parameters))
+        for layer, weight in self._trained():
+            if id(weight.stepped) in stepped:
+                self._slots.sum_copies(ensure_gradient(weight.stepped), layer, weight.stepped.dtype, to_all=True)
 
     def clip_gradients(
         self, parameters: Sequence[torch.Tensor], max_norm: float, pipeline_group: Group | None
     ) -> torch.Tensor:
-        counted = {
-            id(parameter): self._slots.first_copies(layer)
-            for index, layer in self.layers.items()
-            for weight in self._weights.layers[index]
-            for parameter in weight.parameters
-        }
-        squared = squared_norm(parameters, counted, self._group)
+        experts = {id(each) for _, weight in self._trained() for each in weight.parameters}
+        squared = squared_norm(parameters, experts, self._group)
         if pipeline_group is not None:
             dist.all_reduce(squared, group=pipeline_group)
         norm = squared.sqrt()
@@ -84,9 +85,13 @@ class ExpertLayers:
         ]
         if differences:
             raise BallastError(
-                f"{differences[0]}; call sync_gradients() after the backward pass and any data-parallel averaging, "
-                "and clip with clip_grad_norm_(). Then resume from a checkpoint"
+                f"{differences[0]}, so something treats them differently, such as a random or per-rank update; "
+                "mend that, and resume from a checkpoint"
             )
+
+    def _trained(self) -> list[tuple[Layer, Weight]]:
+        weights = ((layer, each) for index, layer in self.layers.items() for each in self._weights.layers[index])
+        return [(layer, weight) for layer, weight in weights if weight.value.requires_grad]
 
     def _transfer(self, index: int, transfers: Sequence[Transfer], row: Row) -> None:
         if not transfers:
@@ -103,11 +108,9 @@ class ExpertLayers:
         # Gradients that are still being accumulated move too: each expert's sum goes to its first copy.
         pending = [ensure_gradient(each) for n, each in enumerate(parameters) if any(has[n] for has in has_gradient)]
         for gradient in pending:
-            self._slots.sum_copies(gradient, self.layers[index], gradient.dtype)
+            self._slots.sum_copies(gradient, self.layers[index], gradient.dtype, to_all=True)
         for tensor in [tensor for _, tensor, _ in tensors] + pending:
             self._slots.copy(tensor, row, transfers)
         self.assume({index: row})
-        if later_copies := [n for n, first in enumerate(self._slots.first_copies(self.layers[index])) if not first]:
-            for gradient in pending:
-                with all_slots(gradient, self._group) as slots:
-                    slots[later_copies] = 0
+        for gradient in pending:
+            self._slots.clear_later_copies(gradient, self.layers[index])

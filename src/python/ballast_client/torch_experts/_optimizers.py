@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -31,7 +31,7 @@ class Optimizers:
     def parameters(self) -> list[torch.Tensor]:
         """ZeRO lists all parameters, though this rank's inner optimiser has only its share of them."""
         sharded = [each for each in self._all if isinstance(each, ZeroRedundancyOptimizer)]
-        return [p for each in self.innermost + sharded for group in each.param_groups for p in group["params"]]
+        return [parameter for each in self.innermost + sharded for parameter in parameters_of(each)]
 
     def state(self, weight: torch.Tensor) -> dict[str, torch.Tensor]:
         """The state that is divided by slot. A scalar, such as Adam's step, is the same for all experts."""
@@ -54,6 +54,44 @@ class Optimizers:
             for group in optimizer.param_groups:
                 for weight in {(p.dim(), p.dtype): p for p in group["params"] if id(p) in wanted}.values():
                     _check(optimizer, group, local(weight))
+
+
+class BeforeUpdate:
+    """Calls `prepare` with an optimiser's parameters once in each step, when their gradients are final."""
+
+    def __init__(self, optimizer: Any, prepare: Callable[[list[torch.Tensor]], None]) -> None:
+        self._prepare = prepare
+        # A subclass's step may call its parent's, which runs the hooks again.
+        self._depth = 0
+        self._hooks = optimizer.register_step_pre_hook(self._enter), optimizer.register_step_post_hook(self._leave)
+
+    def remove(self) -> None:
+        for hook in self._hooks:
+            hook.remove()
+
+    def _enter(self, optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._depth += 1
+        if self._depth > 1:
+            return None
+        closure = args[1] if len(args) > 1 else kwargs.get("closure")
+        if closure is None:
+            self._prepare(parameters_of(optimizer))
+            return None
+
+        def closure_and_prepare() -> Any:
+            """Lightning runs the backward pass in here."""
+            loss = closure()
+            self._prepare(parameters_of(optimizer))
+            return loss
+
+        return args[:1], {**kwargs, "closure": closure_and_prepare}
+
+    def _leave(self, *_: object) -> None:
+        self._depth -= 1
+
+
+def parameters_of(optimizer: Any) -> list[torch.Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
 
 
 def _is_optimizer(value: object) -> bool:

@@ -73,33 +73,38 @@ class Slots:
                     return row[self._rank * len(slots) + slot]
         return None
 
-    def sum_copies(self, gradient: torch.Tensor, layer: Layer, dtype: torch.dtype) -> None:
-        """Every copy gets the very same sum, which is taken in `dtype`."""
+    def sum_copies(self, gradient: torch.Tensor, layer: Layer, dtype: torch.dtype, *, to_all: bool) -> None:
+        """Each expert's first copy gets the sum, taken in `dtype`. The others get the very same, or else zeros."""
         copied = sorted({expert for expert in layer.slots if len(layer.expert_slots[expert]) > 1})
         if not copied:
             return
         size = len(layer.slots)
         with all_slots(gradient, self._group) as slots:
-            shares: dict[int, list[torch.Tensor]] = {}
+            terms: dict[int, list[torch.Tensor]] = {}
             sends, receives = [], []
             for expert in copied:
                 places = layer.expert_slots[expert]
                 own = slots[[place % size for place in places if place // size == self._rank]].sum(0, dtype=dtype)
                 own = own.contiguous()
-                ranks = sorted({place // size for place in places})
-                shares[expert] = [own if rank == self._rank else torch.empty_like(own) for rank in ranks]
-                sends += [(own, rank) for rank in ranks if rank != self._rank]
-                receives += [each for each in zip(shares[expert], ranks, strict=True) if each[1] != self._rank]
+                holders = sorted({place // size for place in places})
+                takers = holders if to_all else holders[:1]
+                sends += [(own, rank) for rank in takers if rank != self._rank]
+                if self._rank in takers:
+                    terms[expert] = [own if rank == self._rank else torch.empty_like(own) for rank in holders]
+                    receives += [each for each in zip(terms[expert], holders, strict=True) if each[1] != self._rank]
             self._exchange(sends, receives)
             for slot, expert in enumerate(layer.slots):
-                if expert in shares:
+                if expert in copied:
+                    takes = to_all or layer.expert_slots[expert][0] == self._rank * size + slot
                     # In rank order on every rank, so that all round alike.
-                    slots[slot] = sum(shares[expert])
+                    slots[slot] = sum(terms[expert]) if takes else 0
 
-    def first_copies(self, layer: Layer) -> list[bool]:
-        """For each slot of this rank, whether it is the first that holds its expert."""
+    def clear_later_copies(self, gradient: torch.Tensor, layer: Layer) -> None:
         offset = self._rank * len(layer.slots)
-        return [layer.expert_slots[expert][0] == offset + slot for slot, expert in enumerate(layer.slots)]
+        later = [slot for slot, expert in enumerate(layer.slots) if layer.expert_slots[expert][0] != offset + slot]
+        if later:
+            with all_slots(gradient, self._group) as slots:
+                slots[later] = 0
 
     def _fetch(self, slots: torch.Tensor, transfers: Sequence[Transfer]) -> dict[int, torch.Tensor]:
         """What the transfers bring to this rank, by slot."""

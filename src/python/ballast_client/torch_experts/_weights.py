@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 
 from ballast_client.client import BallastError
-from ballast_client.torch_experts._optimizers import Optimizers
+from ballast_client.torch_experts._optimizers import Optimizers, parameters_of
 from ballast_client.torch_experts._shards import Group, local, mesh_axes, slot_count, slot_sharers
 
 ByLayer = Sequence[Sequence[torch.Tensor]]
@@ -57,7 +57,7 @@ class ExpertWeights:
             if len(values)
         }
         """Only the layers that have weights on this rank."""
-        self._optimizers = Optimizers(optimizer)
+        self.optimizers = Optimizers(optimizer)
 
     def tensors(self, index: int) -> list[tuple[str, torch.Tensor, torch.dtype]]:
         """All that moves with an expert, each with a name for messages and the type that the model computes it in."""
@@ -65,16 +65,21 @@ class ExpertWeights:
         for number, weight in enumerate(self.layers[index]):
             name = f"weight {number}"
             own = {name: weight.value} | ({} if weight.master is None else {f"the master of {name}": weight.master})
-            own |= {f"{key} of {name}": value for key, value in self._optimizers.state(weight.stepped).items()}
+            own |= {f"{key} of {name}": value for key, value in self.optimizers.state(weight.stepped).items()}
             found += [(key, value, weight.value.dtype) for key, value in own.items()]
         return found
 
     def has_trained(self) -> bool:
-        return any(self._optimizers.has_trained(weight.stepped) for weight in self._all())
+        return any(self.optimizers.has_trained(weight.stepped) for weight in self._all())
 
     def fingerprint(self) -> float:
         """Equal on ranks that hold the same weights."""
         return sum(float(local(weight.value).norm()) for weight in self._all())
+
+    def stepped_here(self) -> list[list[bool]]:
+        """By optimiser, which weights it steps on this rank."""
+        owned = [set(map(id, parameters_of(each))) for each in self.optimizers.innermost]
+        return [[id(weight.stepped) in ids for weight in self._all()] for ids in owned]
 
     def check_shapes(self, slots: int, group: Group, replica_ranks: Sequence[int]) -> None:
         for index, weights in self.layers.items():
@@ -96,7 +101,7 @@ class ExpertWeights:
                     raise BallastError(f"{what} must have this rank's {slots} slots as its first dimension")
 
     def check_optimizers(self) -> None:
-        parameters = self._optimizers.parameters()
+        parameters = self.optimizers.parameters()
         known, listed = {id(each) for each in parameters}, {id(weight.stepped) for weight in self._all()}
         unlisted_shapes = {local(each).shape for each in parameters if id(each) not in listed}
         for index, weights in self.layers.items():
@@ -109,7 +114,7 @@ class ExpertWeights:
                         "pass the parameters themselves (a DTensor whole), their master weights as masters, "
                         "and every optimiser that steps them"
                     )
-        self._optimizers.check_slots_are_independent(weight.stepped for weight in self._all())
+        self.optimizers.check_slots_are_independent(weight.stepped for weight in self._all())
 
     def _all(self) -> list[Weight]:
         return [weight for weights in self.layers.values() for weight in weights]
