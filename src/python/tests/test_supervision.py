@@ -86,7 +86,8 @@ def test_a_survivor_is_not_charged_for_a_lost_peer(start, client, job, tmp_path)
 
 
 def test_a_server_outlives_a_lost_worker_and_stops_after_the_last(start, client, job, tmp_path):
-    run = ["ballast-run", "--job", job, "--workers", 2, "--servers", 1, "--restart", "--grace", 1, "--name"]
+    run = ["ballast-run", "--job", job, "--workers", 2, "--servers", 1, "--restart", "--restart-scope", "self"]
+    run += ["--grace", 1, "--name"]
     server = start(*run, "s", "--role", "server", "--", *SHOW)
     first, second = (start(*run, name, "--", *SHOW) for name in "ab")
     for each in (server, first, second):

@@ -271,7 +271,7 @@ class Member:
         last_lines: str = "",
         *,
         hung: bool = False,
-        then: Literal["RESTART_ALL", "RESTART_SELF", "LEAVE", "FAIL_RUN"] = "RESTART_ALL",
+        then: Literal["RESTART_ALL", "RESTART_WORKERS", "RESTART_SELF", "LEAVE", "FAIL_RUN"] = "RESTART_ALL",
         max_failures: int | None = None,
     ) -> None:
         """Reports that its program failed in that generation, and waits until a roll call has found who is to blame.

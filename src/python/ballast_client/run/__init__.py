@@ -79,7 +79,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--nproc-per-node", type=int, default=1, metavar="N", help="processes to start; they count as one worker")
     add("--timeout", type=float, default=3600, metavar="SECONDS", help="how long to wait for a role (default: 3600)")
     add("--restart", action="store_true", help="restart the program in each new generation, and when it fails")
-    add("--restart-scope", choices=["self", "all"], help="whom a failure restarts (default: self in PS mode, else all)")
+    add("--restart-scope", choices=["self", "workers", "all"], help="whom a failure restarts (default: workers)")
     add("--max-failures", type=int, default=3, metavar="N", help="own failures to bear within an hour (default: 3)")
     add("--fatal-exit-codes", type=_statuses, default=(), metavar="N,...", help="exit statuses that fail the whole run")
     add("--on-hang", choices=["stop", "report"], help="default: stop, with --restart, if the program reports its steps")

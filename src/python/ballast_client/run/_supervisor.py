@@ -24,6 +24,7 @@ from ballast_client.run._program import Exit, Interrupted, Program
 log = logging.getLogger("ballast_client")
 
 _DRAINED_STATUS = 128 + signal.SIGTERM
+_OTHER_ROLES = ("PADDLE_ALL_HETER_TRAINER_IP_PORT_LIST", "PADDLE_COORDINATOR_ENDPOINTS")
 _PADDLE_VARIABLE = re.compile(r"PADDLE_.*|TRAINING_ROLE|POD_IP|STAGE_ID|STAGE_NUM|HETER_DEVICE_TYPE")
 
 
@@ -99,11 +100,11 @@ class Supervisor:
                 status = ending.status if ending else HUNG_STATUS
                 if not self._report_failure(assignment, status, ending):
                     return status
-            elif self._restarts_alone(assignment):
+            elif self._may_run_on(assignment):
                 log.info("the program cannot run on in the next generation, and will start again")
             self._member.program_ended.set()
             # Its place in the latest generation stands, unless that one has ended.
-            after -= 1 if self._restarts_alone(assignment) else 0
+            after -= 1 if self._args.restart and self._scope(assignment) != "all" else 0
 
     def _preempting_signal(self, ending: Exit | None) -> int:
         """The signal that the program has stopped for, or 0."""
@@ -187,14 +188,33 @@ class Supervisor:
             log.info("%s", dismissal)
             return None
 
-    def _restarts_alone(self, assignment: Assignment) -> bool:
-        scope = self._args.restart_scope or ("all" if is_collective(assignment) else "self")
-        return bool(self._args.restart and scope == "self")
+    def _scope(self, assignment: Assignment) -> str:
+        """Workers restart together unless told otherwise, as nothing shows whether they wait for each other."""
+        scope: str = self._args.restart_scope or "workers"
+        if is_collective(assignment):
+            return "self" if scope == "self" else "all"
+        has_other_roles = any(assignment.env.get(name) for name in _OTHER_ROLES)
+        return "workers" if scope == "self" and has_other_roles else scope
+
+    def _may_run_on(self, assignment: Assignment) -> bool:
+        """Whether the program can outlast its generation."""
+        scope = self._scope(assignment)
+        return bool(self._args.restart and (scope == "self" or (scope == "workers" and assignment.role == "SERVER")))
+
+    def _restart_variables(self, assignment: Assignment) -> dict[str, str]:
+        """For a worker that starts beside servers that have run before. `_paddle_restart` acts on them."""
+        again = self._generation == assignment.generation
+        kept = again or assignment.generation > assignment.last_full_restart
+        if not kept or is_collective(assignment) or assignment.role == "SERVER" or self._scope(assignment) == "all":
+            return {}
+        # Paddle's worker 0 pushes no weights under TEST_MODE, which saves the model where the hook does not run.
+        return {"BALLAST_SERVERS_KEPT": "1", "TEST_MODE": "1"} | ({"BALLAST_RESTARTED_ALONE": "1"} if again else {})
 
     def _run_program(self, assignment: Assignment, drain: Drain) -> Exit | None:
+        restart = self._restart_variables(assignment)
         self._generation, self._stop, self._workers_done_at = assignment.generation, None, None
         self._monitor.begin(self._args.nproc_per_node)
-        inherited = {**os.environ, **self._monitor.env, "BALLAST_URL": self._client.url}
+        inherited = {**os.environ, **self._monitor.env, **restart, "BALLAST_URL": self._client.url}
         # It tells the plug-ins of serving engines that BALLAST_JOB was not set for them.
         inherited["BALLAST_LAUNCHED_JOB"] = self._args.job
         envs = environments(inherited, assignment, self._args.nproc_per_node, self._monitor.folder)
@@ -244,7 +264,7 @@ class Supervisor:
             self._workers_done_at = None
         if not self._member.outdated(self._generation):
             return None
-        if self._restarts_alone(started):
+        if self._may_run_on(started):
             return None if self._can_run_on(started) else _Stop.OUTDATED
         if not self._monitor.has_lingered():
             return None
@@ -274,13 +294,13 @@ class Supervisor:
                 )
             self._member.leave(exit_status=status)
             return False
-        alone = self._restarts_alone(assignment) and assignment.role == "WORKER"
+        scope = "all" if assignment.role == "SERVER" else self._scope(assignment)
         self._member.fail(
             self._generation,
             status,
             lines,
             hung=not ending,
-            then="RESTART_SELF" if alone else "RESTART_ALL",
+            then="RESTART_ALL" if scope == "all" else "RESTART_SELF" if scope == "self" else "RESTART_WORKERS",
             max_failures=max(0, self._args.max_failures),
         )
         what = f"exited with {status}" if ending else "hung"
@@ -288,7 +308,7 @@ class Supervisor:
             log.error("the program %s, and will not start again: %s", what, self._member.dismissal)
             return False
         log.info("the program %s, and will start again", what)
-        if alone and self._args.check:
+        if scope != "all" and self._args.check:
             self._member.check_node()
         return True
 

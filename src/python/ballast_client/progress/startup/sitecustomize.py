@@ -16,6 +16,7 @@ _AFTER_IMPORT = {
     "torch": ("progress/_torch.py", "after_torch"),
     "torch.distributed.checkpoint.state_dict_saver": ("progress/_torch.py", "after_distributed_checkpoint"),
     "safetensors.torch": ("progress/_torch.py", "after_safetensors"),
+    "paddle.distributed.ps.the_one_ps": ("run/_paddle_restart.py", "after_runtime"),
 }
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = os.path.dirname(os.path.dirname(_FOLDER))

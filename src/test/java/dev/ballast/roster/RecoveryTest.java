@@ -151,6 +151,23 @@ class RecoveryTest extends RosterServerTest {
     }
 
     @Test
+    void workersRestartTogetherBesideTheirServersUntilOneHasFinished() {
+        declare("{'maxWorkers': 2, 'servers': 1, 'coordinators': 1}");
+        register("s", "{'role': 'SERVER', 'endpoint': 's:1'}").ok();
+        register("c", "{'role': 'COORDINATOR', 'endpoint': 'c:1'}").ok();
+        join("a", "b");
+        fail("a", 1, "'next': 'RESTART_WORKERS'");
+        assertThat(standing("b")).isEqualTo("ASSIGNED 1 in 2");
+        register("c", "{'role': 'COORDINATOR', 'endpoint': 'c:2'}").ok();
+        assertThat(standing("b")).isEqualTo("ASSIGNED 1 in 3");
+        assertThat(member("s").get("lastFullRestart").asInt()).isEqualTo(1);
+
+        api.delete(roster + "/members/a?exitStatus=0").ok();
+        fail("b", 3, "'next': 'RESTART_WORKERS'");
+        assertThat(standing("b")).isEqualTo("ASSIGNED 1 in 3");
+    }
+
+    @Test
     void serversOutliveTheirWorkersFailuresAndStopAfterThem() {
         declare("{'maxWorkers': 2, 'servers': 1}");
         register("s", "{'role': 'SERVER', 'endpoint': 's:1', 'incarnation': '1'}")

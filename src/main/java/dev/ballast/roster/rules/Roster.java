@@ -130,7 +130,7 @@ public final class Roster {
             adopt(next);
         }
         if (before != null && generations.latest().includes(before)) {
-            if (before.role() != Role.WORKER && (before.present() || !before.runsAs(applicant.incarnation()))) {
+            if (before.role() == Role.SERVER && (before.present() || !before.runsAs(applicant.incarnation()))) {
                 ledger.restartAllAfter(generations.latest());
             }
             ledger.excuseBy(applicant.name(), Cause.REGROUP, applicant.name() + " left", generations.latest());

@@ -14,7 +14,6 @@ import dev.ballast.roster.rules.supervision.Cause;
 import dev.ballast.roster.rules.supervision.Outcome;
 import dev.ballast.roster.rules.supervision.RunLedger;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -175,8 +174,7 @@ public final class Generations {
     private void form(Formation formation) {
         end(Cause.REGROUP, GROWTH);
         Generation next = formation.generation();
-        if (Arrays.stream(Role.values())
-                .anyMatch(role -> role != Role.WORKER && !next.of(role).equals(latest.of(role)))) {
+        if (!next.of(Role.SERVER).equals(latest.of(Role.SERVER))) {
             ledger.restartAllAfter(latest);
         }
         formation.seated().forEach(members::put);

@@ -21,6 +21,8 @@ public record FailureReport(
     /** What the member wants to happen. */
     public enum Next {
         RESTART_ALL,
+        /** All but the parameter servers restart, and those keep the model. */
+        RESTART_WORKERS,
         RESTART_SELF,
         LEAVE,
         /** No restart would help, so the run fails and all its members are released. */

@@ -4,6 +4,7 @@ import dev.ballast.platform.Words;
 import dev.ballast.roster.rules.Decision;
 import dev.ballast.roster.rules.RosterData;
 import dev.ballast.roster.rules.RosterMode;
+import dev.ballast.roster.rules.RosterSettings;
 import dev.ballast.roster.rules.RosterState;
 import dev.ballast.roster.rules.generations.Drain;
 import dev.ballast.roster.rules.generations.Drains;
@@ -57,7 +58,7 @@ public final class Failures {
         Member failed = member.with(member.health().exited(exit));
         members.put(failed);
         boolean current = failure.generation() == generation.number() && generation.includes(member);
-        FailureReport.Next next = report.next();
+        FailureReport.Next next = possible(report.next());
         // Once some have finished, no generation could form in which all restart.
         boolean leaves = next == FailureReport.Next.LEAVE
                 || next == FailureReport.Next.FAIL_RUN
@@ -82,6 +83,21 @@ public final class Failures {
         }
     }
 
+    /** Once some workers have finished, the others can only restart alone, and not if they meet at a Gloo store. */
+    private FailureReport.Next possible(FailureReport.Next wanted) {
+        if (wanted != FailureReport.Next.RESTART_WORKERS) {
+            return wanted;
+        }
+        RosterSettings settings = roster.get().settings();
+        if (settings.mode() == RosterMode.COLLECTIVE) {
+            return FailureReport.Next.RESTART_ALL;
+        }
+        if (generations.state() != RosterState.FINISHING) {
+            return wanted;
+        }
+        return settings.glooEndpoint() == null ? FailureReport.Next.RESTART_SELF : FailureReport.Next.LEAVE;
+    }
+
     private void failInGeneration(Member member, Failure failure, FailureReport.Next next, boolean leaves) {
         Generation generation = generations.latest();
         boolean alone = next == FailureReport.Next.RESTART_SELF;
@@ -94,7 +110,9 @@ public final class Failures {
             }
         }
         if (!leaves && !alone) {
-            ledger.restartAllAfter(generation);
+            if (next == FailureReport.Next.RESTART_ALL) {
+                ledger.restartAllAfter(generation);
+            }
             generations.endFor(member, failure.cause(), failure.describe());
         } else if (generations.state() == RosterState.FINISHING
                 || (alone && generations.state() == RosterState.RUNNING)) {
