@@ -8,10 +8,13 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** How a plan's time grows with the model and with what is known of its load, in CPU time of one thread. */
 public final class GrowthBenchmark {
+    private static final Deployment DECODE = Deployment.LOW_LATENCY_DECODE;
+
     private GrowthBenchmark() {}
 
     public static void main(String[] args) throws IOException, InterruptedException {
@@ -33,7 +36,9 @@ public final class GrowthBenchmark {
         print("Fresh, 10 times the size", millis(tenfold, 7), "Fresh", freshTime);
         print("Re-plan, 10 times the size", millis(replan(windows, 10), 7), "Re-plan", replanTime);
         largestLayers();
-        samples(peers.get("vLLM").cpuMillis().get(0));
+        double vllm = peers.get("vLLM").cpuMillis().get(0);
+        forTime(windows, vllm);
+        samples(vllm);
     }
 
     /** The two windows are unrelated, which is the hardest case. Layers are planned apart, so a few stand for all. */
@@ -46,15 +51,52 @@ public final class GrowthBenchmark {
         print("Re-plan of the largest layers", millis(replan, 1), "Their fresh plan", millis(fresh, 3));
     }
 
+    private static void forTime(List<long[][]> windows, double vllm) {
+        double[] base = new double[2];
+        for (int times : new int[] {1, 10}) {
+            long[][] loads = widened(windows.get(0), times);
+            Shape shape = new Shape(58, 256 * times, 32 * times, 288 * times, 4 * times, 0);
+            UnaryOperator<PlanRequest> timed =
+                    request -> DECODE.timed(request, Dispatch.TABLE).withBatch(4096 * times, 8);
+            PlanRequest fresh = timed.apply(PlanRequest.of(shape, loads));
+            Plan first = new Planner(1).plan(fresh);
+            PlanRequest priced = timed.apply(Policy.request(
+                            shape, List.of(loads, widened(windows.get(1), times)), first.placement(), false))
+                    .withLiveTable(first.table());
+            if (times == 1) {
+                base = new double[] {millis(fresh, 25), millis(priced, 25)};
+                print("For time, fresh", base[0], "vLLM", vllm);
+                print("For time, priced", base[1], "vLLM", vllm);
+            } else {
+                print("For time, fresh, 10 times the size", millis(fresh, 3), "Fresh", base[0]);
+                print("For time, priced, 10 times the size", millis(priced, 3), "Priced", base[1]);
+            }
+        }
+    }
+
     private static void samples(double vllm) {
-        Shape shape = new Shape(58, 256, 32, 288, 4, 0);
+        Shape shape = DECODE.shape;
         Routing routing = Workloads.routing(new Random(1), shape, 8, 32_000, 200, 1024);
-        PlanRequest counts = PlanRequest.of(shape, routing.counts(256)).withDispatch(Dispatch.NEAREST);
-        PlanRequest priced = counts.withSteps(Workloads.steps(routing, 256))
-                .withLive(new Planner(1).plan(counts).placement())
-                .withMode(Mode.PRICED);
-        print("Fresh, from 32,000 tokens", millis(counts.withRouting(routing), 1), "vLLM", vllm);
-        print("Priced, from 31 steps", millis(priced, 1), "vLLM", vllm);
+        PlanRequest counts = DECODE.timed(PlanRequest.of(shape, routing.counts(256)), Dispatch.TABLE)
+                .withBatch(1024, 8);
+        Plan first = new Planner(1).plan(counts);
+        PlanRequest steps = counts.withSteps(Workloads.steps(routing, 256));
+        PlanRequest priced =
+                steps.withLive(first.placement()).withLiveTable(first.table()).withMode(Mode.PRICED);
+        PlanRequest routed = counts.withRouting(routing);
+        print("For time, fresh, from 31 steps", millis(steps, 15), "vLLM", vllm);
+        print("For time, priced, from 31 steps", millis(priced, 15), "vLLM", vllm);
+        print("For time, fresh, from 32,000 tokens", millis(routed, 3), "vLLM", vllm);
+        print(
+                "The same, with a copy for each node",
+                millis(routed.withCosts(Deployment.NORMAL_PREFILL.costs), 3),
+                "vLLM",
+                vllm);
+        print(
+                "From counts, with a copy for each node",
+                millis(counts.withCosts(Deployment.NORMAL_PREFILL.costs), 9),
+                "vLLM",
+                vllm);
     }
 
     private static PlanRequest replan(List<long[][]> windows, int times) {

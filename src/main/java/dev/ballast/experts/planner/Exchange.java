@@ -9,5 +9,10 @@ public enum Exchange {
     /** One copy for each rank that the token reaches. */
     RANK,
     /** One copy for each node that the token reaches. The rank with the sender's place there passes it on. */
-    NODE
+    NODE;
+
+    /** Whether several picks of a token can travel as one copy. */
+    public boolean sharesCopies() {
+        return this == RANK || this == NODE;
+    }
 }

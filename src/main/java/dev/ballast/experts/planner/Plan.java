@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param balanceBefore the balance of the live placement, or of {@link Placements#initial} without one
  * @param moves 0 without a live placement
  * @param crossNodeMoves the moves of experts that other nodes hold, but not the receiver's
- * @param curve balance against moves, up to this plan's
+ * @param curve balance against moves, up to this plan's. With costs or a table it has only its two ends
  * @param fromDisk the experts that no rank can send
  * @param notes what the operator should know, such as a budget that forced moves exceeded
  * @param table null unless the dispatch is {@link Dispatch#TABLE}

@@ -202,8 +202,8 @@ public final class PlanRequest implements Cloneable {
     }
 
     /**
-     * What a {@link Mode#PRICED} plan must gain by its moves, where their time or the horizon is unknown. To move 1% of
-     * a layer's slots, it must expect to gain this many percent of the mean rank load, or of the least time of a step.
+     * What a {@link Mode#PRICED} plan must at least gain by its moves. To move 1% of
+     * a layer's slots, it must expect to gain this many percent of the mean rank load, or half as many of the least time of a step.
      */
     public PlanRequest withMovePrice(double price) {
         if (!(price >= 0 && price <= 1000)) {
@@ -243,9 +243,7 @@ public final class PlanRequest implements Cloneable {
 
     /** Null unless the router has groups and they bear on the traffic. */
     public @Nullable RouterGroups routerGroups() {
-        return costs != null && (costs.exchange() == Exchange.RANK || costs.exchange() == Exchange.NODE)
-                ? routerGroups
-                : null;
+        return costs != null && costs.exchange().sharesCopies() ? routerGroups : null;
     }
 
     /** Whether all that matters is the sum of the shares on each rank, which the fast descent evens out. */

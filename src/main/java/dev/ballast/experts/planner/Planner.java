@@ -15,15 +15,6 @@ public final class Planner {
     }
 
     public Plan plan(PlanRequest request) {
-        Plan plan = new Planning(request, threads).plan();
-        // The search follows an estimate, and the scorer has the last word on whether its moves gain anything.
-        Timing timing = plan.timing();
-        boolean futile = timing != null && timing.before() != null && timing.saving() <= 0 && plan.moves() > 0;
-        if (!futile || !request.earlier().isEmpty() || request.shape().tied()) {
-            return plan;
-        }
-        Plan unmoved =
-                new Planning(request.withMode(Mode.REPLAN).withMaxMoves(0).withProgress(done -> {}), threads).plan();
-        return unmoved.moves() == 0 ? unmoved : plan;
+        return new Planning(request, threads).plan();
     }
 }

@@ -72,10 +72,27 @@ final class Planning {
         } else {
             curve = replan(live);
         }
+        Plan plan = assess(curve);
+        Timing timing = plan.timing();
+        if (live == null || timing == null || timing.before() == null || timing.saving() > 0) {
+            return plan;
+        }
+        // The search follows an estimate, and the scorer has the last word on whether to change anything.
+        workers.forEachLayer(index -> keep(index, domains.narrow(live[index])));
+        Plan kept = assess(List.of());
+        return kept.moves() == 0 ? kept : plan;
+    }
+
+    private void keep(int index, int[] live) {
+        Layer layer = layer(index, totals[index] > 0 ? domains : untied);
+        finish(index, new LayerSearch(request, index, layer, null, live, unit).asLive(layer.mended(live)), live);
+    }
+
+    private Plan assess(List<CurvePoint> curve) {
         Placements.validate(shape, placement);
         Bound bound = Bounds.of(request, floors, totals, domains);
-        DispatchTable planned = request.dispatch() == Dispatch.TABLE ? new DispatchTable(table) : null;
-        return new Assessment(request, placement, planned).toPlan(bound, curve, notes, unit);
+        DispatchTable planned = request.dispatch() == Dispatch.TABLE ? new DispatchTable(table.clone()) : null;
+        return new Assessment(request, placement.clone(), planned).toPlan(bound, curve, notes, unit);
     }
 
     private RankDomains tiedIfPossible() {
@@ -101,10 +118,10 @@ final class Planning {
                     request.isForBalance() ? new Layout(fresh(target, outlook, live), null) : search.fresh(),
                     live);
         } else if (live != null) {
-            finish(index, search.finish(target.mended(live), false), live);
+            finish(index, search.asLive(target.mended(live)), live);
         } else {
             int[] row = target.isTied() ? target.freshRow() : Placements.initialRow(domains.slots, shape.experts());
-            finish(index, search.finish(row, false), null);
+            finish(index, search.asLive(row), null);
         }
     }
 
@@ -143,8 +160,8 @@ final class Planning {
                 ? SearchDepth.spend(frontiers, request.maxMoves(), price(), domains.slots, workers)
                 : Refinement.spend(frontiers, searches, request.maxMoves(), price(), workers);
         BudgetAllocation kept = repays(spent, frontiers, live) ? spent : new BudgetAllocation(frontiers, 0, price());
-        workers.forEachLayer(index ->
-                finish(index, searches[index].finish(kept.offer(index).row(), totals[index] > 0), live[index]));
+        workers.forEachLayer(
+                index -> finish(index, searches[index].finish(kept.offer(index).row()), live[index]));
         // Balance says little of what moves buy in time, or under a table that is made last.
         return request.costs() == null && request.dispatch() != Dispatch.TABLE ? kept.curve() : List.of();
     }

@@ -34,9 +34,8 @@ class ObjectiveTest {
             Layer layer = new Layer(ranks, Layer.weights(request.loads()[0], ranks.ranks), 0);
             Demand demand = new Demand(request, 0, layer.weight, null, ranks.senders);
             Row row = new Row(ranks, 16, layer.freshRow(), null);
-            Table table = dispatch == Dispatch.TABLE
-                    ? new Table(row, Table.Style.values()[unit.ordinal()], new int[16][])
-                    : null;
+            Table table =
+                    dispatch == Dispatch.TABLE ? new Table(row, Table.Style.values()[unit.ordinal()], null) : null;
             Checked objective =
                     new Checked(new ExpectedTime(request, ranks, demand), new ExpectedTime(request, ranks, demand));
 

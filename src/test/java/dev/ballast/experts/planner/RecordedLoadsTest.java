@@ -1,15 +1,20 @@
 package dev.ballast.experts.planner;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.ballast.testing.RecordedData;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The planner's lead on recorded loads. Each figure to reach is above the best peer's; see docs/benchmarks.md. */
 class RecordedLoadsTest {
+    private static final Map<String, List<long[][]>> READ = new ConcurrentHashMap<>();
+
     private final Planner planner = new Planner(2);
 
     @ParameterizedTest
@@ -50,7 +55,18 @@ class RecordedLoadsTest {
         assertThat(replay.moves()).isLessThan(63_934 / 10);
     }
 
+    /** The times of docs/benchmarks.md, with 0.5% to spare, and a tenth of vLLM's moves. */
+    @ParameterizedTest
+    @CsvSource({"LOW_LATENCY_DECODE, 537, 3192", "GATHERED_DECODE, 565, 3192"})
+    void plansForTime(Deployment deployment, double microseconds, int moves) {
+        Deployment.Outcome outcome = deployment.ballast(deployment.workloads(windows("deepseek-v3", 1)));
+
+        assertThat(outcome.mean()).isCloseTo(microseconds, withinPercentage(0.5));
+        assertThat(outcome.laterMoves()).isLessThan(moves);
+    }
+
     private static List<long[][]> windows(String trace, int steps) {
-        return Workloads.windows(RecordedData.path("expert-loads/" + trace + ".json"), steps);
+        return READ.computeIfAbsent(
+                trace + steps, key -> Workloads.windows(RecordedData.path("expert-loads/" + trace + ".json"), steps));
     }
 }

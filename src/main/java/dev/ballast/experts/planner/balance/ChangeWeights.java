@@ -3,12 +3,12 @@ package dev.ballast.experts.planner.balance;
 import java.util.SplittableRandom;
 
 /**
- * How a search weighs its steps.
+ * How a search weighs its changes.
  *
- * @param reach penalty starts this many times as far below the top rank as the mean is: the less, the more the search
- *     cares for the peak now, and the more, for the peak many moves later
+ * @param reach only load above peak - reach * (peak - mean) is penalised. A short reach lowers the peak now, and a
+ *     long one prepares for the peak many moves later
  * @param swapCost what a swap's moves count beside a new copy's
- * @param jitter up to what part is added at random to each step's cost
+ * @param jitter up to what part is added at random to each change's cost
  */
 public record ChangeWeights(double reach, double swapCost, double jitter, long seed) {
     public static final ChangeWeights STEADY = new ChangeWeights(3, 1, 0, 0);

@@ -9,7 +9,7 @@ import java.util.Arrays;
  * m + b * v / 2, and experts that rise together, which add to v, are drawn apart.
  */
 public final class HedgedSearch extends Search {
-    /** How many of the highest ranks must have no step left before the search ends. */
+    /** How many of the highest ranks must have no change left before the search ends. */
     private static final int FOCI = 4;
 
     private static final long WORK_PER_SLOT = 20_000;
@@ -20,7 +20,7 @@ public final class HedgedSearch extends Search {
     private final double[] variance;
 
     private final double[] loading;
-    /** The sum of the swings on each rank, as {@code [rank * factors + factor]}. */
+    /** The sum of the loadings on each rank, as {@code [rank * factors + factor]}. */
     private final double[] rankLoading;
     /** Each slot's loading and its part of a level apart from the loading. */
     private final double[] slotLoading;
@@ -117,7 +117,7 @@ public final class HedgedSearch extends Search {
                 double high = focusWithout + inward[index];
                 double low = partnerWith - outward[index];
                 double cost = cost(state.refillCost[slot] + state.refillCost[other], across);
-                // The distance between the two swings only adds, so most swaps fail before it is known.
+                // The distance between the two loadings only adds, so most swaps fail before it is known.
                 if (before - penalty(high) - penalty(low) > bestRate * cost) {
                     double apart = squaredDistance(slot, other);
                     offerSwap(slot, other, (before - penalty(high + apart) - penalty(low + apart)) / cost);

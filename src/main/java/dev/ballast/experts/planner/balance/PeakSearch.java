@@ -2,13 +2,13 @@ package dev.ballast.experts.planner.balance;
 
 import dev.ballast.experts.planner.layer.Row;
 
-/** Lowers the peak of one known window. Where no step gains, it tries one that loses and then repairs the damage. */
+/** Lowers the peak of one known window. Where no change gains, it tries one that loses and then repairs the damage. */
 public final class PeakSearch extends Search {
     /** The candidates that kicks may look at in a layer. Small layers get more for their size, as they are harder. */
     private static final long WORK_PER_SLOT = 1200;
 
     private static final long LEAST_WORK = 150_000;
-    private static final int REPAIR_STEPS = 8;
+    private static final int REPAIR_CHANGES = 8;
     private static final int KICK_SAMPLES = 8;
     private static final double ROUNDING = 1e-9;
 
@@ -86,9 +86,9 @@ public final class PeakSearch extends Search {
         double goal = state.peak() - ROUNDING;
         work += 32;
         frozen = random.nextBoolean() ? kickCopies() : kickSwap();
-        int steps = 0;
-        while (frozen != Row.NONE && state.peak() > goal && steps < REPAIR_STEPS && relieveHeaviest(false)) {
-            steps++;
+        int changes = 0;
+        while (frozen != Row.NONE && state.peak() > goal && changes < REPAIR_CHANGES && relieveHeaviest(false)) {
+            changes++;
         }
         frozen = Row.NONE;
         if (state.peak() > goal) {

@@ -6,8 +6,8 @@ import dev.ballast.experts.planner.layer.SlotSet;
 
 /** Finds the best way to relieve a high rank by giving a spare copy's slot to another expert. */
 final class ReassignmentFinder {
-    /** A step that has weighed so many copies exactly takes the best reassignment so far. */
-    private static final int COPIES_PER_STEP = 1000;
+    /** A change that has weighed so many copies exactly takes the best reassignment so far. */
+    private static final int COPIES_PER_CHANGE = 1000;
     /** A candidate costs more to weigh than one for a swap, so a sample of them is up to so many times thinner. */
     private static final int THINNING = 6;
 
@@ -18,14 +18,14 @@ final class ReassignmentFinder {
     private final Resharing resharing;
     /** The focus's experts' relief from one more copy. */
     private final double[] relief;
-    /** For each expert, what a copy more or less would do, and the step for which that was worked out. */
+    /** For each expert, what a copy more or less would do, and the change for which that was worked out. */
     private final double[] reliefOf;
 
     private final double[] burdenOf;
     private final int[] reliefKnownAt;
     private final int[] burdenKnownAt;
 
-    private int steps;
+    private int changes;
     private int copiesWeighed;
 
     ReassignmentFinder(Search search, Resharing resharing) {
@@ -41,8 +41,8 @@ final class ReassignmentFinder {
         burdenKnownAt = new int[reliefOf.length];
     }
 
-    void startStep() {
-        steps++;
+    void startChange() {
+        changes++;
         copiesWeighed = 0;
     }
 
@@ -135,7 +135,7 @@ final class ReassignmentFinder {
     }
 
     private boolean hasLookedEnough() {
-        return copiesWeighed > COPIES_PER_STEP && search.hasStep();
+        return copiesWeighed > COPIES_PER_CHANGE && search.hasChange();
     }
 
     /** Returns the greatest. */
@@ -150,8 +150,8 @@ final class ReassignmentFinder {
 
     /** The penalty taken off an expert's holders by one more copy. */
     private double reliefOfCopying(int expert) {
-        if (reliefKnownAt[expert] != steps) {
-            reliefKnownAt[expert] = steps;
+        if (reliefKnownAt[expert] != changes) {
+            reliefKnownAt[expert] = changes;
             reliefOf[expert] = -penaltyAdded(expert, state.copies[expert] + 1);
         }
         return reliefOf[expert];
@@ -166,8 +166,8 @@ final class ReassignmentFinder {
             int first = state.firstSlot[expert];
             return penaltyAddedAt(first == dropped ? state.nextSlot[first] : first, expert, 1);
         }
-        if (burdenKnownAt[expert] != steps) {
-            burdenKnownAt[expert] = steps;
+        if (burdenKnownAt[expert] != changes) {
+            burdenKnownAt[expert] = changes;
             burdenOf[expert] = penaltyAdded(expert, fewer);
         }
         return burdenOf[expert] - penaltyAddedAt(dropped, expert, fewer);

@@ -4,7 +4,7 @@ import dev.ballast.experts.planner.layer.Change;
 import dev.ballast.experts.planner.layer.Copies;
 import dev.ballast.experts.planner.layer.Row;
 
-/** The exact gain of a step under a dispatch that shares tokens unequally, where a search's own figure is a guess. */
+/** The exact gain of a change under a dispatch that shares tokens unequally, where a search's own figure is a guess. */
 final class Resharing {
     private final Search search;
     private final LoadedRow state;

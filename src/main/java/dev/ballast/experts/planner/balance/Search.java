@@ -5,28 +5,28 @@ import dev.ballast.experts.planner.layer.Row;
 import java.util.SplittableRandom;
 
 /**
- * Local search on one layer. A step relieves a high rank, by swapping one of its experts or by giving a spare copy's
+ * Local search on one layer. A change relieves a high rank, the <i>focus</i>, by swapping one of its experts or by giving a spare copy's
  * slot to another expert, and is chosen for its gain per move. Gain is the fall in total penalty, a steep and smooth
  * stand-in for the peak, which unlike the peak also rewards relieving the second highest rank.
  */
 public abstract class Search {
 
-    /** What a step that adds no move is taken to cost, so that tiny free gains do not crowd out real ones. */
-    private static final double FREE_STEP = 0.2;
+    /** What a change that adds no move is taken to cost, so that tiny free gains do not crowd out real ones. */
+    private static final double FREE_CHANGE = 0.2;
 
     /** What a move between nodes costs beside one within a node. */
     private static final double CROSS_NODE = 1.3;
     /** A larger domain is sampled first, and more densely only if that finds nothing. Time stays near linear. */
-    private static final int SLOTS_PER_STEP = 320;
+    private static final int SLOTS_PER_CHANGE = 320;
 
-    /** A step is weak if it takes less than this part of the focus's penalty for each move. */
+    /** A change is weak if, for each move, it removes less than this part of the focus's penalty. */
     private static final double WEAK = 0.06;
 
-    /** The part of a rank's share from which a copy is split when a sample of steps has none for its rank. */
+    /** The part of a rank's share from which a copy is split when a sample of changes has none for its rank. */
     private static final double NEARLY_OVERSIZED = 0.9;
     /** Evictions seldom win, so after each loss so many more looks at reassignments leave them out. */
     private static final int EVICTIONS_SKIPPED = 4;
-    /** The same for reassignments of any kind, in steps. */
+    /** The same for reassignments of any kind, in changes. */
     private static final int REASSIGNMENTS_SKIPPED = 2;
     /** A swap that takes this part of the focus's penalty for each move is not worth a look at reassignments. */
     private static final double AMPLE = 0.7;
@@ -41,7 +41,7 @@ public abstract class Search {
     final double[] level;
     /** Candidates looked at so far. The search is limited by this count and never by time. */
     public long work;
-    /** A slot that steps must leave alone. */
+    /** A slot that changes must leave alone. */
     int frozen = Row.NONE;
 
     double bestRate;
@@ -72,16 +72,16 @@ public abstract class Search {
         }
     }
 
-    /** Takes a step, or returns false when none is left that is worth looking for. */
+    /** Takes a change, or returns false when none is left that is worth looking for. */
     public abstract boolean advance();
 
-    /** Takes a step that adds no move, if there is one. */
+    /** Takes a change that adds no move, if there is one. */
     public abstract boolean advanceForFree();
 
     /** The peak load that the search is lowering, in units of the mean. */
     public abstract double score();
 
-    /** Whether steps may go by without a look at reassignments, while those lose to swaps. */
+    /** Whether changes may go by without a look at reassignments, while those lose to swaps. */
     abstract boolean skipsReassignments();
 
     /** The rank's level if the fractions of two experts' tokens that it serves changed as given. */
@@ -109,7 +109,7 @@ public abstract class Search {
         if (freeOnly && moves > 0) {
             return Double.POSITIVE_INFINITY;
         }
-        double cost = (moves == 0 ? FREE_STEP : moves) * (acrossNodes ? CROSS_NODE : 1);
+        double cost = (moves == 0 ? FREE_CHANGE : moves) * (acrossNodes ? CROSS_NODE : 1);
         return weights.jitter() == 0 ? cost : cost * (1 + weights.jitter() * random.nextDouble());
     }
 
@@ -147,41 +147,41 @@ public abstract class Search {
         }
     }
 
-    final boolean hasStep() {
+    final boolean hasChange() {
         return bestSlot != Row.NONE;
     }
 
-    /** What a reassignment of this slot must gain to be the best step so far. */
+    /** What a reassignment of this slot must gain to be the best change so far. */
     final double toBeat(int slot) {
         return bestRate * cost(state.refillCost[slot], false);
     }
 
-    /** A step in this domain first looks at one in so many candidates. */
+    /** A change in this domain first looks at one in so many candidates. */
     final int firstStride(int domain) {
-        return 1 + (domains.ranksIn(domain) * domains.size - 1) / SLOTS_PER_STEP;
+        return 1 + (domains.ranksIn(domain) * domains.size - 1) / SLOTS_PER_CHANGE;
     }
 
-    /** Takes the best step that involves this rank, if any gains. */
+    /** Takes the best change that involves this rank, if any gains. */
     final boolean relieve(int focus, boolean withoutMoves) {
         freeOnly = withoutMoves;
-        reassignments.startStep();
+        reassignments.startChange();
         bestRate = ROUNDING * penalty(level[focus]) + Double.MIN_NORMAL;
         bestSlot = Row.NONE;
         int stride = firstStride(domains.domainOf[focus]);
-        offerSteps(focus, stride);
+        offerChanges(focus, stride);
         if (!withoutMoves && state.countsMoves() && isWeak(focus)) {
-            int copy = reassignments.splitOversized(focus, !hasStep() && stride > 1 ? NEARLY_OVERSIZED : 1);
+            int copy = reassignments.splitOversized(focus, !hasChange() && stride > 1 ? NEARLY_OVERSIZED : 1);
             if (copy != Row.NONE) {
-                // Or the next step would take it back.
+                // Or the next change would take it back.
                 frozen = copy;
                 return true;
             }
         }
-        while (!hasStep() && stride > 1) {
+        while (!hasChange() && stride > 1) {
             stride = (stride + 3) / 4;
-            offerSteps(focus, stride);
+            offerChanges(focus, stride);
         }
-        if (!hasStep()) {
+        if (!hasChange()) {
             return false;
         }
         if (bestOtherSlot == Row.NONE) {
@@ -192,12 +192,12 @@ public abstract class Search {
         return true;
     }
 
-    /** Where a sample starts, so that successive steps see different candidates. */
+    /** Where a sample starts, so that successive changes see different candidates. */
     final int offset(int stride) {
         return stride == 1 ? 0 : (int) (work % stride);
     }
 
-    private void offerSteps(int focus, int stride) {
+    private void offerChanges(int focus, int stride) {
         int domain = domains.domainOf[focus];
         int end = domains.domainStart[domain + 1];
         double lowest = level[focus];
@@ -211,7 +211,7 @@ public abstract class Search {
         boolean ample = skipsReassignments() && bestRate > AMPLE * penalty(level[focus]);
         // Where moves are free a swap will do, and it is much cheaper to find.
         boolean due = state.countsMoves() && splits.isDue() && !ample;
-        if (state.spares[domain].size() > 0 && (due || !hasStep())) {
+        if (state.spares[domain].size() > 0 && (due || !hasChange())) {
             offerReassignments(focus, gap, stride);
         }
     }
@@ -231,7 +231,7 @@ public abstract class Search {
         return bestRate < WEAK * penalty(level[focus]);
     }
 
-    /** Puts off the looks at a kind of step that keeps losing to others. */
+    /** Puts off the looks at a kind of change that keeps losing to others. */
     private static final class Backoff {
         private int losses;
         private int toSkip;

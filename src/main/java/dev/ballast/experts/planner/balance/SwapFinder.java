@@ -14,7 +14,7 @@ import dev.ballast.experts.planner.layer.Row;
 final class SwapFinder {
     /** A swap is only looked at if it beats the best so far by this factor. That spares most looks, and costs little. */
     private static final double MARGIN = 1.1;
-    /** A first pass looks only for swaps with this part of the last step's yield, and seldom needs a second. */
+    /** A first pass looks only for swaps with this part of the last change's yield, and seldom needs a second. */
     private static final double EXPECTED_YIELD = 0.7;
     /** Less than any real gain, but clear of subnormal numbers, which some processors are slow with. */
     private static final double NO_GAIN = 1e-100;
@@ -35,7 +35,7 @@ final class SwapFinder {
     private int leastMoves;
     /** To beat the best, they must pass a load that is within this of half the gap. */
     private double radius;
-    /** The last step's gain for each move, as a part of what its gap allowed. */
+    /** The last change's gain for each move, as a part of what its gap allowed. */
     private double lastYield;
 
     private double bestRate;

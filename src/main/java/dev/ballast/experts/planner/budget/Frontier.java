@@ -87,7 +87,7 @@ public final class Frontier {
             triedFresh = true;
             Walk fresh = open(target.freshRowNear(live), ChangeWeights.STEADY);
             if (outlook != null) {
-                fresh.takeFreeSteps();
+                fresh.takeFreeChanges();
             }
         }
     }
@@ -108,7 +108,7 @@ public final class Frontier {
         }
     }
 
-    /** Steps never take a group to another node, so 1, 2, 3, 4, 6, 9... exchanges of groups each start a walk. */
+    /** A search keeps groups on their nodes. To try others, it restarts after 1, 2, 3, 4, 6, 9... swaps of groups. */
     private void regroup(double price) {
         Grouping grouping = target.nearestGrouping(live);
         int exchanges = 0;
@@ -121,7 +121,7 @@ public final class Frontier {
                     return;
                 }
                 walks.add(open(start, ChangeWeights.STEADY));
-                walks.get(walk).takeFreeSteps();
+                walks.get(walk).takeFreeChanges();
                 walks.get(walk).walkAt(price);
             }
         }
@@ -131,7 +131,7 @@ public final class Frontier {
         if (walks.isEmpty()) {
             walks.add(open(mended.clone(), ChangeWeights.STEADY));
             if (importance > 0) {
-                walks.get(0).takeFreeSteps();
+                walks.get(0).takeFreeChanges();
             }
         }
     }

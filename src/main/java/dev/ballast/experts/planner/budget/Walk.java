@@ -32,13 +32,13 @@ public final class Walk {
         note();
     }
 
-    /** How many steps in a row may fail to lower the peak. Many ranks can share it, and each needs its own step. */
+    /** How many changes in a row may fail to lower the peak. Many ranks can share it, and each needs its own change. */
     public static int patience(RankDomains domains) {
         return 16 + domains.ranks;
     }
 
     /** Slots that had to be refilled can be refilled otherwise for nothing. */
-    void takeFreeSteps() {
+    void takeFreeChanges() {
         while (state.moves() > 0 && fruitless < patience(state.domains) && search.advanceForFree()) {
             note();
         }
@@ -47,7 +47,7 @@ public final class Walk {
 
     void walkTo(int moves) {
         while (!ended && state.moves() < moves) {
-            step();
+            change();
         }
     }
 
@@ -63,13 +63,13 @@ public final class Walk {
                 && floor + price * (state.moves() + 1) < overall
                 && lowest - EXPECTED_GAIN * (lowest - floor) + price * (state.moves() + 1) < own
                 && lowest + price * (state.moves() - lookahead) < own) {
-            step();
+            change();
             own = Math.min(own, scoreAt[state.moves()] + price * state.moves());
             overall = Math.min(overall, own);
         }
     }
 
-    private void step() {
+    private void change() {
         ended = fruitless >= patience(state.domains) || !search.advance();
         if (!ended) {
             note();

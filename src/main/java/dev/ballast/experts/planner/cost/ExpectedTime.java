@@ -80,7 +80,7 @@ public final class ExpectedTime implements Objective {
 
     @Override
     public double value() {
-        return busiest.value() + (traffic == null ? 0 : traffic.busiest.value());
+        return committed;
     }
 
     @Override
@@ -90,7 +90,7 @@ public final class ExpectedTime implements Objective {
         if (traffic != null) {
             traffic.finish();
         }
-        return value() - committed;
+        return measure() - committed;
     }
 
     @Override
@@ -135,7 +135,11 @@ public final class ExpectedTime implements Objective {
             traffic.commit(afresh);
         }
         sums.commit();
-        committed = value();
+        committed = measure();
+    }
+
+    private double measure() {
+        return busiest.value() + (traffic == null ? 0 : traffic.busiest.value());
     }
 
     private void place(Copies copies) {

@@ -21,12 +21,16 @@ public final class Table {
         ANYWHERE,
         LOCAL,
         /** A node's senders should reach the same other nodes, or some ports there get more than their part. */
-        LOCAL_BY_NODE
+        LOCAL_BY_NODE;
+
+        boolean keepsHome() {
+            return this == LOCAL || this == LOCAL_BY_NODE;
+        }
     }
 
     private static final int NEIGHBOUR = 1 << 16;
 
-    public final int[] @Nullable [] entries;
+    private final int[] @Nullable [] entries;
     private final RankDomains domains;
     private final Senders senders;
     private final Style style;
@@ -35,22 +39,45 @@ public final class Table {
     /** The entries of the change that is being weighed. */
     private final int[][] drafts;
 
-    /** Keeps each of the given entries that fits the row, and deals the other experts' senders afresh. */
-    public Table(Row row, Style style, int[] @Nullable [] given) {
-        this.style = style;
-        domains = row.domains;
-        senders = domains.senders;
-        served = new int[senders.nodeOf.length];
-        drafts = new int[2][served.length];
-        entries = new int[row.copies.length][];
+    /** Keeps each entry of the given table that fits the row, and deals the other experts' senders afresh. */
+    public Table(Row row, Style style, @Nullable Table given) {
+        this(row.domains, style, new int[row.copies.length][]);
         Copies copies = new Copies(row);
         for (int expert = 0; expert < entries.length; expert++) {
             if (row.copies[expert] > 1) {
                 copies.read(expert);
-                int[] entry = given[expert];
+                int[] entry = given == null ? null : given.entries[expert];
                 entries[expert] = entry != null && fits(entry, copies) ? entry : deal(copies, new int[served.length]);
             }
         }
+    }
+
+    /** A layer of a {@link DispatchTable} as it is, to be fitted to a row. A sender that it does not know gets no rank. */
+    public Table(int[][] slots, int[] row, RankDomains domains) {
+        this(domains, Style.ANYWHERE, new int[slots.length][]);
+        int[] copies = Placements.copies(row, slots.length);
+        for (int expert = 0; expert < slots.length; expert++) {
+            int[] given = slots[expert];
+            if (copies[expert] > 1) {
+                entries[expert] = IntStream.range(0, served.length)
+                        .map(sender -> given.length == 1 ? given[0] : sender < given.length ? given[sender] : Row.NONE)
+                        .map(slot -> Math.floorDiv(slot, domains.size))
+                        .toArray();
+            }
+        }
+    }
+
+    private Table(RankDomains domains, Style style, int[] @Nullable [] entries) {
+        this.domains = domains;
+        this.style = style;
+        this.entries = entries;
+        senders = domains.senders;
+        served = new int[senders.nodeOf.length];
+        drafts = new int[2][served.length];
+    }
+
+    public Table copy() {
+        return new Table(domains, style, entries.clone());
     }
 
     /** Shares out an expert's present copies by its entry. */
@@ -61,42 +88,38 @@ public final class Table {
         }
     }
 
-    /** Adapts the entries of a swap's or a reassignment's experts. A copy that moves may take its senders along. */
-    public void follow(Change change, boolean withSenders) {
+    /** Adapts the entries of a swap's or a reassignment's experts. A copy takes its senders along, unless that takes them from home. */
+    public void follow(Change change) {
         int one = rankOf(change.slot);
         int other = change.other == Row.NONE ? Row.NONE : rankOf(change.other);
-        boolean along = other != Row.NONE
-                && (withSenders
-                        || style == Style.SHARED
-                        || style == Style.ANYWHERE
-                        || senders.nodeOf[one] == senders.nodeOf[other]);
+        boolean along = other != Row.NONE && (!style.keepsHome() || senders.nodeOf[one] == senders.nodeOf[other]);
         adapt(change.leaving, one, other, along, drafts[0]);
         adapt(change.arriving, other, one, along, drafts[1]);
     }
 
     /**
      * Fills a change in which a sender takes another copy of an expert. Other senders of its present copy go with it: none,
-     * those of its node, or all, for a breadth of 0, 1 or 2. Returns false if it has that copy already.
+     * those of its node, or all, for a breadth of 0, 1 or 2.  The copy is counted among those that the sender does not have.
      */
-    public boolean redirect(Change change, int expert, int sender, int copy, int breadth) {
+    public void redirect(Change change, int expert, int sender, int copy, int breadth) {
         change.keep(expert);
         int[] entry = Objects.requireNonNull(entries[expert]);
+        int[] nodeOf = senders.nodeOf;
         int from = entry[sender];
-        int to = change.leaving.holders[copy];
-        int node = senders.nodeOf[sender];
-        boolean leavesNode = senders.nodeOf[from] != senders.nodeOf[to];
-        int wide =
-                style == Style.SHARED ? 2 : style == Style.LOCAL_BY_NODE && leavesNode ? Math.max(1, breadth) : breadth;
-        if (from == to) {
-            return false;
-        }
+        int[] holders = change.leaving.holders;
+        int to = holders[copy] < from ? holders[copy] : holders[copy + 1];
+        int node = nodeOf[sender];
+        // A sender that left home alone would have the busiest port, so a node's senders leave and return together.
+        boolean asNode = style.keepsHome()
+                && nodeOf[from] != nodeOf[to]
+                && (style == Style.LOCAL_BY_NODE || node == nodeOf[from] || node == nodeOf[to]);
+        boolean all = style == Style.SHARED || (breadth == 2 && (!style.keepsHome() || nodeOf[from] == nodeOf[to]));
         for (int each : senders.ranks) {
-            boolean goes =
-                    entry[each] == from && (wide == 2 || each == sender || (wide == 1 && senders.nodeOf[each] == node));
+            boolean near = nodeOf[each] == node;
+            boolean goes = asNode ? near : entry[each] == from && (all || each == sender || (breadth > 0 && near));
             drafts[0][each] = goes ? to : entry[each];
         }
         share(change.leaving, drafts[0]);
-        return true;
     }
 
     public void apply(Change change) {
@@ -133,7 +156,7 @@ public final class Table {
     /** A first guess: a node's senders share the copies on it, and the others share all. */
     private int[] deal(Copies copies, int[] entry) {
         int[] holders = copies.holders;
-        boolean local = style == Style.LOCAL || style == Style.LOCAL_BY_NODE;
+
         int first = 0;
         int end = 0;
         int turn = 0;
@@ -148,7 +171,7 @@ public final class Table {
                 turn += style == Style.LOCAL_BY_NODE && first == end ? 1 : 0;
             }
             int copy;
-            if (!local) {
+            if (!style.keepsHome()) {
                 copy = style == Style.SHARED ? 0 : index * copies.count / senders.ranks.length;
             } else if (first < end) {
                 copy = first + (index - domains.nodeStart[index]) * (end - first) / senders.onNode[node];
@@ -191,22 +214,6 @@ public final class Table {
 
     private int rankOf(int slot) {
         return domains.originalRank[domains.rankOfSlot[slot]];
-    }
-
-    /** The entries in a layer of a {@link DispatchTable}. A sender that it does not know gets no rank. */
-    public static int[] @Nullable [] ofSlots(int[][] slots, int[] row, RankDomains domains) {
-        int[] copies = Placements.copies(row, slots.length);
-        int[][] entries = new int[slots.length][];
-        for (int expert = 0; expert < slots.length; expert++) {
-            int[] given = slots[expert];
-            if (copies[expert] > 1) {
-                entries[expert] = IntStream.range(0, domains.senders.nodeOf.length)
-                        .map(sender -> given.length == 1 ? given[0] : sender < given.length ? given[sender] : Row.NONE)
-                        .map(slot -> Math.floorDiv(slot, domains.size))
-                        .toArray();
-            }
-        }
-        return entries;
     }
 
     /** As a layer of a {@link DispatchTable}, for the placement's row. A dead rank gets the first live one's slot. */

@@ -39,6 +39,8 @@ public final class Annealing {
     private final @Nullable Candidates candidates;
     private final SplittableRandom random = new SplittableRandom(0);
     private final double typicalChange;
+    private final int partners;
+    private double value;
 
     /** The rows that it passes are added to {@code candidates}, if there are any. */
     public Annealing(Objective objective, Row row, @Nullable Table table, @Nullable Candidates candidates) {
@@ -49,8 +51,17 @@ public final class Annealing {
         domains = row.domains;
         change = new Change(row);
         typicalChange = objective.typicalChange();
+        // Where experts seek company, few partners suit, and weighing one is dear.
+        partners = objective.barrier() > typicalChange
+                ? Math.max(PARTNERS, Math.min(4 * PARTNERS, domains.slots / 8))
+                : PARTNERS;
         objective.start(row, table);
         note();
+    }
+
+    /** The objective's value for the present row and table. */
+    public double value() {
+        return value;
     }
 
     /** Cools from this temperature, slowly at first, until no change that loses is taken. */
@@ -72,7 +83,7 @@ public final class Annealing {
 
     /** Changes only the table, which moves no weight. */
     public void redirect(long tries) {
-        for (long tried = 0; table != null && tried < tries; tried++) {
+        for (long tried = 0; table != null && domains.slots > row.copies.length && tried < tries; tried++) {
             if (proposeRedirect(table)) {
                 weigh(-typicalChange / 10);
             }
@@ -102,8 +113,9 @@ public final class Annealing {
     }
 
     private void note() {
+        value = objective.value();
         if (candidates != null) {
-            candidates.add(row, objective.value());
+            candidates.add(row, value);
         }
     }
 
@@ -117,7 +129,7 @@ public final class Annealing {
         boolean reassigns = kind >= 16 - REASSIGNMENTS && domains.slots > row.copies.length;
         boolean drawn = reassigns ? proposeReassignment(slot) : proposeSwap(slot, allowed, price);
         if (drawn && table != null) {
-            table.follow(change, below(4) == 0);
+            table.follow(change);
         }
         return drawn;
     }
@@ -133,7 +145,7 @@ public final class Annealing {
         boolean nearby = below(4) == 0;
         int first = (nearby ? domains.nodeStart[rank] : domains.domainStart[domains.domainOf[rank]]) * domains.size;
         int end = (nearby ? domains.nodeEnd[rank] : domains.domainStart[domains.domainOf[rank] + 1]) * domains.size;
-        for (int left = takesBack ? 0 : PARTNERS; left > 0; left--) {
+        for (int left = takesBack ? 0 : partners; left > 0; left--) {
             int other = first + below(end - first);
             double guess = objective.guess(slot, other) + price * row.refillCost[other];
             if (guess < lowest && domains.rankOfSlot[other] != rank) {
@@ -173,7 +185,8 @@ public final class Annealing {
         }
         int expert = row.expertAt[slot];
         int sender = domains.originalRank[below(domains.ranks)];
-        return present.redirect(change, expert, sender, below(row.copies[expert]), Math.max(0, below(5) - 2));
+        present.redirect(change, expert, sender, below(row.copies[expert] - 1), Math.max(0, below(5) - 2));
+        return true;
     }
 
     /** A slot of an expert that the rank once held. Chance alone would seldom take a move back. */

@@ -19,7 +19,10 @@ import dev.ballast.experts.planner.workload.Demand;
 import dev.ballast.experts.planner.workload.Outlook;
 import dev.ballast.experts.planner.workload.RouterGroups;
 import java.lang.ref.SoftReference;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -29,17 +32,7 @@ public final class LayerSearch {
     @SuppressWarnings("ArrayRecordComponent") // It is never compared.
     public record Layout(int[] row, @Nullable Table table) {}
 
-    /** The changes that are tried for each slot, from counts or steps, and from routing. */
-    private static final long TRIES = 8;
-
-    private static final long ROUTED_TRIES = 600;
-    /** Small layers are the harder ones, so they get as many tries as a layer of this size. */
-    private static final int LEAST_SLOTS = 256;
-    /** From routing, larger models get fewer tries a slot, so that a plan takes about a second. */
-    private static final long ROUTED_WORK = 180_000_000;
-    /** The changes of the table that are tried for each spare slot. */
-    private static final long REDIRECTS = 30;
-    /** No move buys more than the first of these, and a fresh row is worth the second, for all slots of a layer. */
+    /** The first is more than any move buys, and the second is what a fresh row must buy, for all slots of a layer. */
     private static final double HIGHEST_PRICE = 2;
 
     private static final double FRESH_PRICE = 0.004;
@@ -56,11 +49,12 @@ public final class LayerSearch {
     private final int @Nullable [] live;
     /** The objective's value for a step at its best, of which the prices above are parts. */
     private final double unit;
-
-    private final int[] @Nullable [] liveEntries;
-    private int[] @Nullable [] lastEntries;
+    /** Where the searches so far have ended, the last first. */
+    private final Deque<Layout> ends = new ArrayDeque<>();
     /** It can be large, and is made again if memory runs short between passes. */
-    private SoftReference<Demand> demand = new SoftReference<>(null);
+    private @Nullable SoftReference<Objective> objective;
+
+    private long tries;
 
     public LayerSearch(
             PlanRequest request,
@@ -76,118 +70,120 @@ public final class LayerSearch {
         this.live = live;
         this.unit = unit;
         domains = target.domains;
-        DispatchTable table = request.liveTable();
-        liveEntries = table == null || live == null
-                ? new int[target.weight.length][]
-                : Table.ofSlots(table.slots()[index], live, domains);
-        lastEntries = liveEntries;
     }
 
     /** The best layout whatever it moves; or the live one, mended, if that is as good. */
     public Layout fresh() {
-        Objective objective = objective();
-        Annealing best = annealedAfresh(objective);
-        if (live != null) {
-            double gained = objective.value()
-                    + FRESH_PRICE * unit * Placements.rowMoves(live, best.row.expertAt, domains.size) / live.length;
-            Annealing kept = annealing(objective, target.mended(live), liveEntries, null);
-            kept.redirect(redirects());
-            best = objective.value() <= gained ? kept : best;
+        Annealing fresh = afresh();
+        if (live == null) {
+            return end(fresh);
         }
-        return new Layout(best.row.expertAt, best.table);
+        int moves = Placements.rowMoves(live, fresh.row.expertAt, domains.size);
+        Annealing kept = from(asLive(target.mended(live)), null);
+        kept.redirect(tries / 8);
+        return end(kept.value() <= fresh.value() + FRESH_PRICE * unit * moves / live.length ? kept : fresh);
     }
 
     /** From the mended row: a new table first, and then ever cheaper moves, down to a price or up to so many. */
     public void survey(Candidates candidates, int[] mended, double leastPrice, int moves) {
-        Annealing annealing = annealing(objective(), mended, liveEntries, candidates);
-        annealing.redirect(redirects());
-        double highest = Math.max(leastPrice, HIGHEST_PRICE * unit / domains.slots);
-        annealing.discount(highest, leastPrice, annealing.row.moves() + moves, moves == 0 ? 0 : tries() / 2);
-        remember(annealing);
+        Annealing annealing = from(asLive(mended), candidates);
+        double before = annealing.value();
+        annealing.redirect(moves == 0 ? tries : tries / 5);
+        // A new table is nearly free, but not worth sending for a gain that is only noise.
+        ends.push(annealing.value() < before - FRESH_PRICE / 4 * unit ? end(annealing) : asLive(mended));
+        if (moves > 0 || annealing.row.moves() > 0) {
+            double highest = Math.max(leastPrice, HIGHEST_PRICE * unit / domains.slots);
+            annealing.discount(highest, leastPrice, annealing.row.moves() + moves, 2 * tries / 5);
+            ends.addLast(end(annealing));
+        }
     }
 
     /** Searches at one price, from the candidate that is best there, with a part of the tries. */
     public void deepen(Candidates candidates, double price, int parts) {
-        Objective objective = objective();
         double best = candidates.get(candidates.bestAt(price)).value(price);
         if (price * domains.slots < FRESH_PRICE * unit) {
-            Annealing fresh = annealedAfresh(objective);
-            annealing(objective, fresh.row.expertAt, entries(fresh), candidates);
-            lastEntries = candidates.get(candidates.bestAt(price)).value(price) < best ? entries(fresh) : lastEntries;
+            ends.addLast(end(from(end(afresh()), candidates)));
         } else if (FRESH_MOVES * price * domains.slots < best - unit) {
-            annealing(objective, bestStart(objective), new int[target.weight.length][], candidates);
+            ends.addLast(end(from(withTable(bestStart(), null), candidates)));
         }
         Annealing annealing =
-                annealing(objective, candidates.get(candidates.bestAt(price)).row(), lastEntries, candidates);
-        annealing.cool(Math.min(objective.barrier(), WARMTH * price), price, tries() / 2 / parts);
-        remember(annealing);
+                from(layoutOf(candidates.get(candidates.bestAt(price)).row()), candidates);
+        annealing.cool(Math.min(objective().barrier(), WARMTH * price), price, 2 * tries / 5 / parts);
+        ends.addLast(end(annealing));
     }
 
-    /** A row with its table, which starts as the better of the live one and the last search's. */
-    public Layout finish(int[] row, boolean loaded) {
-        if (request.dispatch() != Dispatch.TABLE || !loaded) {
-            return new Layout(row, table(new Row(domains, target.weight.length, row, null), liveEntries));
+    /** A candidate's row with its table. Candidates keep no tables, so one that no search ended on is fitted here. */
+    public Layout finish(int[] row) {
+        Layout layout = layoutOf(row);
+        if (layout.table() == null || ends.isEmpty() || ends.stream().anyMatch(end -> Arrays.equals(end.row(), row))) {
+            return layout;
         }
-        Objective objective = objective();
-        annealing(objective, row, lastEntries, null);
-        double searched = objective.value();
-        Annealing annealing = annealing(objective, row, liveEntries, null);
-        if (searched < objective.value() - domains.ranks * objective.typicalChange()) {
-            annealing = annealing(objective, row, lastEntries, null);
-            annealing.redirect(redirects());
-        }
-        return new Layout(row, annealing.table);
+        Annealing annealing = from(layout, null);
+        annealing.redirect(tries / 8);
+        return end(annealing);
     }
 
-    private Annealing annealedAfresh(Objective objective) {
-        Row row = new Row(domains, target.weight.length, bestStart(objective), null);
-        Annealing annealing = new Annealing(objective, row, table(row, new int[target.weight.length][]), null);
-        annealing.cool(objective.barrier(), 0, tries());
+    /** A row with the live table, as far as that fits it. */
+    public Layout asLive(int[] row) {
+        DispatchTable table = request.liveTable();
+        return withTable(row, table == null || live == null ? null : new Table(table.slots()[index], live, domains));
+    }
+
+    private Layout layoutOf(int[] row) {
+        return ends.stream()
+                .filter(end -> Arrays.equals(end.row(), row))
+                .findFirst()
+                .orElseGet(() -> ends.isEmpty()
+                        ? asLive(row)
+                        : withTable(row, ends.getLast().table()));
+    }
+
+    private Annealing afresh() {
+        Annealing annealing = from(withTable(bestStart(), null), null);
+        annealing.cool(objective().barrier(), 0, tries);
         return annealing;
     }
 
     /** Of a row for balance, one for time, and one with the router's groups tied. Each keeps what it can of the live one. */
-    private int[] bestStart(Objective objective) {
-        List<int[]> starts = new ArrayList<>();
-        starts.add(live == null ? target.freshRow() : target.freshRowNear(live));
+    private int[] bestStart() {
+        int[] balanced = live == null ? target.freshRow() : target.freshRowNear(live);
         Costs costs = request.costs();
-        RankDomains byNode = domains.tied();
-        if (costs != null && !target.isTied()) {
-            boolean sendsHome = request.dispatch() == Dispatch.NEAREST
-                    || (request.dispatch() == Dispatch.TABLE && !request.sharedTable());
-            starts.add(near(byNode, TimePacking.pack(domains, costs, demand().mean, sendsHome)));
-            RouterGroups router = request.routerGroups();
-            if (router != null
-                    && Quotas.possible(byNode, router.groups(), target.weight.length / router.groups())
-                            .canBeMet()) {
-                starts.add(near(byNode, new Layer(byNode, target.weight, router.groups()).freshRow()));
-            }
+        if (costs == null || target.isTied()) {
+            return balanced;
         }
-        int[] best = starts.get(0);
-        double lowest = Double.POSITIVE_INFINITY;
-        for (int[] start : starts.size() > 1 ? starts : List.<int[]>of()) {
-            annealing(objective, start, new int[target.weight.length][], null);
-            if (objective.value() < lowest) {
-                lowest = objective.value();
-                best = start;
-            }
+        RankDomains byNode = domains.tied();
+        List<int[]> starts = new ArrayList<>(List.of(TimePacking.pack(request, costs, target)));
+        RouterGroups router = request.routerGroups();
+        if (router != null
+                && Quotas.possible(byNode, router.groups(), target.weight.length / router.groups())
+                        .canBeMet()) {
+            starts.add(new Layer(byNode, target.weight, router.groups()).freshRow());
+        }
+        int[] best = balanced;
+        double lowest = from(withTable(balanced, null), null).value();
+        for (int[] start : starts) {
+            int[] row = live == null ? start : Relabelling.matchRanks(byNode, start, live, target.weight.length);
+            double value = from(withTable(row, null), null).value();
+            best = value < lowest ? row : best;
+            lowest = Math.min(lowest, value);
         }
         return best;
     }
 
-    private int[] near(RankDomains byNode, int[] row) {
-        return live == null ? row : Relabelling.matchRanks(byNode, row, live, target.weight.length);
+    /** It counts moves only if it has candidates to add to. */
+    private Annealing from(Layout start, @Nullable Candidates candidates) {
+        Row row = new Row(domains, target.weight.length, start.row().clone(), candidates == null ? null : live);
+        return new Annealing(
+                objective(), row, start.table() == null ? null : start.table().copy(), candidates);
     }
 
-    private Annealing annealing(
-            Objective objective, int[] start, int[] @Nullable [] entries, @Nullable Candidates candidates) {
-        Row row = new Row(domains, target.weight.length, start.clone(), candidates == null ? null : live);
-        return new Annealing(objective, row, table(row, entries), candidates);
+    private static Layout end(Annealing annealing) {
+        return new Layout(annealing.row.expertAt.clone(), annealing.table == null ? null : annealing.table.copy());
     }
 
-    private @Nullable Table table(Row row, int[] @Nullable [] entries) {
+    private Layout withTable(int[] row, @Nullable Table given) {
         if (request.dispatch() != Dispatch.TABLE) {
-            return null;
+            return new Layout(row, null);
         }
         Costs costs = request.costs();
         Table.Style style = switch (costs == null ? Exchange.NONE : costs.exchange()) {
@@ -195,39 +191,18 @@ public final class LayerSearch {
             case PICK, RANK -> Table.Style.LOCAL;
             case NODE -> Table.Style.LOCAL_BY_NODE;
         };
-        return new Table(row, request.sharedTable() ? Table.Style.SHARED : style, entries);
-    }
-
-    private void remember(Annealing annealing) {
-        lastEntries = entries(annealing);
-    }
-
-    private int[] @Nullable [] entries(Annealing annealing) {
-        return annealing.table == null ? liveEntries : annealing.table.entries;
+        Row placed = new Row(domains, target.weight.length, row, null);
+        return new Layout(row, new Table(placed, request.sharedTable() ? Table.Style.SHARED : style, given));
     }
 
     private Objective objective() {
-        return new ExpectedTime(request, domains, demand());
-    }
-
-    private Demand demand() {
-        Demand known = demand.get();
+        Objective known = objective == null ? null : objective.get();
         if (known == null) {
-            known = new Demand(request, index, target.weight, outlook, domains.senders);
-            demand = new SoftReference<>(known);
+            Demand demand = new Demand(request, index, target.weight, outlook, domains.senders);
+            known = new ExpectedTime(request, domains, demand);
+            objective = new SoftReference<>(known);
+            tries = Effort.tries(request, domains, demand);
         }
         return known;
-    }
-
-    private long redirects() {
-        return Math.min(tries() / 4, REDIRECTS * (domains.slots - target.weight.length));
-    }
-
-    private long tries() {
-        long slots = Math.max(domains.slots, Math.min(LEAST_SLOTS, 8 * domains.slots));
-        long routed = request.routing() == null
-                ? 0
-                : Math.min(ROUTED_TRIES * slots, ROUTED_WORK / request.shape().layers() / (64 + target.weight.length));
-        return domains.ranks == 1 ? 0 : Math.max(TRIES * slots, routed);
     }
 }

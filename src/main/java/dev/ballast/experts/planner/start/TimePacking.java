@@ -1,9 +1,12 @@
 package dev.ballast.experts.planner.start;
 
 import dev.ballast.experts.planner.Costs;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Exchange;
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.cost.FastMath;
+import dev.ballast.experts.planner.layer.Layer;
 import dev.ballast.experts.planner.layer.MinHeap;
 import dev.ballast.experts.planner.layer.RankDomains;
 import dev.ballast.experts.planner.layer.Row;
@@ -35,11 +38,16 @@ public final class TimePacking {
         away = costs.exchange() == Exchange.NONE ? 0 : nodes > 1 ? costs.networkToken() : costs.linkToken();
     }
 
-    /** The picks are each expert's in a step. The ranks must be one domain. */
-    public static int[] pack(RankDomains domains, Costs costs, double[] picks, boolean sendsHome) {
-        TimePacking packing = new TimePacking(domains, costs, picks, sendsHome);
+    /** The layer's groups must not be tied. */
+    public static int[] pack(PlanRequest request, Costs costs, Layer layer) {
+        double perRank = (double) request.batch() * request.picks() / layer.domains.ranks;
+        double[] picks =
+                Arrays.stream(layer.weight).map(weight -> weight * perRank).toArray();
+        boolean sendsHome = request.dispatch() == Dispatch.NEAREST
+                || (request.dispatch() == Dispatch.TABLE && !request.sharedTable());
+        TimePacking packing = new TimePacking(layer.domains, costs, picks, sendsHome);
         packing.replicate();
-        return Repair.mend(domains, picks, packing.place(), new int[picks.length]);
+        return layer.mended(packing.place());
     }
 
     private void replicate() {

@@ -21,13 +21,14 @@ public final class Demand {
     /** A rank's picks where the size of a step is unknown: so many that counting them adds no noise. */
     private static final double COUNTLESS = 1e6;
 
-    private static final int MOST_RUNS = 128;
+    /** The most steps or runs that are used, times the experts. */
+    private static final int RUNS_BY_EXPERTS = 16_384;
     /** Runs of tokens that vary less than this beyond independent ones are taken to be independent. */
     private static final double LEAST_EXCESS = 0.15;
     /** The part of what requests have in common that is judged by what single tokens have: they are many more. */
     private static final double TOKEN_PRIOR = 0.15;
     /** Other requests will come than those of the sample. Their mean token differs by this part of a token's variance. */
-    private static final double DRIFT = 0.003;
+    private static final double DRIFT = 0.007;
     /** How many lengths of run are used, each a quarter of the last. */
     private static final int LENGTHS = 3;
 
@@ -47,12 +48,14 @@ public final class Demand {
     public double burstiness = 1;
 
     private final int experts;
+    private final int mostRuns;
     private final Senders senders;
 
     /** The weights are the expected loads, in units of the mean rank load. */
     public Demand(PlanRequest request, int layer, double[] weight, @Nullable Outlook outlook, Senders senders) {
         this.senders = senders;
         experts = weight.length;
+        mostRuns = Math.max(32, Math.min(256, RUNS_BY_EXPERTS / experts));
         Routing routing = request.routing();
         List<long[]> steps = sample(request.steps(), layer);
         total = picksOfStep(request, steps);
@@ -79,8 +82,8 @@ public final class Demand {
         }
     }
 
-    private static List<long[]> sample(List<long[][]> steps, int layer) {
-        int count = Math.min(MOST_RUNS, steps.size());
+    private List<long[]> sample(List<long[][]> steps, int layer) {
+        int count = Math.min(mostRuns, steps.size());
         return IntStream.range(0, count)
                 .mapToObj(index -> steps.get((int) ((long) index * steps.size() / count))[layer])
                 .filter(step -> Layer.total(step) > 0)
@@ -91,17 +94,29 @@ public final class Demand {
         if (request.costs() != null || request.routing() != null) {
             return (double) request.batch() * request.picks();
         }
-        return steps.stream().mapToDouble(Layer::total).average().orElse(COUNTLESS * senders.ranks.length);
+        // Large steps take most of the time, so the typical step is the one that a typical pick is in.
+        double all = steps.stream().mapToDouble(Layer::total).sum();
+        return all == 0
+                ? COUNTLESS * senders.ranks.length
+                : steps.stream()
+                        .mapToDouble(Layer::total)
+                        .map(size -> size * size / all)
+                        .sum();
     }
 
-    /** Covariances are shrunk by the part of them that so few steps would show by chance. */
+    /** Variances and covariances are shrunk by the part of them that so few steps would show by chance. */
     private void addSteps(List<long[]> steps) {
         double[] sizes = steps.stream().mapToDouble(Layer::total).toArray();
         List<double[]> scaled =
                 steps.stream().map(step -> Layer.weights(step, total)).toList();
         float[][] deviations = deviations(scaled, sizes);
         double[] variance = variances(deviations);
-        double counting = total / Arrays.stream(sizes).average().orElseThrow();
+        double all = Arrays.stream(sizes).sum();
+        double unequal =
+                Arrays.stream(sizes).map(size -> size * size / all / all).sum();
+        double freedom = Math.max(1e-9, 1 / unequal - 1);
+        // What counting alone would show, and one standard error more.
+        double counting = total * (sizes.length - 1) / all / (unequal * freedom) * (1 + Math.sqrt(2 / freedom));
         double ofSenders = senders.takeTurns() && senders.dispatch != Dispatch.TABLE ? 0 : 0.5;
         double chance = 0;
         for (int expert = 0; expert < experts; expert++) {
@@ -119,7 +134,7 @@ public final class Demand {
                 seen += (one == other ? 1 : 2) * product * product;
             }
         }
-        double real = seen > 0 ? 1 - (chance * chance - squares) / (steps.size() - 1) / seen : 0;
+        double real = seen > 0 ? 1 - (chance * chance - squares) / freedom / seen : 0;
         if (real > 0) {
             addProducts(deviations, real);
         }
@@ -160,7 +175,8 @@ public final class Demand {
             burstiness =
                     Math.max(1, sum(runs(picked, routing, Math.max(1, longest / senders.ranks.length))) / independent);
         }
-        double drift = batch * DRIFT;
+        // Steps that mix requests hide how they differ. Steps that do not have shown much of it as excess.
+        double drift = batch * DRIFT / (allExcess > 0 ? 3 : 1);
         boolean bySender = !senders.takeTurns() || senders.dispatch == Dispatch.TABLE;
         double ofSenders = bySender && allExcess > 0 ? Math.min(1, (burstiness - 1) * independent / allExcess) : 0;
         for (int expert = 0; expert < experts; expert++) {
@@ -196,11 +212,13 @@ public final class Demand {
 
     private float[][] pickedTogether(short[] picked, Routing routing) {
         int picks = routing.picks();
-        int[][] counts = new int[experts][experts];
-        for (int pick = 0; pick < picked.length; pick++) {
-            for (int other = pick - pick % picks; other < pick && picked[pick] != Routing.NOWHERE; other++) {
-                if (picked[other] != Routing.NOWHERE) {
-                    counts[picked[pick]][picked[other]]++;
+        // The first row and column take the picks that go nowhere.
+        int[][] counts = new int[experts + 1][experts + 1];
+        for (int first = 0; first < picked.length; first += picks) {
+            for (int pick = first; pick < first + picks; pick++) {
+                int[] row = counts[picked[pick] + 1];
+                for (int other = first; other < pick; other++) {
+                    row[picked[other] + 1]++;
                 }
             }
         }
@@ -208,7 +226,7 @@ public final class Demand {
         float[][] both = new float[experts][experts];
         for (int expert = 0; expert < experts; expert++) {
             for (int other = 0; other < experts; other++) {
-                both[expert][other] = each * (counts[expert][other] + counts[other][expert]);
+                both[expert][other] = each * (counts[expert + 1][other + 1] + counts[other + 1][expert + 1]);
             }
         }
         return both;
@@ -216,7 +234,7 @@ public final class Demand {
 
     /** Of overlapping runs of consecutive tokens, scaled so that independent tokens would vary as their step does. */
     private float[][] runs(short[] picked, Routing routing, int length) {
-        int count = Math.min(MOST_RUNS, 2 * routing.tokens() / length);
+        int count = Math.min(mostRuns, 2 * routing.tokens() / length);
         double each = Math.sqrt((double) routing.batch() / length);
         List<double[]> runs = new ArrayList<>();
         for (int run = 0; run < count; run++) {

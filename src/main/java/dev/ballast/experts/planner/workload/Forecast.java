@@ -13,20 +13,20 @@ import java.util.List;
 public final class Forecast {
     /** Drift counts this many times as much as noise against a window, because it does not average out. */
     private static final double DRIFT_PENALTY = 6;
-    /** What is left of a window's weight one window later, in the mean and in the swings. */
+    /** What is left of a window's weight one window later, in the mean and in the shifts. */
     private static final double MEAN_DECAY = 0.95;
 
-    private static final double SWING_DECAY = 0.9;
-    /** A window from another workload counts as this many typical steps in its direction, however far it is. */
-    private static final double SWING_CLIP = 4;
+    private static final double SHIFT_DECAY = 0.9;
+    /** A window from another workload counts as this many typical changes in its direction, however far it is. */
+    private static final double SHIFT_CLIP = 4;
     /** The part of the noise that recurs: experts that one request uses together. */
-    private static final double NOISE_SWING = 0.3;
-    /** The part of a typical step that goes where no earlier window has been. */
+    private static final double NOISE_SHIFT = 0.3;
+    /** The part of a typical change that goes where no earlier window has been. */
     private static final double NOVELTY = 0.3;
     /** No rank's load is taken to be known better than this. */
     private static final double LEAST_SPREAD = 0.01;
     /** The change in a rank's load that is assumed until windows show the real one. */
-    private static final double FIRST_STEP = 0.03;
+    private static final double FIRST_CHANGE = 0.03;
     /** The part of an expert's variance that is judged by its past rather than by its size. */
     private static final double OWN_HISTORY = 0.3;
 
@@ -41,7 +41,7 @@ public final class Forecast {
     /** These and all distances are variances of a rank's load. */
     private final double[] noise;
 
-    private double typicalStep;
+    private double typicalChange;
 
     private Forecast(List<long[]> newestFirst, int ranks) {
         this.ranks = ranks;
@@ -65,13 +65,13 @@ public final class Forecast {
     /** Corrects the noise, which starts as that of counting independent tokens, by what the windows show. */
     private void calibrate() {
         int count = windows.size();
-        double[] steps = distances(1);
-        double prior = FIRST_STEP * FIRST_STEP + 2 * noise[0];
-        typicalStep = count < 2 ? prior : count == 2 ? Math.min(prior, steps[0]) : lowerMedian(steps);
+        double[] changes = distances(1);
+        double prior = FIRST_CHANGE * FIRST_CHANGE + 2 * noise[0];
+        typicalChange = count < 2 ? prior : count == 2 ? Math.min(prior, changes[0]) : lowerMedian(changes);
         double counting = lowerMedian(Arrays.copyOf(noise, count));
         double seen = count < 3
-                ? Math.min(counting, typicalStep / 2)
-                : Math.min(typicalStep / 2, Math.max(counting, typicalStep - lowerMedian(distances(2)) / 2));
+                ? Math.min(counting, typicalChange / 2)
+                : Math.min(typicalChange / 2, Math.max(counting, typicalChange - lowerMedian(distances(2)) / 2));
         for (int age = 0; age < count; age++) {
             noise[age] = 1e-12 + (seen < counting ? noise[age] * seen / counting : noise[age] + seen - counting);
         }
@@ -98,48 +98,48 @@ public final class Forecast {
                 mean[expert] += trust[age] / allTrust * windows.get(age)[expert];
             }
         }
-        List<double[]> swings = swings(mean, drift);
+        List<double[]> shifts = shifts(mean, drift);
         double usualNoise = lowerMedian(Arrays.copyOf(noise, count));
-        double unforeseen = usualNoise + 1 / allTrust + NOVELTY * Math.max(0, typicalStep - 2 * usualNoise);
+        double unforeseen = usualNoise + 1 / allTrust + NOVELTY * Math.max(0, typicalChange - 2 * usualNoise);
         double sharpness = Math.sqrt(2 * StrictMath.log(ranks + 1.0) / (unforeseen + LEAST_SPREAD * LEAST_SPREAD));
         return new Outlook(
                 mean,
                 steady,
                 Math.sqrt(1 / allTrust),
                 sharpness,
-                ownVariance(mean, swings, unforeseen),
-                strongest(swings));
+                ownVariance(mean, shifts, unforeseen),
+                strongest(shifts));
     }
 
-    private List<double[]> swings(double[] mean, double[] drift) {
-        List<double[]> swings = new ArrayList<>();
-        double allFading = (1 - StrictMath.pow(SWING_DECAY, drift.length)) / (1 - SWING_DECAY);
+    private List<double[]> shifts(double[] mean, double[] drift) {
+        List<double[]> shifts = new ArrayList<>();
+        double allFading = (1 - StrictMath.pow(SHIFT_DECAY, drift.length)) / (1 - SHIFT_DECAY);
         double fading = 1;
         for (int age = 0; age < drift.length; age++) {
-            double real = (drift[age] + NOISE_SWING * noise[age]) / (drift[age] + noise[age]);
+            double real = (drift[age] + NOISE_SHIFT * noise[age]) / (drift[age] + noise[age]);
 
-            double clipped = 1 / (1 + drift[age] / (SWING_CLIP * typicalStep + 1e-12));
+            double clipped = 1 / (1 + drift[age] / (SHIFT_CLIP * typicalChange + 1e-12));
             double scale = Math.sqrt(fading / allFading * real * clipped);
-            double[] swing = new double[mean.length];
+            double[] shift = new double[mean.length];
             for (int expert = 0; expert < mean.length; expert++) {
-                swing[expert] = scale * (windows.get(age)[expert] - mean[expert]);
+                shift[expert] = scale * (windows.get(age)[expert] - mean[expert]);
             }
-            swings.add(swing);
-            fading *= SWING_DECAY;
+            shifts.add(shift);
+            fading *= SHIFT_DECAY;
         }
-        return swings;
+        return shifts;
     }
 
     /** Shares the unforeseen variance among experts: more to the busy ones, and to those that have varied. */
-    private double[] ownVariance(double[] mean, List<double[]> swings, double unforeseen) {
+    private double[] ownVariance(double[] mean, List<double[]> shifts, double unforeseen) {
         double[] bySize = new double[mean.length];
         double[] byHistory = new double[mean.length];
         double allSize = 0;
         double allHistory = Double.MIN_NORMAL;
         for (int expert = 0; expert < mean.length; expert++) {
             bySize[expert] = mean[expert] * Math.sqrt(mean[expert]);
-            for (double[] swing : swings) {
-                byHistory[expert] += swing[expert] * swing[expert];
+            for (double[] shift : shifts) {
+                byHistory[expert] += shift[expert] * shift[expert];
             }
             allSize += bySize[expert];
             allHistory += byHistory[expert];
@@ -152,31 +152,31 @@ public final class Forecast {
         return variance;
     }
 
-    /** The few directions that carry most of the swings' covariance, by power iteration. It uses them up. */
-    private static List<double[]> strongest(List<double[]> swings) {
+    /** The few directions that carry most of the shifts' covariance, by power iteration. It uses them up. */
+    private static List<double[]> strongest(List<double[]> shifts) {
         List<double[]> kept = new ArrayList<>();
-        while (kept.size() < Math.min(FACTORS, swings.size())) {
-            double[] direction = swings.get(0);
-            for (double[] swing : swings) {
-                direction = dot(swing, swing) > dot(direction, direction) ? swing : direction;
+        while (kept.size() < Math.min(FACTORS, shifts.size())) {
+            double[] direction = shifts.get(0);
+            for (double[] shift : shifts) {
+                direction = dot(shift, shift) > dot(direction, direction) ? shift : direction;
             }
             if (dot(direction, direction) < 1e-9) {
                 break;
             }
-            double[] mix = new double[swings.size()];
+            double[] mix = new double[shifts.size()];
             for (int round = 0; round < 3; round++) {
                 for (int index = 0; index < mix.length; index++) {
-                    mix[index] = dot(swings.get(index), direction);
+                    mix[index] = dot(shifts.get(index), direction);
                 }
                 double length = Math.sqrt(dot(mix, mix));
                 direction = new double[direction.length];
                 for (int index = 0; index < mix.length; index++) {
                     mix[index] /= length;
-                    addTo(direction, mix[index], swings.get(index));
+                    addTo(direction, mix[index], shifts.get(index));
                 }
             }
             for (int index = 0; index < mix.length; index++) {
-                addTo(swings.get(index), -mix[index], direction);
+                addTo(shifts.get(index), -mix[index], direction);
             }
             kept.add(direction);
         }

@@ -29,19 +29,19 @@ public final class Outlook {
             double error,
             double sharpness,
             double[] ownVariance,
-            List<double[]> swings) {
+            List<double[]> loadings) {
         this.mean = mean;
         this.steadyWindows = steadyWindows;
         this.error = error;
         this.sharpness = sharpness;
-        factors = swings.size();
+        factors = loadings.size();
         variance = new double[mean.length];
         loading = new double[mean.length * factors];
         double scale = Math.sqrt(sharpness / 2);
         for (int expert = 0; expert < mean.length; expert++) {
             variance[expert] = ownVariance[expert] * sharpness / 2;
             for (int factor = 0; factor < factors; factor++) {
-                loading[expert * factors + factor] = swings.get(factor)[expert] * scale;
+                loading[expert * factors + factor] = loadings.get(factor)[expert] * scale;
             }
         }
     }
