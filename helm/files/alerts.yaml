@@ -77,6 +77,7 @@ groups:
         expr: |
           max by (ballast_job) (ballast_experts_trial_speedup_high{job="ballast"}) < 1
             and max by (ballast_job) (ballast_experts_trial_speedup_low{job="ballast"}) < 0.99
+            and max by (ballast_job) (ballast_experts_trial_running{job="ballast"}) == 0
             and max by (ballast_job) (max_over_time(ballast_experts_trial_running{job="ballast"}[1h])) == 1
         labels: {severity: warning}
         annotations:

@@ -26,12 +26,12 @@ import tools.jackson.databind.json.JsonMapper;
  * what Ballast's model predicts, with some noise. So its trial shows the console, and proves nothing.
  */
 final class GeneratedEngine {
-    private static final Costs COSTS = new Costs(Exchange.PICK, 11.3, 0.068, 20, 0.47, 0.11, 47, 900.0, null);
+    private static final Costs COSTS = new Costs(Exchange.PICK, 11.3, 0.068, 20, 0.47, 0.11, 47, 900.0, 100_000.0);
     private static final int BATCH = 1024;
     private static final int PICKS = 8;
     private static final int STEPS = 3000;
-    private static final double ATTENTION_MICROS = 400;
-    private static final double NOISE = 0.01;
+    private static final double ATTENTION_MICROS = 700;
+    private static final double NOISE = 0.04;
 
     /** A cycle counts this many times the tokens that {@link Popularity} gives, which is about {@link #STEPS} steps. */
     private static final long TOKEN_SCALE = 2800;

@@ -59,8 +59,8 @@ class DemoIT {
 
     private static void showsTheRest(Screen screen) {
         screen.open("/console/jobs/demo-fleet/experts");
-        screen.sees("#trial h2", "Faster");
-        screen.sees("#next", "Go live");
+        screen.sees("#trial-chart", "At least");
+        screen.sees("#time", "Under Ballast");
         screen.photograph("demo-fleet");
 
         screen.open("/console/jobs/demo-shadow/experts");

@@ -27,7 +27,8 @@ public record TrialView(
         @Nullable
         Double speedup,
 
-        @Schema(description = "With `high`, the 99% interval of `speedup`. It takes at least 10 comparisons") @Nullable
+        @Schema(description = "With `high`, the 99% interval of `speedup`. Null during the first few comparisons")
+        @Nullable
         Double low,
 
         @Nullable Double high,

@@ -15,8 +15,11 @@ public record Estimate(
         @Nullable Double high) {
     private static final double NEGLIGIBLE = 0.01;
 
+    /** With fewer, noise that is far from normal could pass for a gain: ten coins agree once in 512 times. */
+    private static final int FEWEST_COMPARISONS = 10;
+
     Verdict verdict() {
-        if (low == null || high == null) {
+        if (comparisons < FEWEST_COMPARISONS || low == null || high == null) {
             return Verdict.RUNNING;
         }
         if (low >= 1 - NEGLIGIBLE && high <= 1 + NEGLIGIBLE) {

@@ -25,9 +25,6 @@ record Evidence(
 
     static final Evidence NONE = new Evidence(0, ArmTime.NONE, ArmTime.NONE, 0, 0, 0, 0);
 
-    /** With fewer, noise that is far from normal could pass for a gain: ten coins agree once in 512 times. */
-    static final int FEWEST = 10;
-
     private static final double ERROR_RATE = 0.005;
 
     Evidence with(Comparison next) {
@@ -55,7 +52,7 @@ record Evidence(
         double b = engine.total() * ballast.total() - bound * products;
         double unseenStall = longestStall / 2; // A cycle is half of an arm's time in a comparison.
         double c = engine.total() * engine.total() - bound * (engineSquares + unseenStall * unseenStall);
-        if (comparisons < FEWEST || a <= 0) {
+        if (a <= 0) {
             return Optional.of(new Estimate(comparisons, speedup, null, null));
         }
         double root = Math.sqrt(Math.max(0, b * b - a * c));

@@ -24,9 +24,6 @@ public record Trial(
         List<Estimate> history,
         @Nullable Ending ending) {
 
-    /** The comparisons before which there is no interval, and so no verdict. */
-    public static final int FEWEST_COMPARISONS = Evidence.FEWEST;
-
     private static final double HISTORY_SPACING = 1.05;
 
     /** What was asked for. With no {@code replicas} all take part, also those that join later. */
