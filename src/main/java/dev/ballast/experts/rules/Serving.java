@@ -143,10 +143,7 @@ public final class Serving {
         return new Score(scorer.balance(), scorer.time());
     }
 
-    /** Of a placement under its own dispatch, on all that a request knows of the load. */
-    public @Nullable StepTime time(Placement placement, PlanRequest request) {
-        return scorer(placement, request).time();
-    }
+    
 
     /** By layer and rank. */
     public double[][] rankLoads(Placement placement, long[][] loads) {
@@ -191,7 +188,8 @@ public final class Serving {
         return scorer(placement, sample == null ? request : request.withRouting(inSteps(sample)));
     }
 
-    private Scorer scorer(Placement placement, PlanRequest request) {
+    /** Of a placement under its own dispatch, on all that a request knows of the load. */
+ public Scorer scorer(Placement placement, PlanRequest request) {
         DispatchTable table = placement.table();
         return Scorer.of(
                 request.withDispatch(table == null ? ownRule() : Dispatch.TABLE),

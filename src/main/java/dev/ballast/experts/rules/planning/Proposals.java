@@ -110,15 +110,21 @@ public final class Proposals {
             Timing timing = plan.timing();
             // The planner takes the live placement to be under the plan's dispatch, which a first table is not.
             boolean sameDispatch = (from.table() == null) == (next.table() == null);
-            StepTime timeBefore = timing == null ? null : sameDispatch ? timing.before() : serving.time(from, request);
+            StepTime timeBefore = timing == null ? null : sameDispatch ? timing.before() : serving.scorer(from, request).time();
             return Proposal.of(
                     serving,
                     new RearrangementPlan(loads, from, next, plan.curve()),
                     new Serving.Score(serving.balance(from, loads), timeBefore),
                     new Serving.Score(serving.balance(next, loads), timing == null ? null : timing.after()),
-                    plan.bound(),
+                    timing == null ? stepGain(serving, from, next, request) : null, plan.bound(),
                     plan.notes());
         };
+    }
+
+    private static @Nullable Double stepGain(Serving serving, Placement from, Placement to, PlanRequest request) {
+        Double before = serving.scorer(from, request).stepBalance();
+        Double after = before == null ? null : serving.scorer(to, request).stepBalance();
+        return before == null || after == null ? null : after - before;
     }
 
     /** A dense layer keeps its row. On other ranks, any row that fits them will do. */

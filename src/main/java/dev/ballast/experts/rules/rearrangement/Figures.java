@@ -1,5 +1,6 @@
 package dev.ballast.experts.rules.rearrangement;
 
+import static java.util.Objects.requireNonNullElse;
 import dev.ballast.experts.planner.Bound;
 import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.rules.ranks.Transfers;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param bound the best that any placement could do, when the planner made this one
  * @param notes what the planner had to do against its orders
  * @param timeBefore null without costs, and for a placement that has lost an expert
+ * @param stepGain the rise in the balance of single steps, where it was planned for those and not for time
  * @param stallSeconds how long the costs predict that serving waits for the moves
  * @param newTable whether the dispatch table changes
  */
@@ -28,7 +30,7 @@ public record Figures(
         List<String> notes,
         @Nullable StepTime timeBefore,
         @Nullable StepTime timeAfter,
-        @Nullable Double stallSeconds,
+        @Nullable Double stepGain, @Nullable Double stallSeconds,
         boolean newTable) {
 
     /** With the moves that the ranks are really told to make. */
@@ -46,8 +48,7 @@ public record Figures(
                 bound,
                 notes,
                 timeBefore,
-                timeAfter,
-                stallSeconds,
+                timeAfter, stepGain, stallSeconds,
                 newTable);
     }
 
@@ -55,11 +56,12 @@ public record Figures(
         return moves == 0 && !newTable;
     }
 
-    /** The share of a step's time that it saves. Where that is not known, the rise in balance. */
+    /** In the measure that the planner went by: the share of a step's time that it saves, or else the rise in balance. */
     public double gain() {
-        return timeBefore == null || timeAfter == null
-                ? balanceAfter - balanceBefore
-                : 1 - timeAfter.total() / timeBefore.total();
+        if (timeBefore != null && timeAfter != null) {
+            return 1 - timeAfter.total() / timeBefore.total();
+        }
+        return requireNonNullElse(stepGain, balanceAfter - balanceBefore);
     }
 
     /** "14 moves", "a new table", or both. */
@@ -70,6 +72,9 @@ public record Figures(
 
     /** What it is for, in the measure of {@link #gain}. */
     public String purpose() {
+        if (stepGain != null) {
+            return String.format(Locale.ROOT, "change the balance of single steps by %+.3f", stepGain);
+        }
         return timeBefore == null || timeAfter == null
                 ? String.format(Locale.ROOT, "take the balance from %.3f to %.3f", balanceBefore, balanceAfter)
                 : String.format(

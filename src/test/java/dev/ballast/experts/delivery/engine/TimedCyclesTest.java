@@ -1,5 +1,6 @@
 package dev.ballast.experts.delivery.engine;
 
+import java.util.stream.LongStream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.Api;
@@ -124,6 +125,20 @@ class TimedCyclesTest extends EngineServerTest {
                 .hasSize(4)
                 .allSatisfy(slots -> assertThat(slots.valueStream().map(slot -> held[0][slot.asInt()]))
                         .containsExactly(0, 1, 2, 3, 4, 5, 6, 7));
+    }
+
+    @Test
+    void aPlanFromStepsIsJudgedOnStepsThoughTheirSumIsBalanced() {
+        declareEngine("slots", 8);
+        long[] even = {900, 900, 100, 100, 900, 900, 100, 100};
+        long[] odd = {100, 100, 900, 900, 100, 100, 900, 900};
+        List<long[][]> steps = IntStream.range(0, 16).mapToObj(step -> step % 2 == 0 ? new long[][] {even, even} : new long[][] {odd, odd}).toList();
+        long[] sum = LongStream.generate(() -> 8000).limit(8).toArray();
+        int[][] held = {{0, 1, 2, 3, 4, 5, 6, 7}, {2, 3, 0, 1, 4, 5, 6, 7}};
+
+        Api.Reply answer = cycle("a", 1, held, new long[][] {sum, sum}, "steps", steps);
+        assertThat(answer.ok().get("balanceBefore").asDouble()).isOne();
+        assertThat(reason(answer)).contains("moves to change the balance of single steps by +0.444");
     }
 
     @Test
