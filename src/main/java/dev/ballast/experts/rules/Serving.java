@@ -143,8 +143,6 @@ public final class Serving {
         return new Score(scorer.balance(), scorer.time());
     }
 
-    
-
     /** By layer and rank. */
     public double[][] rankLoads(Placement placement, long[][] loads) {
         double[][] all = new double[settings.layers()][placement.shape().ranks()];
@@ -189,7 +187,7 @@ public final class Serving {
     }
 
     /** Of a placement under its own dispatch, on all that a request knows of the load. */
- public Scorer scorer(Placement placement, PlanRequest request) {
+    public Scorer scorer(Placement placement, PlanRequest request) {
         DispatchTable table = placement.table();
         return Scorer.of(
                 request.withDispatch(table == null ? ownRule() : Dispatch.TABLE),

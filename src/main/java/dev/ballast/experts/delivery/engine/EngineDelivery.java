@@ -137,8 +137,10 @@ final class EngineDelivery implements Delivery {
         obstacle(job, replica).ifPresent(refusal -> {
             throw refusal;
         });
-        if (!job.planOf(proposed).to().rankSet().equals(Fleet.held(job, replica).rankSet())) {
-            throw Refusal.conflict("that placement is for other ranks than replica %s has", name);
+        // What a replica held before a plan around a dead rank has its ranks, but lacks experts.
+        if (!Layouts.canServe(
+                job.planOf(proposed).to(), Fleet.held(job, replica).rankSet(), job.settings())) {
+            throw Refusal.conflict("that placement needs other ranks than replica %s has", name);
         }
         replica.inFlight = Lifecycle.stage(job, proposed).id();
         Fleet.save(job, replica);

@@ -17,14 +17,16 @@ public record Proposal(RearrangementPlan plan, Figures figures, Duration plannin
     /** For a placement that did not come from Ballast's planner. */
     public static Proposal between(Serving serving, Placement from, Placement to, long[][] loads) {
         RearrangementPlan plan = new RearrangementPlan(loads, from, to, List.of());
-        return of(serving, plan, serving.score(from, loads, null), serving.score(to, loads, null), null, null, List.of());
+        return of(
+                serving, plan, serving.score(from, loads, null), serving.score(to, loads, null), null, null, List.of());
     }
 
     static Proposal of(
             Serving serving,
             RearrangementPlan plan,
             Serving.Score before,
-            Serving.Score after, @Nullable Double stepGain,
+            Serving.Score after,
+            @Nullable Double stepGain,
             @Nullable Bound bound,
             List<String> notes) {
         Transfers transfers =
@@ -38,7 +40,8 @@ public record Proposal(RearrangementPlan plan, Figures figures, Duration plannin
                 bound,
                 notes,
                 before.time(),
-                after.time(), stepGain,
+                after.time(),
+                stepGain,
                 serving.stallSeconds(plan.from(), plan.to()),
                 !Objects.equals(plan.from().table(), plan.to().table()));
         return new Proposal(plan, figures, Duration.ZERO);

@@ -110,13 +110,18 @@ public final class Proposals {
             Timing timing = plan.timing();
             // The planner takes the live placement to be under the plan's dispatch, which a first table is not.
             boolean sameDispatch = (from.table() == null) == (next.table() == null);
-            StepTime timeBefore = timing == null ? null : sameDispatch ? timing.before() : serving.scorer(from, request).time();
+            StepTime timeBefore = timing == null
+                    ? null
+                    : sameDispatch
+                            ? timing.before()
+                            : serving.scorer(from, request).time();
             return Proposal.of(
                     serving,
                     new RearrangementPlan(loads, from, next, plan.curve()),
                     new Serving.Score(serving.balance(from, loads), timeBefore),
                     new Serving.Score(serving.balance(next, loads), timing == null ? null : timing.after()),
-                    timing == null ? stepGain(serving, from, next, request) : null, plan.bound(),
+                    timing == null ? stepGain(serving, from, next, request) : null,
+                    plan.bound(),
                     plan.notes());
         };
     }

@@ -1,6 +1,7 @@
 package dev.ballast.experts.rules.rearrangement;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.ballast.experts.planner.Bound;
 import dev.ballast.experts.planner.StepTime;
 import dev.ballast.experts.rules.ranks.Transfers;
@@ -30,7 +31,8 @@ public record Figures(
         List<String> notes,
         @Nullable StepTime timeBefore,
         @Nullable StepTime timeAfter,
-        @Nullable Double stepGain, @Nullable Double stallSeconds,
+        @Nullable Double stepGain,
+        @Nullable Double stallSeconds,
         boolean newTable) {
 
     /** With the moves that the ranks are really told to make. */
@@ -48,7 +50,9 @@ public record Figures(
                 bound,
                 notes,
                 timeBefore,
-                timeAfter, stepGain, stallSeconds,
+                timeAfter,
+                stepGain,
+                stallSeconds,
                 newTable);
     }
 

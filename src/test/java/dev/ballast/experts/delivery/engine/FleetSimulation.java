@@ -4,6 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.Plan;
+import dev.ballast.experts.planner.PlanRequest;
+import dev.ballast.experts.planner.Planner;
+import dev.ballast.experts.planner.Policy;
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.MemoryJob;
@@ -21,6 +25,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -253,7 +258,7 @@ final class FleetSimulation {
         });
         engines.forEach(engine -> engine.open = null);
         int quietRounds = 0;
-        for (int round = 0; round < 60 && quietRounds < 2; round++) {
+        for (int round = 0; round < Policy.WINDOWS || (round < 60 && quietRounds < 2); round++) {
             stored.pass(CYCLE);
             boolean quiet = true;
             for (SimulatedEngine engine : engines) {
@@ -266,10 +271,14 @@ final class FleetSimulation {
         }
         assertThat(quietRounds)
                 .as("rounds in which Ballast keeps every replica as it is")
-                .isEqualTo(2);
-        assertThat(Fleet.all(stored.read()))
-                .hasSameSizeAs(engines)
-                .allSatisfy(replica -> assertThat(replica.balances.counted()).isGreaterThan(0.8));
+                .isGreaterThanOrEqualTo(2);
+        for (SimulatedEngine engine : engines) {
+            Plan best =
+                    new Planner(1).plan(PlanRequest.of(engine.shape(), load).withDeadRanks(Set.copyOf(engine.dead)));
+            // One swap is a sixth of these slots, so a gain of several percent may not pay for it.
+            assertThat(Fleet.require(stored.read(), engine.name).balances.counted())
+                    .isGreaterThan(best.balance() - 0.1);
+        }
         assertThat(FleetHealth.concerns(stored.read())).isEmpty();
     }
 

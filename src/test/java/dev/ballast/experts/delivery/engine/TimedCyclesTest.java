@@ -1,6 +1,5 @@
 package dev.ballast.experts.delivery.engine;
 
-import java.util.stream.LongStream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ballast.testing.Api;
@@ -10,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
@@ -132,7 +132,9 @@ class TimedCyclesTest extends EngineServerTest {
         declareEngine("slots", 8);
         long[] even = {900, 900, 100, 100, 900, 900, 100, 100};
         long[] odd = {100, 100, 900, 900, 100, 100, 900, 900};
-        List<long[][]> steps = IntStream.range(0, 16).mapToObj(step -> step % 2 == 0 ? new long[][] {even, even} : new long[][] {odd, odd}).toList();
+        List<long[][]> steps = IntStream.range(0, 16)
+                .mapToObj(step -> step % 2 == 0 ? new long[][] {even, even} : new long[][] {odd, odd})
+                .toList();
         long[] sum = LongStream.generate(() -> 8000).limit(8).toArray();
         int[][] held = {{0, 1, 2, 3, 4, 5, 6, 7}, {2, 3, 0, 1, 4, 5, 6, 7}};
 
