@@ -31,6 +31,9 @@ BALLAST = Path(__file__).resolve().parents[3] / "ballast"
 PASSAGE = 128
 BATCH = RANKS * PASSAGE
 # Sums are taken in another order, which may also tip a near tie between two experts.
+# These ranks send a token once to each node. The times are nominal: only their ratio shapes the plan.
+COSTS = {"exchange": "NODE", "expertRead": 0, "expertPick": 1, "computeFixed": 0}
+COSTS |= {"networkToken": 4, "linkToken": 0, "exchangeFixed": 0}
 TOLERANCE = 1e-3
 
 Placement = list[list[int]]
@@ -153,7 +156,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         ballast = Command(experts, options.slots, folder)
-        plan = ballast.plan(seen)
+        (folder / "costs.json").write_text(json.dumps(COSTS))
+        plan = ballast.plan(seen, "--costs", folder / "costs.json")
         placements = {
             "No balancing": [in_order] * layers,
             "vLLM": peer_planners.vllm(options.cache)(problem)().tolist(),

@@ -32,6 +32,8 @@ final class Traffic {
     private final Demand demand;
     private final Lanes step;
     private final int nodes;
+    /** What each pick adds to a sender's variance because the experts' popularity varies, for all senders at once. */
+    private final double drift;
 
     /** Whether it is known which picks can share a copy of their token. */
     private final boolean paired;
@@ -57,6 +59,7 @@ final class Traffic {
         step = domains.senders.step();
         nodes = domains.senders.onNode.length;
         tokens = demand.total / picks / domains.ranks;
+        drift = Arrays.stream(demand.common).sum() / demand.total / domains.ranks;
         homeOfSlot = sums.allocate(domains.slots);
         homeOfNode = sums.allocate(nodes);
         boolean spansNodes = domains.nodeEnd[0] < domains.ranks && costs.networkToken() > 0;
@@ -284,7 +287,10 @@ final class Traffic {
         void send(int node, double copies) {
             if (copies != sums.get(sent + node)) {
                 sums.set(sent + node, copies);
-                busiest.set(first + domains.ranks + node, price * copies, price * price * scatter(copies));
+                busiest.set(
+                        first + domains.ranks + node,
+                        price * copies,
+                        price * price * (scatter(copies) + drift * copies));
             }
         }
 

@@ -28,7 +28,7 @@ public final class Demand {
     /** The part of what requests have in common that is judged by what single tokens have: they are many more. */
     private static final double TOKEN_PRIOR = 0.15;
     /** Other requests will come than those of the sample. Their mean token differs by this part of a token's variance. */
-    private static final double DRIFT = 0.007;
+    private static final double DRIFT = 0.02;
     /** How many lengths of run are used, each a quarter of the last. */
     private static final int LENGTHS = 3;
 
@@ -176,7 +176,7 @@ public final class Demand {
                     Math.max(1, sum(runs(picked, routing, Math.max(1, longest / senders.ranks.length))) / independent);
         }
         // Steps that mix requests hide how they differ. Steps that do not have shown much of it as excess.
-        double drift = batch * DRIFT / (allExcess > 0 ? 3 : 1);
+        double drift = batch * DRIFT / (allExcess > 0 ? 8 : 1);
         boolean bySender = !senders.takeTurns() || senders.dispatch == Dispatch.TABLE;
         double ofSenders = bySender && allExcess > 0 ? Math.min(1, (burstiness - 1) * independent / allExcess) : 0;
         for (int expert = 0; expert < experts; expert++) {
