@@ -113,6 +113,8 @@ spring:
       order_inserts: true
       order_updates: true
   task.scheduling.pool.size: 4
+  # A page that fails halfway must be an error, and not look whole.
+  thymeleaf.servlet.produce-partial-output-while-processing: false
   mvc:
     formcontent.filter.enabled: false
     publish-request-handled-events: false

@@ -4,6 +4,7 @@ import static dev.ballast.demo.GeneratedReplicas.SHAPE;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.experts.planner.Costs;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.planner.Exchange;
 import dev.ballast.experts.planner.Mode;
@@ -35,6 +36,20 @@ final class GeneratedEngine {
 
     /** A cycle counts this many times the tokens that {@link Popularity} gives, which is about {@link #STEPS} steps. */
     private static final long TOKEN_SCALE = 2800;
+
+    private static final Map<String, ?> DEPLOYMENT = Map.of(
+            "engine",
+            "a generated engine",
+            "costs",
+            COSTS,
+            "batch",
+            BATCH,
+            "picks",
+            PICKS,
+            "dispatch",
+            "EVEN",
+            "tables",
+            "PER_RANK");
 
     private final DemoApi api;
     private final String path;
@@ -71,8 +86,11 @@ final class GeneratedEngine {
     }
 
     private Map<String, ?> report(long[][] counts) {
-        Scorer scorer =
-                Scorer.of(PlanRequest.of(SHAPE, counts).withBatch(BATCH, PICKS).withCosts(COSTS), held, table);
+        PlanRequest served = PlanRequest.of(SHAPE, counts)
+                .withBatch(BATCH, PICKS)
+                .withCosts(COSTS)
+                .withDispatch(table == null ? Dispatch.EVEN : Dispatch.TABLE);
+        Scorer scorer = Scorer.of(served, held, table);
         double layerMicros = ATTENTION_MICROS + requireNonNull(scorer.time()).total();
         double seconds = STEPS * SHAPE.layers() * layerMicros / 1e6 * (1 + NOISE * random.nextGaussian());
         Map<String, @Nullable Object> report = new HashMap<>(Map.of(
@@ -80,20 +98,7 @@ final class GeneratedEngine {
                 "counts", counts,
                 "timing", List.of(Map.of("phase", "DECODE", "tokens", BATCH, "steps", STEPS, "seconds", seconds)),
                 "stallSeconds", stallSeconds,
-                "deployment",
-                        Map.of(
-                                "engine",
-                                "a generated engine",
-                                "costs",
-                                COSTS,
-                                "batch",
-                                BATCH,
-                                "picks",
-                                PICKS,
-                                "dispatch",
-                                "EVEN",
-                                "tables",
-                                "PER_RANK")));
+                "deployment", DEPLOYMENT));
         report.put("tableId", tableId);
         return report;
     }
