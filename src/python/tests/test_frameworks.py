@@ -1,12 +1,13 @@
-"""Unmodified Lightning, Accelerate and Hugging Face's Trainer under ballast-run. Two addresses stand for two hosts."""
+"""Real Lightning, Accelerate and Hugging Face's Trainer under ballast-run. Two addresses stand for two hosts."""
 
 import json
 import re
+import signal
 import sys
 from pathlib import Path
 
 import pytest
-from processes import start_fixture  # noqa: F401
+from processes import start_fixture, until  # noqa: F401
 
 from ballast_client.run._environment import _device_variables
 
@@ -21,6 +22,36 @@ def test_two_hosts_train_one_model(start, job):
         assert (first["rank"], second["rank"]) == (0, 1), framework
         assert sorted(first["rows"] + second["rows"]) == list(range(16)), framework
         assert first["weights"] == second["weights"], framework
+
+
+def test_a_preempted_lightning_run_saves_on_both_hosts_and_does_no_step_twice(start, client, job, tmp_path):
+    log = tmp_path / "steps"
+    log.touch()
+
+    def launch(host):
+        flags = ["--job", job, "--workers", 2, "--restart", "--name", f"host-{host}", "--endpoint", f"127.0.0.{host}"]
+        return start("ballast-run", *flags, "--", sys.executable, Path(__file__).with_name("lightning_worker.py"))
+
+    def steps():
+        return [[float(field) for field in line.split()] for line in log.read_text().split("\n")[:-1]]
+
+    def train(generation, count):
+        until(lambda: sum(row[0] == generation for row in steps()) >= count, lambda: first.output)
+
+    first, second = launch(2), launch(3)
+    train(1, 9)
+    second.process.terminate()
+    second.exits(128 + signal.SIGTERM)
+    second = launch(3)
+    train(2, 9)
+    (tmp_path / "finish").touch()
+
+    assert "the program will save and stop at step" in first.exits(0)
+    second.exits(0)
+    _, numbers, rates = zip(*steps(), strict=True)
+    assert numbers == tuple(range(len(numbers)))
+    assert rates == pytest.approx([number * 1e-6 for number in numbers])
+    assert client.call("GET", f"/jobs/{job}/roster")["outcome"] == "SUCCEEDED"
 
 
 @pytest.mark.parametrize(
