@@ -30,10 +30,10 @@ BALLAST = Path(__file__).resolve().parents[3] / "ballast"
 # Each rank prefills one passage in a step.
 PASSAGE = 128
 BATCH = RANKS * PASSAGE
-# Sums are taken in another order, which may also tip a near tie between two experts.
 # These ranks send a token once to each node. The times are nominal: only their ratio shapes the plan.
 COSTS = {"exchange": "NODE", "expertRead": 0, "expertPick": 1, "computeFixed": 0}
 COSTS |= {"networkToken": 4, "linkToken": 0, "exchangeFixed": 0}
+# Sums are taken in another order, which may also tip a near tie between two experts.
 TOLERANCE = 1e-3
 
 Placement = list[list[int]]

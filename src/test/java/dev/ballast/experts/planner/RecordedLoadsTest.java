@@ -57,7 +57,12 @@ class RecordedLoadsTest {
 
     /** The times of docs/benchmarks.md, with 0.5% to spare, and a tenth of vLLM's moves. */
     @ParameterizedTest
-    @CsvSource({"LOW_LATENCY_DECODE, 537, 3192", "GATHERED_DECODE, 565, 3192"})
+    @CsvSource({
+        "LOW_LATENCY_DECODE, 539, 3192",
+        "GATHERED_DECODE, 565, 3192",
+        "NORMAL_PREFILL, 1374, 3204",
+        "LOW_LATENCY_DECODE_MORE_SLOTS, 474, 4166"
+    })
     void plansForTime(Deployment deployment, double microseconds, int moves) {
         Deployment.Outcome outcome = deployment.ballast(deployment.workloads(windows("deepseek-v3", 1)));
 

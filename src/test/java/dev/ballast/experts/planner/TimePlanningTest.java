@@ -40,6 +40,21 @@ class TimePlanningTest {
     }
 
     @Test
+    void aVeryHotExpertIsSplitFurtherWhenItWouldFillItsLinks() {
+        Shape shape = new Shape(1, 64, 16, 80, 2, 0);
+        long[][] loads = Workloads.skewed(new Random(4), 1, 64, 1);
+        loads[0][0] = Arrays.stream(loads[0]).sum() / 2;
+        PlanRequest request = PlanRequest.of(shape, loads)
+                .withDispatch(Dispatch.TABLE)
+                .withBatch(4096, 8)
+                .withCosts(new Costs(Exchange.PICK, 1, 0.01, 0, 0.46, 0.1, 0, null, null));
+
+        Timing timing = planner.plan(request).timing();
+
+        assertThat(timing.after().total()).isLessThan(1.5 * timing.bound());
+    }
+
+    @Test
     void whereReadsDominateATableLeavesSpareCopiesUnused() {
         PlanRequest request = timed(LOADS, Exchange.NONE, 64, null, null);
 

@@ -56,7 +56,7 @@ public final class TimeBound {
     }
 
     /** The least part of the picks that leave home, if one copy is at home for this part of the senders. */
-    private static double away(double[] rising, int spares, double home) {
+    public static double away(double[] rising, int spares, double home) {
         double away = 0;
         double left = spares * home;
         for (int expert = rising.length - 1; expert >= 0; expert--) {

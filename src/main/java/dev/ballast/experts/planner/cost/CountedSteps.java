@@ -78,7 +78,7 @@ public final class CountedSteps {
         }
         CountedSteps counted = new CountedSteps(layer, costs, request);
         List<long[]> steps = fullSteps(request, index);
-        int used = Math.min(wanted, steps.size());
+        int used = Math.min(wanted / 2, steps.size());
         for (int step = 0; step < used; step++) {
             // Each layer looks at other steps, so that together they see all.
             long[] counts = steps.get((int) (((long) step * steps.size() / used + index) % steps.size()));

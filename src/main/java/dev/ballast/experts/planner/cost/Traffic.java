@@ -2,6 +2,7 @@ package dev.ballast.experts.planner.cost;
 
 import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Exchange;
+import dev.ballast.experts.planner.bound.TimeBound;
 import dev.ballast.experts.planner.cost.SlotSums.Copy;
 import dev.ballast.experts.planner.dispatch.Lanes;
 import dev.ballast.experts.planner.layer.Copies;
@@ -18,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * taken to be the same for all senders of a node.
  */
 final class Traffic {
-    /** Links are left out if all of a rank's picks would take them less than this part of the network's time. */
-    private static final double IDLE_LINKS = 0.7;
+    /** Links are left out if the most that a rank could get over them takes less than this part of the network's time. */
+    private static final double IDLE_LINKS = 0.8;
 
     /** The part of an expert's traffic that a change must be able to lose, to find better company for it. */
     private static final double BARRIER = 0.03;
@@ -63,9 +64,15 @@ final class Traffic {
         homeOfSlot = sums.allocate(domains.slots);
         homeOfNode = sums.allocate(nodes);
         boolean spansNodes = domains.nodeEnd[0] < domains.ranks && costs.networkToken() > 0;
-        double leastAway =
-                (1 - (double) domains.slots / demand.mean.length / nodes) / (unit == Exchange.PICK ? 1 : picks);
-        boolean linksBind = costs.linkToken() > (spansNodes ? IDLE_LINKS * leastAway * costs.networkToken() : 0);
+        double[] chances = Arrays.stream(demand.mean)
+                .map(mean -> mean / demand.total)
+                .sorted()
+                .toArray();
+        double leastAway = TimeBound.away(chances, domains.slots - chances.length, 1.0 / nodes)
+                / (unit == Exchange.PICK ? 1 : picks);
+        double mostNear = 1 + chances[chances.length - 1] * domains.ranks / nodes;
+        boolean linksBind =
+                costs.linkToken() * mostNear > (spansNodes ? IDLE_LINKS * leastAway * costs.networkToken() : 0);
         int entries = domains.ranks + nodes;
         double[] members = new double[2 * entries];
         network = spansNodes ? new Ports(true, costs.networkToken(), 0, members) : null;

@@ -53,7 +53,7 @@ public final class Annealing {
         typicalChange = objective.typicalChange();
         // Where experts seek company, few partners suit, and weighing one is dear.
         partners = objective.barrier() > typicalChange
-                ? Math.max(PARTNERS, Math.min(4 * PARTNERS, domains.slots / 8))
+                ? Math.max(PARTNERS, Math.min(2 * PARTNERS, domains.slots / 8))
                 : PARTNERS;
         objective.start(row, table);
         note();

@@ -32,8 +32,10 @@ final class Effort {
         boolean clusters =
                 demand.together != null && costs != null && costs.exchange().sharesCopies();
         double pairing = demand.mean.length / 256.0;
-        double costOfTry = 1 + (demand.covariance == null ? 0 : 0.6 * pairing) + (clusters ? 1.4 * pairing : 0);
-        double allowed = (thorough ? THOROUGH / Math.min(1, pairing) : QUICK)
+        double costOfTry = 1 + (demand.covariance == null ? 0 : 0.6 * pairing) + (clusters ? 4 * pairing : 0);
+        // Working out how steps vary takes a part of the allowance.
+        double quick = request.steps().isEmpty() ? QUICK : 0.75 * QUICK;
+        double allowed = (thorough ? THOROUGH / Math.min(1, pairing) : quick)
                 / costOfTry
                 / request.shape().layers();
         long slots = Math.max(domains.slots, Math.min(LEAST_SLOTS, 4 * domains.slots));
