@@ -42,7 +42,9 @@ class Slots:
     """All ranks of the group make the same calls. Each handles one tensor, so it needs room for only one more."""
 
     def __init__(self, group: Group) -> None:
-        self._group, self._rank, self._ranks = group, group.rank(), group.size()
+        self._group = group
+        self._rank: int = group.rank()
+        self._ranks: int = group.size()
 
     def layer(self, index: int, row: Row) -> Layer:
         size = len(row) // self._ranks
