@@ -8,6 +8,7 @@ import dev.ballast.platform.Scope;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,6 +73,7 @@ public final class ExpertJob {
     private final Storage storage;
     private final Function<DeliveryMode, Delivery> deliveries;
     private final Map<TableKey, Table<?>> tables = new LinkedHashMap<>();
+    private final Map<TimerName, Optional<Instant>> storedTimers = new HashMap<>();
     private final Effects effects = new Effects();
 
     private ExpertSettings settings;
@@ -253,7 +255,7 @@ public final class ExpertJob {
 
     public Optional<Instant> dueAt(TimerName timer) {
         Optional<Duration> changed = effects.timers().get(timer);
-        return changed == null ? storage.dueAt(timer) : changed.map(now::plus);
+        return changed == null ? storedTimers.computeIfAbsent(timer, storage::dueAt) : changed.map(now::plus);
     }
 
     public <V> Table<V> table(Class<V> type) {

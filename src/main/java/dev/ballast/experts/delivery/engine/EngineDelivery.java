@@ -226,6 +226,6 @@ final class EngineDelivery implements Delivery {
     }
 
     private static boolean canCancel(ExpertJob job, Replica replica) {
-        return replica.last.outcome() != Replica.Outcome.MOVED || replica.isSilent(job.now());
+        return replica.last.outcome() != Replica.Outcome.MOVED || Fleet.isSilent(job, replica);
     }
 }

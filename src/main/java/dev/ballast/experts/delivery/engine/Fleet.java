@@ -49,8 +49,17 @@ final class Fleet {
     }
 
     static boolean isActive(ExpertJob job, Replica replica) {
-        return !replica.isSilent(job.now())
+        return !replica.isOverdueAfter(Duration.between(replica.last.at(), job.now()))
                 && (replica.isStarting() || job.openWindow() - replica.window <= MOST_WINDOWS_BEHIND);
+    }
+
+    /** Its timer, unlike the clock, leaves out the time in which Ballast itself was down. */
+    static boolean isSilent(ExpertJob job, Replica replica) {
+        return replica.isOverdueAfter(Duration.between(replica.last.at(), job.now()))
+                && job.dueAt(silence(replica))
+                        .map(due ->
+                                replica.isOverdueAfter(timeout(job.settings()).minus(Duration.between(job.now(), due))))
+                        .orElse(true);
     }
 
     /** Returns the replica of this name, which may be a new one. If it refuses, it has changed nothing. */

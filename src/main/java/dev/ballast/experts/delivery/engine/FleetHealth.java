@@ -20,7 +20,7 @@ final class FleetHealth {
     private FleetHealth() {}
 
     static Optional<String> concern(ExpertJob job, Replica replica) {
-        if (replica.isSilent(job.now())) {
+        if (Fleet.isSilent(job, replica)) {
             return Optional.of("no cycle for " + Words.roughly(Duration.between(replica.last.at(), job.now())));
         }
         return replica.isFailing() ? Optional.of(replica.trouble) : Optional.empty();
@@ -29,7 +29,7 @@ final class FleetHealth {
     static List<String> concerns(ExpertJob job) {
         List<String> concerns = new ArrayList<>();
         List<String> silent = Fleet.all(job).stream()
-                .filter(replica -> replica.isSilent(job.now()))
+                .filter(replica -> Fleet.isSilent(job, replica))
                 .map(replica -> replica.name)
                 .toList();
         if (!silent.isEmpty()) {
@@ -77,7 +77,7 @@ final class FleetHealth {
             metrics.add(replicas(
                     state.name(),
                     all.stream()
-                            .filter(replica -> ReplicaView.State.of(replica, job.now()) == state)
+                            .filter(replica -> ReplicaView.State.of(job, replica) == state)
                             .count()));
         }
         int refused = FleetRecord.of(job).refusedLately(job).size();
@@ -113,7 +113,7 @@ final class FleetHealth {
     }
 
     private static Stream<Replica> heard(ExpertJob job) {
-        return Fleet.all(job).stream().filter(replica -> !replica.isSilent(job.now()));
+        return Fleet.all(job).stream().filter(replica -> !Fleet.isSilent(job, replica));
     }
 
     private static Delivery.Metric replicas(String state, long count) {

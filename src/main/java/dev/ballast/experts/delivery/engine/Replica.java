@@ -194,11 +194,11 @@ final class Replica {
         return last.outcome() == Outcome.SHADOWED || last.outcome() == Outcome.OWN_BALANCER;
     }
 
-    boolean isSilent(Instant now) {
+    boolean isOverdueAfter(Duration quiet) {
         Duration patience = pace == null
                 ? SILENCE_AT_UNKNOWN_PACE
                 : Collections.max(List.of(SHORTEST_SILENCE, pace.multipliedBy(CYCLES_UNTIL_SILENT)));
-        return last.at().plus(patience).isBefore(now);
+        return quiet.compareTo(patience) > 0;
     }
 
     boolean isFailing() {

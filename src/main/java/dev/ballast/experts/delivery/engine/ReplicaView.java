@@ -85,8 +85,8 @@ public record ReplicaView(
         OWN_BALANCER,
         SILENT;
 
-        static State of(Replica replica, Instant now) {
-            if (replica.isSilent(now)) {
+        static State of(ExpertJob job, Replica replica) {
+            if (Fleet.isSilent(job, replica)) {
                 return SILENT;
             }
             if (replica.isStarting()) {
@@ -117,7 +117,7 @@ public record ReplicaView(
                 replica.balances.counted(),
                 replica.balances.measured(),
                 replica.shadow,
-                State.of(replica, job.now()),
+                State.of(job, replica),
                 FleetRecord.of(job).modes().get(replica.name),
                 FleetHealth.concern(job, replica).orElse(null),
                 shape.ranks(),
