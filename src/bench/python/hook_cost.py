@@ -1,11 +1,13 @@
-"""Measures what the start-up hook adds to a step of about 10 ms, in thread CPU time.
+"""Measures what the start-up hook adds to a step of about 10 ms, in CPU time.
 
-Two equal DDP models take turns in one process. The hook follows one, and is taken out for the other's steps.
+Two equal DDP models take turns in one process. The hook follows one, and is taken out for the other's steps. The
+thread that writes the progress file is charged with its share of the wall time.
 """
 
 import os
 import statistics
 import tempfile
+import threading
 import time
 from typing import Any
 
@@ -52,16 +54,20 @@ def main() -> None:
     while statistics.median(trainings[0].step(batch) for _ in range(9)) < 0.9 * STEP_SECONDS:
         batch = torch.randn(len(batch) * 5 // 4, WIDTH)
     plain, added = [], []
+    began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["BALLAST_PROGRESS_FILE"] = f"{folder}/progress"
         _torch.after_torch(torch)
         # Each model has each part in turn, as their places in memory make them differ by more than the hook costs.
         for followed, other in (trainings, trainings[::-1]):
-            _torch.watch_gradients(followed.model)
+            _torch.watch_gradients(followed.model, _torch._WEIGHTS_WATCHED)
             pairs = [(followed.step(batch), without_hooks(other, batch)) for _ in range(PAIRS // 2)]
             plain += [without for _, without in pairs]
             added.append(statistics.median(hooked - without for hooked, without in pairs))
-    step, cost = statistics.median(plain), statistics.mean(added)
+    [writer] = [thread.ident for thread in threading.enumerate() if thread.name == "ballast" and thread.ident]
+    writing = time.clock_gettime(time.pthread_getcpuclockid(writer)) / (time.monotonic() - began)
+    step = statistics.median(plain)
+    cost = statistics.mean(added) + writing * step
     print(f"a step takes {step * 1e3:.1f} ms, and the hook adds {cost * 1e6:.0f} us: {cost / step:.2%}")
 
 

@@ -92,6 +92,15 @@ def test_the_peers_of_a_program_that_never_asks_are_signalled_while_it_saves(sta
     assert roster(client, job)["failure"] is None
 
 
+def test_a_signal_is_not_kept_from_a_program_that_has_hung(start, job):
+    program = "import time; from ballast_client import progress\n"
+    program += "for step in range(3): progress.report(step); progress.should_stop(); time.sleep(1 + step // 2 * 600)"
+    run = start("ballast-run", "--job", job, "--workers", 1, "--hang-timeout", 3, "--", sys.executable, "-c", program)
+    run.says("has hung")
+    run.process.terminate()
+    run.exits(128 + signal.SIGTERM)
+
+
 def test_a_program_that_ends_on_a_warning_has_not_succeeded(start, client, job):
     script = "trap 'exit 0' USR1; echo up; while :; do sleep 0.1; done"
     run = start("ballast-run", "--job", job, "--workers", 1, "--", "sh", "-c", script)

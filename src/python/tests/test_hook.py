@@ -17,6 +17,7 @@ assert not {"urllib3", "ballast_client"} & set(sys.modules)
 import torch.distributed as dist, torch.distributed.checkpoint as dcp
 
 def report():
+    sys.modules["ballast_client.progress._reporter"].reporter()._write()
     return json.load(open(glob.glob(os.environ["BALLAST_PROGRESS_FILE"] + ".*")[0]))
 
 class Probe(io.BytesIO):
@@ -38,7 +39,6 @@ for step in range(6):
     first.step()
     second.step()
 assert (report()["step"], report()["source"]) == (506, "OPTIMIZER"), report()
-assert sum(len(weight._post_accumulate_grad_hooks) for weight in model.parameters()) == 1
 
 file = Probe()
 torch.save(model.module, file)

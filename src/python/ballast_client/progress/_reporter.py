@@ -5,6 +5,7 @@ The start-up hook loads this into programs that may lack the package, so it uses
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import faulthandler
 import fcntl
@@ -26,7 +27,7 @@ HOLD = "hold"
 # Each report overwrites the last in one write, so all are of one length.
 _RECORD_BYTES = 256
 _HOLD_SECONDS = 0.02
-_LOOK_SECONDS = 1.0
+_WRITE_SECONDS = 0.25
 _WAITING_CODE = (
     "torch/distributed/distributed_c10d.py",
     "torch/distributed/_functional_collectives.py",
@@ -36,66 +37,78 @@ _WAITING_CODE = (
 
 
 class Reporter:
+    """A write costs a step far more than anything else here, so waits and inferred steps are written by a thread."""
+
     def __init__(self) -> None:
-        self._fields: dict[str, object] = {"locked": True}
         self._lock = threading.RLock()
         self._step: int | None = None
-        self._explicit = False
+        self._source = ""
+        self._busy_seconds: float | None = None
         self._began = time.monotonic()
         self._idle = 0.0
         self._waiting_since: float | None = None
-        self._marks_waits = False
+        self._marks_waits = self._blocked = self._asks = self._stopping = False
         self._allowance = 0.0
         self._file: int | None = None
-        self._drain_file = ""
-        if path := os.environ.get("BALLAST_PROGRESS_FILE"):
-            try:
-                self._open(path)
-            except OSError as error:
-                log.warning("Progress is not reported: %s", error)
+        self._written: dict[str, object] = {}
+        self._path = os.environ.get("BALLAST_PROGRESS_FILE", "")
+        folder = os.path.dirname(self._path)
+        self._drain_file = os.path.join(folder, DRAIN_FILE)
+        if (stacks := self._open(os.path.join(folder, "stacks"), os.O_APPEND)) is not None:
+            # A process ignores this signal by default, so it is safe to send to a pid that has been reused.
+            faulthandler.register(signal.SIGURG, stacks)
 
-    def _open(self, path: str) -> None:
-        folder, pid = os.path.dirname(path), os.getpid()
-        stacks = os.open(os.path.join(folder, f"stacks.{pid}"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        # A process ignores this signal by default, so it is safe to send to a pid that has been reused.
-        faulthandler.register(signal.SIGURG, stacks)
-        file = os.open(f"{path}.{pid}", os.O_WRONLY | os.O_CREAT, 0o600)
-        # The lock tells the launcher that this process lives. Children do not inherit it.
-        fcntl.lockf(file, fcntl.LOCK_EX)
-        self._file, self._drain_file = file, os.path.join(folder, DRAIN_FILE)
+    def _open(self, stem: str, flags: int = 0) -> int | None:
+        """Locked, which tells the launcher that this process lives. Children do not inherit the lock."""
+        if not self._path:
+            return None
+        try:
+            file = os.open(f"{stem}.{os.getpid()}", os.O_WRONLY | os.O_CREAT | flags, 0o600)
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        except OSError as error:
+            log.warning("Progress is not reported: %s", error)
+            self._path = ""
+            return None
+        return file
 
     def report(self, step: int, busy_seconds: float | None) -> None:
-        self._explicit = True
-        self._advance(step, "REPORTED", busy_seconds)
+        with self._lock:
+            self._advance(step, "REPORTED", busy_seconds)
+            self._write()
 
     def infer(self, step: int, source: str) -> None:
         """For a step that was seen from outside. It counts only until the program reports one itself."""
-        if not self._explicit:
-            self._advance(step, source, None)
+        if self._source != "REPORTED":
+            with self._lock:
+                self._advance(step, source, None)
 
     def _advance(self, step: int, source: str, busy_seconds: float | None) -> None:
         self.end_wait()
         if busy_seconds is None and self._marks_waits:
             busy_seconds = max(0.0, time.monotonic() - self._began - self._idle)
-        with self._lock:
-            first, self._step = self._step is None, step
-            busy = None if busy_seconds is None else round(float(busy_seconds), 4)
-            self._write(step=step, source=source, busySeconds=busy, blocked=False)
-        if first and self._file is not None and "torch.distributed" in sys.modules:
-            watched = (threading.get_ident(),)
-            threading.Thread(target=self._look_for_collectives, args=watched, name="ballast", daemon=True).start()
+        first = self._step is None
+        self._step, self._source, self._busy_seconds, self._blocked = step, source, busy_seconds, False
+        if first:
+            # Not before, as every data loader's process would leave the launcher a file to read.
+            self._file = self._open(self._path)
+            if self._file is not None:
+                atexit.register(_write_last)
+                threading.Thread(
+                    target=self._follow, args=(threading.get_ident(),), name="ballast", daemon=True
+                ).start()
 
     def should_stop(self) -> bool:
         """The step is written before the order is read. The launcher does the reverse, so one sees the other."""
-        if "asks" not in self._fields:
-            self._write(asks=True)
+        self._asks = True
         if self._file is None or self._step is None:
             return False
+        self._write()
         while (order := self._order()) == HOLD:
             time.sleep(_HOLD_SECONDS)
         if order and self._step >= int(order):
-            self._write(stopping=True)
-        return "stopping" in self._fields
+            self._stopping = True
+            self._write()
+        return self._stopping
 
     def _order(self) -> str:
         try:
@@ -106,49 +119,57 @@ class Reporter:
 
     def begin_wait(self) -> None:
         self._marks_waits, self._waiting_since = True, time.monotonic()
-        self._write(waiting=True)
 
     def end_wait(self) -> None:
-        if self._waiting_since is not None:
-            self._idle += time.monotonic() - self._waiting_since
+        if (since := self._waiting_since) is not None:
             self._waiting_since = None
-            self._write(waiting=False)
+            self._idle += time.monotonic() - since
 
     @contextlib.contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
         outer, began, idle = self._allowance, time.monotonic(), self._idle
         self._allowance = max(outer, float(seconds))
-        self._write(allowSeconds=self._allowance)
+        self._write()
         try:
             yield
         finally:
             # The rank that writes the checkpoints is no straggler.
             self._idle = idle + time.monotonic() - began
             self._allowance = outer
-            self._write(allowSeconds=outer)
+            self._write()
 
-    def _look_for_collectives(self, thread: int) -> None:
-        """Notes when a step stands still inside a collective, where it is waiting for another rank.
+    def _follow(self, thread: int) -> None:
+        """It also notes when a step stands still inside a collective, where it is waiting for another rank.
 
         Wrapping the collectives would cost every call, and hide them from torch.compile.
         """
         step = None
-        # Once the program is ending, as after a collective's timeout, what was last seen stands.
-        while threading.main_thread().is_alive():
+        while True:
             with self._lock:
-                blocked = step == self._step and _innermost_file(thread).endswith(_WAITING_CODE)
-                if blocked != self._fields["blocked"]:
-                    self._write(blocked=blocked)
-            step = self._step
-            time.sleep(_LOOK_SECONDS)
+                # Once the program is ending, as after a collective's timeout, what was last seen stands.
+                if threading.main_thread().is_alive():
+                    self._blocked = step == self._step and _innermost_file(thread).endswith(_WAITING_CODE)
+                step = self._step
+                self._write()
+            time.sleep(_WRITE_SECONDS)
 
-    def _write(self, **fields: object) -> None:
+    def _write(self) -> None:
         with self._lock:
-            self._fields.update(fields)
-            if self._file is not None and self._step is not None:
+            fields: dict[str, object] = {
+                "step": self._step,
+                "source": self._source,
+                "busySeconds": None if self._busy_seconds is None else round(float(self._busy_seconds), 4),
+                "waiting": self._blocked or self._waiting_since is not None,
+                "allowSeconds": self._allowance,
+                "asks": self._asks,
+                "stopping": self._stopping,
+                "locked": True,
+            }
+            if self._file is not None and fields != self._written:
                 # A full disk must not end the training.
                 with contextlib.suppress(OSError):
-                    os.pwrite(self._file, json.dumps(self._fields).ljust(_RECORD_BYTES).encode(), 0)
+                    os.pwrite(self._file, json.dumps(fields).ljust(_RECORD_BYTES).encode(), 0)
+                    self._written = fields
 
 
 def _innermost_file(thread: int) -> str:
@@ -156,12 +177,17 @@ def _innermost_file(thread: int) -> str:
     return frame.f_code.co_filename if frame else ""
 
 
-_reporters: dict[int, Reporter] = {}
+_own: list[Reporter] = []
+os.register_at_fork(after_in_child=_own.clear)
 
 
 def reporter() -> Reporter:
     """This process's. A forked child gets its own."""
-    pid = os.getpid()
-    if pid not in _reporters:
-        _reporters[pid] = Reporter()
-    return _reporters[pid]
+    if not _own:
+        _own.append(Reporter())
+    return _own[0]
+
+
+def _write_last() -> None:
+    for each in _own:
+        each._write()

@@ -5,8 +5,8 @@ Nothing here may end or slow the training, so a callback does nothing inside tor
 
 from __future__ import annotations
 
-import collections
 import functools
+import itertools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,8 @@ import torch
 from ballast_client.progress._reporter import log, reporter
 
 _SAVE_SECONDS = 1800
-_STEPS_TO_LEARN = 3
+# A hook on every weight would be dear, and the first weights of a model get their gradients last.
+_WEIGHTS_WATCHED = 2
 
 
 def after_torch(_: Any) -> None:
@@ -27,7 +28,7 @@ def after_torch(_: Any) -> None:
     register_optimizer_step_post_hook(_harmless(_Steps().after_step))
     torch.save = torch.serialization.save = _allowed(torch.save)
     parallel = torch.nn.parallel.DistributedDataParallel
-    construct, watch = parallel.__init__, _harmless(watch_gradients)
+    construct, watch = parallel.__init__, _harmless(functools.partial(watch_gradients, limit=_WEIGHTS_WATCHED))
 
     @functools.wraps(construct)
     def construct_and_watch(model: Any, *args: Any, **kwargs: Any) -> None:
@@ -43,6 +44,19 @@ def after_distributed_checkpoint(saver: Any) -> None:
 
 def after_safetensors(module: Any) -> None:
     module.save_file = _allowed(module.save_file)
+
+
+def after_jit_checkpoint(module: Any) -> None:
+    """Trainer's `enable_jit_checkpoint` saves at SIGTERM, which ranks see at different steps. A drain replaces it."""
+    on_step_end = module.JITCheckpointCallback.on_step_end
+
+    @functools.wraps(on_step_end)
+    def save_if_drained(callback: Any, *args: Any, **kwargs: Any) -> Any:
+        if callback.jit_manager and reporter().should_stop():
+            callback.jit_manager.is_checkpoint_requested = True
+        return on_step_end(callback, *args, **kwargs)
+
+    module.JITCheckpointCallback.on_step_end = save_if_drained
 
 
 def _allowed(save: Callable[..., Any]) -> Callable[..., Any]:
@@ -112,41 +126,32 @@ class _Gradients:
         from torch.optim.optimizer import register_optimizer_step_pre_hook
 
         on_gradient = _harmless(self._on_gradient)
-        self._hooks = {id(weight): weight.register_post_accumulate_grad_hook(on_gradient) for weight in weights}
-        self._step_hook = register_optimizer_step_pre_hook(_harmless(self._before_step))
-        self._expected = len(weights)
-        self._count, self._latest = 0, 0
-        self._last: collections.deque[int] = collections.deque(maxlen=_STEPS_TO_LEARN)
+        self._hooks = [weight.register_post_accumulate_grad_hook(on_gradient) for weight in weights]
+        self._hooks.append(register_optimizer_step_pre_hook(_harmless(self._before_step)))
+        self._expected, self._seen = len(weights), 0
 
     def remove(self) -> None:
-        for hook in (*self._hooks.values(), self._step_hook):
+        for hook in self._hooks:
             hook.remove()
 
-    def _on_gradient(self, weight: Any) -> None:
-        self._count, self._latest = self._count + 1, id(weight)
-        if self._count >= self._expected:
+    def _on_gradient(self, _: Any) -> None:
+        self._seen += 1
+        if self._seen >= self._expected:
             reporter().begin_wait()
 
     def _before_step(self, _: Any) -> None:
-        reporter().end_wait()
-        if not self._count:
-            return
         # Unused weights and gradient accumulation change the count, so each step sets it for the next.
-        self._expected, self._count = self._count, 0
-        self._last.append(self._latest)
-        if len(self._hooks) > 1 and self._last.count(self._latest) == _STEPS_TO_LEARN:
-            # The same weight keeps coming last, so the hooks on the others are a needless cost.
-            for key in self._hooks.keys() - {self._latest}:
-                self._hooks.pop(key).remove()
-            self._expected = 1
+        self._expected, self._seen = self._seen or self._expected, 0
+        reporter().end_wait()
 
 
 _watched: _Gradients | None = None
 
 
-def watch_gradients(model: Any) -> None:
+def watch_gradients(model: Any, limit: int | None = None) -> None:
     """One model is watched at a time: the latest."""
     global _watched
     if _watched:
         _watched.remove()
-    _watched = _Gradients([weight for weight in model.parameters() if weight.requires_grad])
+    weights = (weight for weight in model.parameters() if weight.requires_grad)
+    _watched = _Gradients(list(itertools.islice(weights, limit)))

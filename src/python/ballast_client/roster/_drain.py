@@ -14,6 +14,7 @@ log = logging.getLogger("ballast_client")
 _NOTICES = ("DRAIN", "SAVE", "STOP")
 # Kubernetes gives a pod 30 s by default, and a program that is signalled after this still has most of them.
 _AGREEMENT_SECONDS = 10.0
+_LONE_SECONDS = 300.0
 
 
 class Drain:
@@ -45,6 +46,9 @@ class Drain:
         if notice in _NOTICES and not self._answered:
             self._answered = True
             in_background(lambda: self._member.answer_drain(self._generation, step=self._offer))
+        if self._agreed and self._alone and notice not in _NOTICES:
+            # Ballast sets no deadline for a drain that it has no part in.
+            self._failed |= notice in ("HUNG", "STALLED") or time.monotonic() - self._began > _LONE_SECONDS
         if self._agreed or self._failed:
             return self._failed
         step = self._offer if self._alone else self._member.stop_step if notice == "SAVE" else None

@@ -138,7 +138,12 @@ class Monitor:
         self._temporary.cleanup()
 
     def _dump_stacks(self) -> str:
-        files = sorted(self.folder.glob("stacks.*"))
+        def suspicion(file: Path) -> tuple[int, Path]:
+            report = self._files.of_process(file.suffix[1:])
+            return 0 if report is None else 1 if report.waiting else 2, file
+
+        # A report keeps only the end, so the processes that wait for nobody come last.
+        files = sorted(self.folder.glob("stacks.*"), key=suspicion)
         for file in files:
             with contextlib.suppress(OSError, ValueError):
                 file.write_bytes(b"")

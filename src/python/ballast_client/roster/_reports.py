@@ -46,7 +46,7 @@ class Report:
             step=int(step),
             source=fields["source"] if fields.get("source") in _SOURCES else "REPORTED",
             busy_seconds=None if busy is None else float(busy),
-            waiting=bool(fields.get("waiting") or fields.get("blocked")),
+            waiting=bool(fields.get("waiting")),
             allow_seconds=min(allowed, 1e8),
             asks=bool(fields.get("asks")),
             stopping=bool(fields.get("stopping")),
@@ -75,6 +75,9 @@ class Reports:
                 else:
                     live.append(report)
         return live, ended
+
+    def of_process(self, pid: str) -> Report | None:
+        return next((report for path, report in self._latest.items() if path.suffix == f".{pid}"), None)
 
     def _read_file(self, path: Path) -> bool:
         """Returns whether a process holds its lock."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _AFTER_IMPORT = {
     "torch": ("progress/_torch.py", "after_torch"),
     "torch.distributed.checkpoint.state_dict_saver": ("progress/_torch.py", "after_distributed_checkpoint"),
+    "transformers.trainer_jit_checkpoint": ("progress/_torch.py", "after_jit_checkpoint"),
     "safetensors.torch": ("progress/_torch.py", "after_safetensors"),
     "paddle.distributed.ps.the_one_ps": ("run/_paddle_restart.py", "after_runtime"),
 }
