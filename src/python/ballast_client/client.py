@@ -187,7 +187,8 @@ class Client:
                     log.warning("Ballast at %s did not answer; trying for %g s more: %s", self.url, patience, cause)
             left = give_up_at - time.monotonic()
             if left <= 0:
-                raise Unreachable(f"Ballast at {self.url} did not answer within {patience:g} s: {cause}")
+                within = f" within {patience:g} s" if patience else ""
+                raise Unreachable(f"Ballast at {self.url} did not answer{within}: {cause}")
             time.sleep(min(left, asked_pause + pause * self._jitter.uniform(0.5, 1.0)))
             pause = min(2 * pause, _LONGEST_PAUSE)
 

@@ -7,7 +7,6 @@ import dev.ballast.platform.store.Schema;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -15,6 +14,7 @@ import java.sql.Timestamp;
 import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
@@ -104,7 +104,7 @@ final class TableCopy {
 
     private Fingerprint fingerprint(End end) {
         Fingerprint all = new Fingerprint();
-        MessageDigest digest = sha256();
+        MessageDigest digest = DigestUtils.getSha256Digest();
         read(end, row -> {
             for (int column = 1; column <= columns.size(); column++) {
                 Object value = row.getObject(column);
@@ -146,13 +146,5 @@ final class TableCopy {
                 ? time.toInstant()
                 : value instanceof OffsetDateTime time ? time.toInstant() : value;
         return String.valueOf(plain).getBytes(UTF_8);
-    }
-
-    private static MessageDigest sha256() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException impossible) {
-            throw new IllegalStateException("every JDK has SHA-256", impossible);
-        }
     }
 }
