@@ -1,5 +1,7 @@
 package dev.ballast.experts.formats.placements;
 
+import dev.ballast.experts.planner.dispatch.Senders;
+import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.planner.Placements;
 import java.util.Arrays;
@@ -18,13 +20,13 @@ public final class SglangReader {
 
     private final int ranks;
     private final int slotsPerRank;
-    private final int slotsPerNode;
+    private final Senders senders;
     private final PythonRandom[] generators;
 
     private SglangReader(PlacementExport export, int nodes) {
         ranks = export.ranks();
         slotsPerRank = export.slotsPerRank();
-        slotsPerNode = export.slots() / nodes;
+        senders = new Senders(Dispatch.NEAREST, IntStream.range(0, ranks).toArray(), ranks, ranks / nodes, 0);
         generators = new PythonRandom[ranks];
         Arrays.setAll(generators, rank -> new PythonRandom(SEED));
     }
@@ -52,33 +54,19 @@ public final class SglangReader {
             return copies;
         }
         int[] nearest =
-                IntStream.range(0, ranks).map(rank -> nearest(copies, rank)).toArray();
+                senders.choices(IntStream.of(copies).map(slot -> slot / slotsPerRank).toArray());
         int drawing = (int) Arrays.stream(nearest).filter(slot -> slot < 0).count();
         int[] slots = new int[ranks];
         int position = 0;
         for (int rank = 0; rank < ranks; rank++) {
             slots[rank] = nearest[rank] >= 0
-                    ? nearest[rank]
+                    ? copies[nearest[rank]]
                     : copies[deal(generators[rank], copies.length, drawing)[position++]];
         }
         return slots;
     }
 
-    /** The rank's own copy, or the first on its node if some but not all are there, or -1. */
-    private int nearest(int[] copies, int rank) {
-        int node = rank * slotsPerRank / slotsPerNode;
-        int first = -1;
-        int onNode = 0;
-        for (int slot : copies) {
-            if (slot / slotsPerRank == rank) {
-                return slot;
-            }
-            if (slot / slotsPerNode == node && onNode++ == 0) {
-                first = slot;
-            }
-        }
-        return onNode < copies.length ? first : -1;
-    }
+
 
     /** A copy for each of the ranks that draw, as one of them deals them. */
     private static int[] deal(PythonRandom random, int copies, int drawing) {

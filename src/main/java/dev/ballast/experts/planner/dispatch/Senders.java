@@ -1,7 +1,6 @@
 package dev.ballast.experts.planner.dispatch;
-
 import dev.ballast.experts.planner.Dispatch;
-import dev.ballast.experts.planner.Shape;
+
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -56,11 +55,7 @@ public final class Senders {
         hashedTokens = dispatch == Dispatch.HASH && each < EVEN_HASH ? Math.max(0, each) : 0;
     }
 
-    /** All ranks of a shape. */
-    public static Senders of(Shape shape, Dispatch dispatch) {
-        return new Senders(
-                dispatch, IntStream.range(0, shape.ranks()).toArray(), shape.ranks(), shape.ranksPerNode(), 0);
-    }
+
 
     /** Whether the dispatch binds no sender, so that a copy gets the same part of every sender's tokens. */
     public boolean takeTurns() {
