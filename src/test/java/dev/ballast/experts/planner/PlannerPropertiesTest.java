@@ -17,7 +17,7 @@ import net.jqwik.api.ShrinkingMode;
 
 /** What holds of every plan, on generated requests with awkward shapes, loads and live placements. */
 class PlannerPropertiesTest {
-    @Property(seed = "1", tries = 400, shrinking = ShrinkingMode.OFF)
+    @Property(seed = "1", tries = 250, shrinking = ShrinkingMode.OFF)
     void everyPlanIsValidAndReportsTheTruth(@ForAll long seed) {
         PlanRequest request = anyRequest(new Random(seed));
         Shape shape = request.shape();

@@ -1,9 +1,9 @@
 package dev.ballast.experts.formats.placements;
 
-import dev.ballast.experts.planner.dispatch.Senders;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.DispatchTable;
 import dev.ballast.experts.planner.Placements;
+import dev.ballast.experts.planner.dispatch.Senders;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -53,8 +53,8 @@ public final class SglangReader {
         if (copies.length == 1) {
             return copies;
         }
-        int[] nearest =
-                senders.choices(IntStream.of(copies).map(slot -> slot / slotsPerRank).toArray());
+        int[] nearest = senders.choices(
+                IntStream.of(copies).map(slot -> slot / slotsPerRank).toArray());
         int drawing = (int) Arrays.stream(nearest).filter(slot -> slot < 0).count();
         int[] slots = new int[ranks];
         int position = 0;
@@ -65,8 +65,6 @@ public final class SglangReader {
         }
         return slots;
     }
-
-
 
     /** A copy for each of the ranks that draw, as one of them deals them. */
     private static int[] deal(PythonRandom random, int copies, int drawing) {

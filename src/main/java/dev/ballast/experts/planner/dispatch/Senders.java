@@ -1,6 +1,6 @@
 package dev.ballast.experts.planner.dispatch;
-import dev.ballast.experts.planner.Dispatch;
 
+import dev.ballast.experts.planner.Dispatch;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -54,8 +54,6 @@ public final class Senders {
         int each = (batch + alive.length - 1) / Math.max(1, alive.length);
         hashedTokens = dispatch == Dispatch.HASH && each < EVEN_HASH ? Math.max(0, each) : 0;
     }
-
-
 
     /** Whether the dispatch binds no sender, so that a copy gets the same part of every sender's tokens. */
     public boolean takeTurns() {
