@@ -69,11 +69,6 @@ class DemoIT {
         screen.seesNo("#apply");
         screen.photograph("demo-shadow");
 
-        screen.open("/console/jobs/demo-trouble/experts");
-        screen.sees("#trouble", "Yes: decode-0");
-        screen.sees("#replica-decode-0", "Silent");
-        screen.photograph("demo-trouble");
-
         screen.open("/console/jobs/demo-routing/experts");
         screen.sees("#figures", "Predicted step");
         screen.sees("#figures", "other nodes in a layer");
@@ -92,5 +87,11 @@ class DemoIT {
         screen.sees("#rounds", "Mean staleness");
         screen.sees("#rounds", "generated/round-");
         screen.photograph("demo-asynchronous");
+
+        // Last, as a replica counts as silent only after a minute.
+        screen.open("/console/jobs/demo-trouble/experts");
+        screen.sees("#trouble", "Yes: decode-0");
+        screen.sees("#replica-decode-0", "Silent");
+        screen.photograph("demo-trouble");
     }
 }

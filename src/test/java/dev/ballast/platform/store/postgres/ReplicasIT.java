@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ballast.testing.Api;
 import dev.ballast.testing.BallastProcess;
 import dev.ballast.testing.PostgresProcess;
+import dev.ballast.testing.TimedReplica;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -91,6 +92,33 @@ class ReplicasIT {
         ports[0].put("//launched_worker/0", "an address").ok();
         assertThat(ports[1].get("//launched_worker/0").text()).isEqualTo("an address");
         assertThat(first.api().get("/admin/backup").refused(409)).contains("pg_dump");
+    }
+
+    @Test
+    @Order(2)
+    void theConsoleOfEitherServerRunsATrialThroughAProxy() {
+        String experts = "/jobs/tried/experts";
+        TimedReplica.declare(first.api(), experts, true);
+        List<TimedReplica> fleet = List.of(
+                new TimedReplica(first.api(), experts, "a", 1.25), new TimedReplica(second.api(), experts, "b", 1.25));
+        fleet.forEach(TimedReplica::cycle);
+        // What a browser's request looks like once a proxy has ended its TLS and rewritten its Host.
+        Api button = second.api()
+                .with("Origin", "https://ballast.example")
+                .with("Sec-Fetch-Site", "same-origin")
+                .with("HX-Request", "true");
+
+        button.post("//console" + experts + "/trials", null).ok();
+        TimedReplica.runToVerdict(first.api(), experts, fleet);
+        assertThat(first.api().get("//console" + experts).text()).contains("+25.0%", "The trial found Ballast faster");
+        button.post("//console" + experts + "/mode?shadow=false", null).ok();
+        assertThat(first.api().get("//console" + experts).text()).contains("The job is live");
+        fleet.forEach(TimedReplica::cycle);
+        assertThat(button.post("//console" + experts + "/dry-run?replica=a", null)
+                        .headers()
+                        .firstValue("HX-Redirect"))
+                .hasValueSatisfying(address -> assertThat(address).startsWith("/console/jobs/tried/experts?change="));
+        first.api().delete("/jobs/tried").ok();
     }
 
     @ParameterizedTest
