@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An accelerator, as one rank sees it, in the server that it usually comes in. The figures are its maker's. Those of a
+ * An accelerator, as one rank sees it, in the server that it usually comes in. The figures are nominal ones. Those of a
  * {@link Kernels} were fitted to NVIDIA's measurements of DeepSeek-V3 in FP8 under SGLang, from aiconfigurator 0.12.0
  * (Apache-2.0). A name takes the first entry that fits, so a variant stands ahead of its family.
  */

@@ -4,7 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.ballast.testing.RecordedData;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
@@ -63,11 +67,15 @@ class RecordedLoadsTest {
         "NORMAL_PREFILL, 1374, 3204",
         "LOW_LATENCY_DECODE_MORE_SLOTS, 474, 4166"
     })
-    void plansForTime(Deployment deployment, double microseconds, int moves) {
+    void plansForTime(Deployment deployment, double microseconds, int moves) throws IOException {
         Deployment.Outcome outcome = deployment.ballast(deployment.workloads(windows("deepseek-v3", 1)));
 
         assertThat(outcome.mean()).isCloseTo(microseconds, withinPercentage(0.5));
         assertThat(outcome.laterMoves()).isLessThan(moves);
+        String cell = String.format(Locale.ROOT, "| %,.0f (%,d) |", outcome.mean(), outcome.laterMoves());
+        for (String page : List.of("README.md", "docs/benchmarks.md")) {
+            assertThat(Files.readString(Path.of(page))).as(page).contains(cell);
+        }
     }
 
     private static List<long[][]> windows(String trace, int steps) {
