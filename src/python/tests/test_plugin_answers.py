@@ -158,6 +158,19 @@ def test_steps_and_routing_arrive_whole_without_their_empty_rows(ask, impostor, 
     assert request["deployment"]["batch"] == 6
 
 
+def test_a_real_ballast_knows_the_names_that_the_plugins_make_up(server, client, job, monkeypatch, caplog):
+    monkeypatch.setenv("BALLAST_URL", server.url)
+    of_sglang = ["none", "deepep_normal", "deepep_low_latency", "deepep_v2_direct", "deepep_v2_hybrid", "mori_async_ll"]
+    of_ascend = ["allgather", "mc2", "mc2_hierarchy", "fused_mc2", "alltoall"]
+    for backend in *of_sglang, *of_ascend:
+        hardware = "Ascend910B3" if backend in of_ascend else "NVIDIA H100 80GB HBM3"
+        deployment = replace(DEPLOYMENT, hardware=hardware, backend=backend, hidden=7168, expert_width=2048)
+        cycle = replace(CYCLE, deployment=deployment, nodes=2, loads=Loads(CYCLE.loads.counts * 100, steps_counted=4))
+        replica = Replica(Settings(job, backend, False, 60), job, logging.getLogger("plugin"))
+        replica.verdict(replica.ask(cycle, Measured()))
+        assert client.call("GET", f"/jobs/{job}/experts/replicas/{backend}")["costs"], caplog.text
+
+
 def test_settings_are_read_as_people_type_them(monkeypatch):
     typed = {"JOB": " serving ", "REPLICA": "", "SHADOW": "True", "CYCLE_TIMEOUT": "2.5s"}
     for name, value in typed.items():

@@ -178,8 +178,10 @@ def test_vllm_with_data_parallelism_and_asynchronous_moves_from_a_warm_start(run
     with vllm.engine:
         assert vllm.engine.exchanges() == MOE_LAYERS
         vllm.is_balanced_by_ballast()
-        assert vllm.cycles[0]["placement"] == placement
+        assert (vllm.cycles[0]["placement"], vllm.cycles[0]["stallSeconds"]) == (placement, 0)
         vllm.knows_itself(engine="vllm 0.36.0", backend="allgather_reducescatter", dispatch="HASH", tables="PER_RANK")
+        run.experts(method="PATCH", body={"dispatch": "TABLE"})
+        vllm.engine.serve_until(lambda: vllm.cycles[-1]["tableId"])
         assert vllm.follows_tables({0: 1, 1: 0}) == 0
 
         vllm.impostor.reply = 409, {"detail": "another model"}

@@ -85,7 +85,9 @@ class Balancer:
             return
         for model in self._models:
             model.clear_loads()
-        self._carry_out(verdicts)
+        if any(verdict.plan for verdict in verdicts):
+            with self._meter.stall():
+                self._carry_out(verdicts)
 
     def resize(self, engines_rearrange: Callable[[], None], leaving: int) -> None:
         self._round, ranks = None, _ranks()
@@ -112,19 +114,16 @@ class Balancer:
 
     def _carry_out(self, verdicts: Sequence[Verdict]) -> None:
         """Not through vLLM's `rearrange`, which sums the loads again, and on ROCm drops plans that gain little."""
-        if not any(verdict.plan for verdict in verdicts):
-            return
-        with self._meter.stall():
-            self._adopt(verdicts)
-            moving = [model for model in self._models if model.layers_to_move()]
-            if not self._state.is_async:
-                for model in moving:
-                    model.move_now()
-            elif moving:
-                for model in self._models:
-                    model.state.num_committed_layers, model.state.rebalanced = 0, True
-                self._state.rearrange_event.record()
-            self._finish_moving()
+        self._adopt(verdicts)
+        moving = [model for model in self._models if model.layers_to_move()]
+        if not self._state.is_async:
+            for model in moving:
+                model.move_now()
+        elif moving:
+            for model in self._models:
+                model.state.num_committed_layers, model.state.rebalanced = 0, True
+            self._state.rearrange_event.record()
+        self._finish_moving()
 
     def _leave_to_engine(
         self, engines_rearrange: Callable[[], None], verdicts: Sequence[Verdict], takes_tables: bool = True

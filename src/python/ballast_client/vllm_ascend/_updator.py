@@ -104,6 +104,8 @@ class Balancer:
             return
         (verdict,) = self._ask(self._describe).wait()
         if verdict.plan:
+            # Nothing serves yet, so this is no stall. The first cycle turns the meter on again.
+            self._meter.leads = False
             updator.cur_iterations = updator.expert_heat_collection_interval - 1
             self._follow(verdict)
             while updator.cur_iterations:
