@@ -115,7 +115,9 @@ def test_two_variables_are_the_whole_set_up(start, experts, mode):
     second = start(mode, env={"BALLAST_REPLICA": "second"})
     second.received()
     assert second.balance(loads()) == pytest.approx(after, abs=0.02), "it starts on the job's placement"
-    assert second.cycle(loads()) == 0
+    assert (second.cycle(loads()), second.cycle(loads())) == (0, 0)
+    assert experts("/replicas/second")["state"] == "LIVE"
+    assert "FAILED" not in [each["state"] for each in experts("/rearrangements")["items"]]
 
 
 @each_engine
@@ -230,14 +232,14 @@ def test_another_version_of_the_engine_is_left_alone(start, client, job):
 
 @pytest.mark.parametrize("mode", ["vllm-sync", "vllm-async"])
 def test_a_draft_model_is_a_job_of_its_own(start, client, job, mode):
-    engine = start(mode, layers_of_draft=1)
+    engine = start(mode, replace(SHAPE, nodes=2), layers_of_draft=1)
     engine.cycle(loads())
     assert engine.balance(loads()) > 0.95
     engine.call("look_at", "draft")
     engine.received()
     assert engine.balance(loads()[:1]) > 0.95
-    layers = [client.call("GET", f"/jobs/{name}/experts")["settings"]["layers"] for name in (job, f"{job}-draft")]
-    assert layers == [SHAPE.layers, 1]
+    jobs = [client.call("GET", f"/jobs/{name}/experts")["settings"] for name in (job, f"{job}-draft")]
+    assert [(each["layers"], each["nodes"]) for each in jobs] == [(SHAPE.layers, 2), (1, 2)]
 
 
 def test_vllm_drops_its_question_when_it_recovers_from_a_fault(start, experts, hung):

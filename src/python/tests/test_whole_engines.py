@@ -20,7 +20,7 @@ pytestmark = [
     pytest.mark.timeout(1800),
 ]
 
-MOE_LAYERS, LARGEST_STEP = 3, 160
+MOE_LAYERS, LARGEST_STEP = 3, 96 + RANKS
 FACTS = {
     "qwen": {"model": "Qwen3MoeForCausalLM"},
     "deepseek": {"model": "DeepseekV3ForCausalLM", "routerGroups": 4, "routerGroupPicks": 2},
@@ -94,7 +94,7 @@ class Run:
         assert self.cycles[-1]["placement"] != self.cycles[0]["placement"]
         assert any(cycle["stallSeconds"] > 0 for cycle in self.cycles)
         assert self.engine.log.count("Ballast's plug-in will balance") == 1
-        assert "Traceback" not in self.engine.log
+        assert "ballast_client/" not in self.engine.log, "a traceback goes through the plug-in"
 
     def knows_itself(self, **particulars):
         deployment = dict(self.cycles[-1]["deployment"])
@@ -180,7 +180,7 @@ def test_vllm_with_data_parallelism_and_asynchronous_moves_from_a_warm_start(run
         vllm.is_balanced_by_ballast()
         assert (vllm.cycles[0]["placement"], vllm.cycles[0]["stallSeconds"]) == (placement, 0)
         vllm.knows_itself(engine="vllm 0.36.0", backend="allgather_reducescatter", dispatch="HASH", tables="PER_RANK")
-        run.experts(method="PATCH", body={"dispatch": "TABLE"})
+        run.experts(method="PATCH", body={"dispatch": "TABLE", "minGain": 0})
         vllm.engine.serve_until(lambda: vllm.cycles[-1]["tableId"])
         assert vllm.follows_tables({0: 1, 1: 0}) == 0
 

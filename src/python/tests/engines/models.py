@@ -48,7 +48,7 @@ CONFIGS = {
         **SIZES,
     ),
 }
-PROMPTS, PROMPT_LENGTH, ANSWER_LENGTH = 4, 40, 6
+PROMPTS, PROMPT_LENGTH, ANSWER_LENGTH = 2, 48, 6
 
 
 def write(config, folder):

@@ -8,6 +8,7 @@ import multiprocessing.connection
 import multiprocessing.forkserver
 import os
 import signal
+import socket
 import sys
 import traceback
 from dataclasses import dataclass
@@ -160,6 +161,7 @@ def run_rank(pipe, name, rank, shape, port, path, log, env, options):
     for variable in [each for each in os.environ if each.startswith("BALLAST_")]:
         del os.environ[variable]
     os.environ.update(env)
+    socket.gethostname = lambda: f"node-{rank * shape.nodes // shape.ranks}"
     sys.path[:0] = path
     logging.basicConfig(level=logging.INFO, stream=sys.stderr, force=True)
     multiprocessing.set_start_method("fork", force=True)
