@@ -267,6 +267,19 @@ class ConsoleIT {
     }
 
     @Test
+    void aDoubleClickPausesOnceAndFreezesNothing() {
+        api.put("/jobs/twice/experts", Map.of("layers", 1, "experts", 8, "ranks", 4, "slots", 8))
+                .ok();
+        screen.open("/console/jobs/twice/experts");
+        screen.page.locator("#pause").dblclick(new Locator.DblclickOptions().setDelay(150));
+        screen.sees("#pause", "Resume triggers");
+        screen.sees("#figures", "1 layer × 8 experts");
+        assertThat(screen.page.evaluate("getSelection().isCollapsed")).isEqualTo(true);
+        assertThat(api.get("/jobs/twice/experts").ok().get("paused").asBoolean())
+                .isTrue();
+    }
+
+    @Test
     void aSignInLeadsBackToThePageThatWasOpen() {
         api.put("/jobs/kept", null).ok();
         screen.open("/console/jobs/kept#events");

@@ -17,9 +17,10 @@ final class Entrants {
     /** Empty for all. */
     static List<String> choose(ExpertJob job, FleetView fleet, @Nullable List<String> named) {
         requireAutomatic(job);
-        List<ReplicaView> able = fleet.replicas().stream()
+        List<String> able = fleet.replicas().stream()
                 .filter(replica ->
                         replica.state() != ReplicaView.State.SILENT && !Boolean.TRUE.equals(replica.pinned()))
+                .map(ReplicaView::name)
                 .toList();
         if (able.isEmpty()) {
             throw Refusal.conflict(
@@ -27,20 +28,23 @@ final class Entrants {
                     job.name());
         }
         if (named != null) {
-            List<String> names = able.stream().map(ReplicaView::name).toList();
-            named.stream().filter(name -> !names.contains(name)).findFirst().ifPresent(name -> {
+            named.stream().filter(name -> !able.contains(name)).findFirst().ifPresent(name -> {
                 throw Refusal.conflict(
                         "replica '%.128s' is unknown, silent or set to shadow mode; %s could take part",
-                        name, Words.list(names));
+                        name, Words.list(able));
             });
             return named.stream().distinct().toList();
         }
+        if (!fleet.shadow() || !fleet.modes().containsValue(false)) {
+            return List.of();
+        }
         // Whoever has made canaries is not ready to have Ballast move the other replicas.
-        List<String> canaries = fleet.modes().keySet().stream()
-                .filter(name -> Boolean.FALSE.equals(fleet.modes().get(name)))
-                .sorted()
-                .toList();
-        return fleet.shadow() && !canaries.isEmpty() ? choose(job, fleet, canaries) : List.of();
+        List<String> canaries = able.stream().filter(fleet.modes()::containsKey).toList();
+        if (canaries.isEmpty()) {
+            throw Refusal.conflict(
+                    "the job's canaries send no cycles; make another replica live, or name the trial's replicas");
+        }
+        return canaries;
     }
 
     private static void requireAutomatic(ExpertJob job) {

@@ -93,6 +93,18 @@ class TrialsTest extends ExpertServerTest {
     }
 
     @Test
+    void aCanaryThatHasGoneNeitherBlocksATrialNorWidensIt() {
+        List<TimedReplica> fleet = fleet(true, 1, "a", "b");
+        api.put(path + "/replicas/gone", Map.of("shadow", false)).ok();
+        assertThat(start(Map.of()).refused(409)).contains("canaries send no cycles");
+        api.put(path + "/replicas/b", Map.of("shadow", false)).ok();
+        start(Map.of()).ok();
+        fleet.forEach(TimedReplica::cycle);
+
+        assertThat(api.get(trials + "/1").ok().findValuesAsString("name")).containsExactly("b");
+    }
+
+    @Test
     void refusesATrialThatCouldReachNoVerdict() {
         declare().ok();
         assertThat(start(Map.of()).refused(409)).contains("not ENGINE");
