@@ -12,11 +12,6 @@
     </module>
     <module name="MethodLength"><property name="max" value="80"/></module>
     <module name="ParameterNumber"><property name="max" value="8"/></module>
-    <module name="SuppressionXpathSingleFilter">
-      <!-- These records have grown, and keep the constructors that were released. -->
-      <property name="checks" value="ParameterNumber"/>
-      <property name="query" value="//CTOR_DEF/IDENT[@text='PlanOptions' or @text='PlanReport']"/>
-    </module>
     <module name="NeedBraces"/>
     <module name="EmptyCatchBlock"/>
     <module name="EqualsHashCode"/>

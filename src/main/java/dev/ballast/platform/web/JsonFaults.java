@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.util.ClassUtils;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
 import tools.jackson.core.TokenStreamLocation;
 import tools.jackson.databind.exc.InvalidFormatException;
 import tools.jackson.databind.exc.InvalidNullException;
@@ -49,11 +50,17 @@ public final class JsonFaults {
         }
         Matcher notFinite = NOT_FINITE.matcher(String.valueOf(fault.getOriginalMessage()));
         if (notFinite.lookingAt()) {
+            // The parser reads a value along with its name, so the fault's path does not have that name yet.
+            String field = fault.processor() instanceof JsonParser parser
+                    ? parser.streamReadContext().currentName()
+                    : null;
             return Refusal.malformed(
                     "%s holds %s, which JSON does not allow; send a finite number%s",
                     place,
                     notFinite.group(1),
-                    place.matches("(.*\\.)?loss\\w*") ? ", or a \"failure\" in place of a loss that diverged" : "");
+                    field != null && field.startsWith("loss")
+                            ? ", or a \"failure\" in place of a loss that diverged"
+                            : "");
         }
         TokenStreamLocation at = fault.getLocation();
         String position = at == null ? "" : " at line %d, column %d".formatted(at.getLineNr(), at.getColumnNr());
