@@ -22,6 +22,7 @@ _LONGEST_STALL_SECONDS = 5.0
 _LONGEST_SERVER_WAIT_SECONDS = 60.0
 # How long a starting engine tries to reach a Ballast that is away.
 _START_PATIENCE_SECONDS = 3.0
+_NOT_INSTALLED = "not-installed"
 # A good placement outlasts a restart of Ballast, but not a change in the traffic.
 _CYCLES_WITHOUT_BALLAST = 2
 
@@ -54,7 +55,8 @@ class Replica:
         self._incarnation = uuid.uuid4().hex
         self._cycles = 0
         self._declared = False
-        self._table_id: str | None = None
+        # That of the plan which the engine has in full. `_NOT_INSTALLED` while it has made its own maps.
+        self._table_id: str | None = _NOT_INSTALLED
         # For how many more cycles the engine keeps its placement if Ballast stays away. 0 unless Ballast placed it.
         self._patience = 0
         self._trouble: object = None
@@ -69,7 +71,10 @@ class Replica:
             path = self._path("start")
         else:
             self._cycles += 1
-            path, own["tableId"] = self._path("cycles", self._cycles), self._table_id
+            path = self._path("cycles", self._cycles)
+            # Routes for NEAREST have no id, so only one that matches nothing makes Ballast send them again.
+            takes_routes = cycle.deployment.dispatch == "NEAREST" and cycle.deployment.tables is not None
+            own["tableId"] = self._table_id if takes_routes or self._table_id != _NOT_INSTALLED else None
         answer = in_background(lambda: self._call(cycle, path, cycle.request(measured, own), seconds))
         return Question(cycle, answer, seconds, time.monotonic() + seconds)
 
@@ -99,7 +104,7 @@ class Replica:
         if isinstance(error, Refused):
             self._recover_from(error)
         if must_move or is_refused or not self._patience:
-            verdict, self._patience, self._table_id = OWN_BALANCER, 0, None
+            verdict, self._patience, self._table_id = OWN_BALANCER, 0, _NOT_INSTALLED
         else:
             verdict, self._patience = KEEP, self._patience - 1
         self._report(error, verdict)
@@ -111,7 +116,7 @@ class Replica:
         self._patience = _CYCLES_WITHOUT_BALLAST if is_placed else 0
         # A resize takes no table, so the next cycle asks for it.
         if verdict.own_balancer or cycle.must_move:
-            self._table_id = None
+            self._table_id = _NOT_INSTALLED
         elif verdict.plan is not None:
             self._table_id = answer.table_id
 
