@@ -52,6 +52,17 @@ def test_a_good_answer_is_used_and_its_table_is_named_from_then_on(ask, impostor
     assert [request["tableId"] for request in impostor.requests] == [None, "first", "first", None]
 
 
+def test_routes_are_asked_for_again_once_the_engine_has_made_its_own_maps(ask, impostor):
+    cycle = replace(CYCLE, deployment=replace(DEPLOYMENT, dispatch="NEAREST"))
+    without_table = GOOD | {"tableId": None}
+    ask(without_table, cycle)
+    ask(without_table, replace(cycle, must_move=True))
+    ask(without_table, cycle)
+    ask(UNCHANGED | {"shadow": True}, cycle)
+    ask(without_table, cycle)
+    assert [request["tableId"] is not None for request in impostor.requests] == [True, False, True, False, True]
+
+
 def test_ranks_that_route_the_same_tokens_get_one_table_whatever_the_answer(ask):
     table = ask(GOOD, replace(CYCLE, deployment=replace(DEPLOYMENT, tables="EQUAL"))).plan.table
     assert table[0, :, 2].tolist() == [2, 2]
