@@ -3,6 +3,7 @@
 The mode is "async" or "geo". Where the roster has a Gloo store, the workers keep in step at a barrier.
 """
 
+import contextlib
 import os
 import sqlite3  # noqa: F401  (conda's Python must load it before Paddle loads an older libstdc++)
 import sys
@@ -36,6 +37,11 @@ if GEO:
 fleet.distributed_optimizer(paddle.optimizer.Adam(0.01), strategy).minimize(loss)
 
 if fleet.is_server():
+    if GEO:
+        # Paddle's barrier hangs for good if one worker reaches the next barrier before the server's thread has woken
+        # for the other. On busy cores that happens, unless the server's threads come first.
+        with contextlib.suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
     fleet.init_server()
     print("server started", flush=True)
     fleet.run_server()

@@ -300,6 +300,18 @@ def test_elastic_ranks_hear_each_long_verdict_once(start):
     assert engine.call("share_numbers", 10, 2_000_000) == [list(range(10))] * SHAPE.ranks
 
 
+def test_vllm_ascend_samples_routing_without_its_padding(start, impostor):
+    held = [[slot % SHAPE.experts for slot in range(SHAPE.slots)]] * SHAPE.layers
+    impostor.reply = 200, insisting_on(held)({}) | {"changedLayers": [], "sample": True}
+    engine = start("vllm-ascend", env={"BALLAST_URL": impostor.url})
+    tokens = torch.arange(3 * SHAPE.layers * 2).view(3, SHAPE.layers, 2).tolist()
+    engine.call("route", tokens, [True, True, False])
+    engine.cycle(loads())
+
+    assert [request["deployment"]["samples"] for request in impostor.requests] == [True, True]
+    assert unpacked(impostor.requests[-1]["routing"]).tolist() == tokens[:2]
+
+
 def test_vllm_ascend_keeps_its_shared_expert_in_place(start, experts):
     engine = start("vllm-ascend", replace(SHAPE, slots=52), mix_placement=True)
     assert engine.cycle(loads()) > 0

@@ -11,7 +11,7 @@ import pytest
 from impostor import impostor_fixture, unpacked  # noqa: F401
 
 from ballast_client._plugin.cycle import Cycle, Loads, Measured
-from ballast_client._plugin.deployment import Deployment
+from ballast_client._plugin.deployment import Deployment, model_name
 from ballast_client._plugin.replica import Replica
 from ballast_client._plugin.settings import Settings
 from ballast_client._plugin.verdict import KEEP, OWN_BALANCER
@@ -41,6 +41,12 @@ def ask(impostor):
         return replica.verdict(replica.ask(cycle, Measured(routing=routing)))
 
     return ask
+
+
+def test_a_model_is_known_by_its_served_name_wherever_its_files_lie():
+    names = ["deepseek-ai/DeepSeek-R1", "/mnt/models/deepseek-r1/", "deepseek-ai/DeepSeek-V3"]
+    from_hub, from_disk, other = (model_name("DeepseekV3ForCausalLM", name) for name in names)
+    assert from_hub == from_disk != other
 
 
 def test_a_good_answer_is_used_and_its_table_is_named_from_then_on(ask, impostor):
@@ -87,6 +93,7 @@ def test_a_layer_that_moves_is_changed_even_if_the_answer_does_not_name_it(ask):
         GOOD | {"placement": [[0, 1, 2, 3, 4, 2]]},
         GOOD | {"placement": [[0, 1, 2, 3, -1, 2]]},
         GOOD | {"placement": [[0, 1, 2, 3.0, 0, 2]]},
+        GOOD | {"placement": [[0, 1, 2, 3, 0, 2**70]]},
         GOOD | {"routes": None},
         GOOD | {"routes": []},
         GOOD | {"routes": [None]},

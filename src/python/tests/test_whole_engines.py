@@ -4,15 +4,19 @@ An engine takes long to start, so each test takes one through many things. Its c
 notes them, and answers by itself where a test needs one particular plan.
 """
 
+import contextlib
 import subprocess
 import sys
 import time
 
 import numpy
 import pytest
+from engines.ray_cluster import ray_cluster
 from engines.serving import EXPERTS, PICKS, RANKS, SLOTS, TESTS, Sglang, Vllm, engines_folder
 from impostor import impostor_fixture, insisting_on, unpacked  # noqa: F401
 from processes import until
+
+from ballast_client import Refused
 
 pytestmark = [
     pytest.mark.skipif(not engines_folder(), reason="BALLAST_TEST_ENGINES names no folder of engines"),
@@ -22,8 +26,8 @@ pytestmark = [
 
 MOE_LAYERS, LARGEST_STEP = 3, 96 + RANKS
 FACTS = {
-    "qwen": {"model": "Qwen3MoeForCausalLM"},
-    "deepseek": {"model": "DeepseekV3ForCausalLM", "routerGroups": 4, "routerGroupPicks": 2},
+    "qwen": {"model": "Qwen3MoeForCausalLM tiny"},
+    "deepseek": {"model": "DeepseekV3ForCausalLM tiny", "routerGroups": 4, "routerGroupPicks": 2},
 }
 FIRST_ROW = [slot % EXPERTS for slot in range(SLOTS)]
 # Experts 0 to 3 are on both ranks, 4 to 9 on rank 1 and the others on rank 0.
@@ -39,9 +43,9 @@ def models(tmp_path_factory):
 
 @pytest.fixture
 def run(models, installed, server, client, job, impostor, tmp_path):
-    def start(engine_type, model, dense_layers=0, **options):
+    def start(engine_type, model, dense_layers=0, variables=None, **options):
         env = {"BALLAST_URL": impostor.url, "BALLAST_JOB": job, "BALLAST_CYCLE_TIMEOUT": "15"}
-        engine = engine_type(models / model, installed["PYTHONPATH"], tmp_path, env, **options)
+        engine = engine_type(models / model, installed["PYTHONPATH"], tmp_path, env | (variables or {}), **options)
         return Run(engine, model, dense_layers, impostor, server, experts)
 
     def experts(path="", method="GET", body=None):
@@ -190,6 +194,28 @@ def test_vllm_with_data_parallelism_and_asynchronous_moves_from_a_warm_start(run
         vllm.insist_on([MIRRORED_ROW] * MOE_LAYERS)
         vllm.outlives_ballast()
         vllm.fails_the_control()
+
+
+def test_vllm_on_ranks_that_ray_starts(run, installed, tmp_path):
+    with ray_cluster(installed["PYTHONPATH"], tmp_path) as variables:
+        parallelism = "-dp 2 --api-server-count 1 --data-parallel-backend ray"
+        vllm = run(Vllm, "qwen", variables=variables, parallelism=parallelism, use_async=False)
+        with vllm.engine:
+            vllm.is_balanced_by_ballast()
+
+
+def test_vllm_with_a_job_for_each_pipeline_stage(run, client, job):
+    def is_done(stage):
+        with contextlib.suppress(Refused):
+            history = client.call("GET", f"/jobs/{job}-stage{stage}/experts/rearrangements")["items"]
+            return any(each["state"] == "DONE" and each["moves"] > 0 for each in history)
+
+    vllm = run(Vllm, "qwen", parallelism="-tp 2 -pp 2", use_async=False)
+    with vllm.engine:
+        vllm.engine.serve_until(lambda: is_done(0) and is_done(1))
+        stages = [client.call("GET", f"/jobs/{job}-stage{stage}/experts")["settings"] for stage in (0, 1)]
+        assert sum(stage["layers"] for stage in stages) == MOE_LAYERS
+        assert "ballast_client/" not in vllm.engine.log, "a traceback goes through the plug-in"
 
 
 def test_sglang_one_layer_at_a_time_and_through_a_trial(run):

@@ -1,11 +1,10 @@
 """What an engine tells Ballast, at its start and in each cycle."""
 
-import base64
 import io
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy
 from numpy.typing import NDArray
 
@@ -86,7 +85,7 @@ class Cycle:
             "routes": self.deployment.tables is not None,
         }
         if loads is None:
-            return _json(common | {"slots": self.slots}, {})
+            return _json(common | {"slots": self.slots})
         fields = common | {
             "placement": self.placement.tolist(),
             "counts": loads.counts.tolist(),
@@ -96,24 +95,23 @@ class Cycle:
             "changesOnly": not self.must_move,
             **measured.timing,
         }
-        arrays = {}
         if (steps := loads.steps) is not None:
-            arrays["packedSteps"] = _rows(steps, steps.max((1, 2)) > 0)
+            fields |= _packed("packedSteps", steps, steps.max((1, 2)) > 0)
         if (routing := measured.routing) is not None:
-            arrays["routing"] = _rows(routing, (routing.min((1, 2)) >= 0) & (routing.max((1, 2)) < self.experts))
-        return _json(fields, arrays)
+            fields |= _packed("routing", routing, (routing.min((1, 2)) >= 0) & (routing.max((1, 2)) < self.experts))
+        return _json(fields)
 
 
-def _rows(array: Array, wanted: Any) -> Array:
-    return array if wanted.all() else array[wanted]
+def _packed(name: str, array: Array, wanted_rows: Any) -> dict[str, memoryview]:
+    """A field with a `.npy` file, as numbers in JSON would hold the interpreter lock many times longer."""
+    if not wanted_rows.any():
+        return {}
+    rows = array if wanted_rows.all() else array[wanted_rows]
+    file, largest = io.BytesIO(), rows.max()
+    numpy.save(file, rows.astype("|u1" if largest < 2**8 else "<u2" if largest < 2**16 else "<i4"))
+    return {name: file.getbuffer()}
 
 
-def _json(fields: dict[str, Any], arrays: dict[str, Array]) -> bytes:
-    """Each array goes in as a `.npy` in Base64, past JSON's encoder, which holds the interpreter lock throughout."""
-    parts = [json.dumps(fields, separators=(",", ":")).removesuffix("}").encode()]
-    for name, array in arrays.items():
-        if array.size:
-            file, largest = io.BytesIO(), array.max()
-            numpy.save(file, array.astype("|u1" if largest < 2**8 else "<u2" if largest < 2**16 else "<i4"))
-            parts += [f',"{name}":"'.encode(), base64.b64encode(file.getbuffer()), b'"']
-    return b"".join([*parts, b"}"])
+def _json(fields: dict[str, Any]) -> bytes:
+    """All three engines bring msgspec. It writes bytes as Base64."""
+    return msgspec.json.encode(fields)

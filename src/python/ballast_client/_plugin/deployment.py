@@ -1,12 +1,15 @@
 """What a replica knows of itself, from which Ballast works out the time of a step."""
 
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 Phase = Literal["PREFILL", "DECODE", "MIXED"]
 Dispatch = Literal["EVEN", "NEAREST", "MODULO", "HASH", "RANDOM"]
 # EQUAL is for ranks that route the same tokens: if their tables differed, outputs would be lost or doubled.
 Tables = Literal["PER_RANK", "EQUAL"]
+
+_LONGEST_NAME = 256
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Deployment:
     def document(self, batch: int | None) -> dict[str, Any]:
         fields = vars(self) | {"batch": batch}
         return {_camel_case(name): value for name, value in fields.items() if value is not None}
+
+
+def model_name(architecture: str, served_name: str) -> str:
+    """Models of one architecture route differently. A served name is often a path, whose folders differ among hosts."""
+    return f"{architecture} {PurePosixPath(served_name).name.lower()}"[:_LONGEST_NAME]
 
 
 def router_groups(config: Any) -> dict[str, Any]:

@@ -76,9 +76,7 @@ class Plugin:
 
     def _attach(self, settings: Settings) -> None:
         with self.staying_out_on_error():
-            for owner, members in {**_TORCH_NEEDS, **self.needs}.items():
-                for member in members:
-                    _require(owner, member)
+            require({**_TORCH_NEEDS, **self.needs})
             importlib.import_module(self.adapter_module).attach(settings)
 
     def _stay_out(self, mismatch: str, error: Exception | None = None) -> None:
@@ -99,6 +97,13 @@ def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
         return hook(original, *args, **kwargs)
 
     setattr(owner, name, wrapper)
+
+
+def require(needs: Mapping[str, Sequence[str]]) -> None:
+    """Raises unless the engine has all of these, which are written as a `Plugin`'s `needs`."""
+    for owner, members in needs.items():
+        for member in members:
+            _require(owner, member)
 
 
 def _require(owner_name: str, member: str) -> None:

@@ -29,6 +29,10 @@ class Meter:
         self._log = log
         self._broken = False
 
+    @property
+    def samples(self) -> bool:
+        return self._sampler is not None
+
     def install_sampler(self, install: Callable[[], Sampler | None]) -> None:
         """On every rank, as a router with a hook may run other kernels than one without."""
         with self._guard():

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import json
 import logging
 import multiprocessing.util
 import time
@@ -10,10 +9,12 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from ballast_client._background import in_background
 from ballast_client._plugin.cycle import Cycle, Measured
 from ballast_client._plugin.settings import Settings
-from ballast_client._plugin.verdict import KEEP, OWN_BALANCER, Verdict, WrongAnswer, checked_plan
+from ballast_client._plugin.verdict import KEEP, OWN_BALANCER, Reply, Verdict, WrongAnswer, checked_plan
 from ballast_client.client import BallastError, Client, Refused, Unreachable, job_path
 from ballast_client.roster._identity import member_name
 
@@ -147,13 +148,12 @@ class Replica:
         # A plan that takes the server longer than this is kept for the next cycle.
         body = client.send("PUT", path, request, wait=min(seconds * 2 / 3, _LONGEST_SERVER_WAIT_SECONDS))
         try:
-            reply = json.loads(body)
-            is_own = bool(reply["shadow"]) or self._settings.shadow
-            verdict = Verdict(is_own, None if is_own else checked_plan(cycle, reply), reply.get("sample") is True)
-            table_id = None if reply.get("tableId") is None else str(reply["tableId"])
-            return Answer(verdict, str(reply["reason"]), table_id, list(map(str, reply.get("notes") or ())))
-        except (KeyError, TypeError, ValueError) as error:
-            raise WrongAnswer(f"the reply from {client.url} is not the answer to a cycle ({error!r})") from error
+            reply = msgspec.json.decode(body, type=Reply)
+        except msgspec.DecodeError as error:
+            raise WrongAnswer(f"the reply from {client.url} is not the answer to a cycle: {error}") from error
+        is_own = reply.shadow or self._settings.shadow
+        verdict = Verdict(is_own, None if is_own else checked_plan(cycle, reply), reply.sample)
+        return Answer(verdict, reply.reason, reply.table_id, reply.notes)
 
     def _declare(self, client: Client, cycle: Cycle) -> None:
         """Only a job that is not there: a declaration would replace what an operator has set."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from sglang.srt.runtime_context import get_disagg, get_exec, get_parallel
+from sglang.srt.runtime_context import get_disagg, get_exec, get_parallel, get_serving
 from sglang.srt.state_capturer.routed_experts import get_global_experts_capturer, set_global_experts_capturer
 
 from ballast_client._plugin.cycle import EMPTY, Cycle
-from ballast_client._plugin.deployment import Deployment, Dispatch, Phase, Tables, router_groups
+from ballast_client._plugin.deployment import Deployment, Dispatch, Phase, Tables, model_name, router_groups
 from ballast_client._plugin.devices import device_name
 from ballast_client._plugin.hooks import wrap
 from ballast_client._plugin.loads import loads_of, on_host, sample_of
@@ -79,7 +79,7 @@ class Model:
         tables: Tables | None = "EQUAL" if _ranks_route_alike() else "PER_RANK"
         return Deployment(
             engine=f"sglang {importlib.metadata.version('sglang')}",
-            model=self._runner.model_config.hf_config.architectures[0],
+            model=model_name(self._runner.model_config.hf_config.architectures[0], get_serving().served_model_name),
             phase=_PHASE_OF_MODE.get(get_disagg().disaggregation_mode, "MIXED"),
             hardware=device_name(tensors[0].device),
             backend=_backend(moe),

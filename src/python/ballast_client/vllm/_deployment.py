@@ -5,7 +5,7 @@ import importlib.metadata
 from collections.abc import Sequence
 from typing import Any
 
-from ballast_client._plugin.deployment import Phase, router_groups
+from ballast_client._plugin.deployment import Phase, model_name, router_groups
 from ballast_client._plugin.devices import device_name
 
 _version = functools.cache(importlib.metadata.version)
@@ -18,7 +18,7 @@ def common_facts(package: str, config: Any, layer: Any, expert: Sequence[Any]) -
     sizes = getattr(layer, "moe_config", None)
     return {
         "engine": f"{package} {_version(package)}",
-        "model": config.model_config.architectures[0],
+        "model": model_name(config.model_config.architectures[0], config.model_config.served_model_name),
         "phase": _PHASE_OF_ROLE.get(getattr(config.kv_transfer_config, "kv_role", None), "MIXED"),
         "hardware": device_name(expert[0].device),
         "hidden": getattr(sizes, "hidden_dim", None),

@@ -15,7 +15,7 @@ from vllm_ascend.eplb.eplb_updator import EplbUpdator
 from vllm_ascend.utils import is_hierarchical_communication_enabled
 
 from ballast_client._plugin.cycle import Array, Cycle
-from ballast_client._plugin.deployment import Deployment
+from ballast_client._plugin.deployment import Deployment, Phase
 from ballast_client._plugin.hooks import wrap
 from ballast_client._plugin.loads import by_expert, loads_of, sample_of
 from ballast_client._plugin.meter import Batch, Meter
@@ -28,6 +28,7 @@ from ballast_client.vllm._deployment import common_facts, may_move_at_start
 from ballast_client.vllm_ascend import _UPDATOR_PLUGIN as _PLUGIN
 from ballast_client.vllm_ascend._exchange import exchange
 from ballast_client.vllm_ascend._policy import PLAN, DecidedPolicy
+from ballast_client.vllm_ascend._sampling import sample_routing
 
 
 def attach(settings: Settings) -> None:
@@ -60,7 +61,7 @@ def attach(settings: Settings) -> None:
     def choose_backend(original: Callable[..., Any], tokens: int, config: Any, *args: Any, **kwargs: Any) -> Any:
         backend = original(tokens, config, *args, **kwargs)
         if balancer:
-            balancer.note_batch(tokens * config.parallel_config.data_parallel_size, backend)
+            balancer.note_batch(tokens, config.parallel_config.data_parallel_size, backend)
         elif not has_reported:
             report("start the engine with DYNAMIC_EPLB=true, and dynamic_eplb in its eplb_config")
         return backend
@@ -102,7 +103,9 @@ class Balancer:
         may_move = not updator.expert_map_path and may_move_at_start(get_ascend_config().vllm_config)
         if not may_move or not self._roll_call.is_complete(self._ranks):
             return
-        (verdict,) = self._ask(self._describe).wait()
+        (verdict,) = self._ask(lambda: self._describe(samples=True)).wait()
+        if verdict.sample:
+            self._meter.install_sampler(lambda: sample_routing(updator.adaptor, updator.device))
         if verdict.plan:
             # Nothing serves yet, so this is no stall. The first cycle turns the meter on again.
             self._meter.leads = False
@@ -112,9 +115,10 @@ class Balancer:
                 updator.forward_before()
                 updator.forward_end()
 
-    def note_batch(self, tokens: int, backend: Any) -> None:
+    def note_batch(self, tokens: int, engines: int, backend: Any) -> None:
         """The engine does not say which phase a batch is in, but uses MC2 only for small ones."""
-        self._meter.note_batch(lambda: Batch("DECODE" if backend and "MC2" in backend.name else "MIXED", tokens, 0))
+        phase: Phase = "DECODE" if backend and "MC2" in backend.name else "MIXED"
+        self._meter.note_batch(lambda: Batch(phase, tokens * engines, tokens))
 
     def begin_step(self, engines_part: Callable[[], None]) -> None:
         with self._stall():
@@ -140,7 +144,7 @@ class Balancer:
         """Stands in for the step that wakes the planner, as often as it takes."""
         if self._round is None:
             by_rank = self._updator.compute_and_set_moe_load()
-            self._round = self._ask(lambda: self._with_loads(self._describe(), by_rank))
+            self._round = self._ask(lambda: self._with_loads(self._describe(self._meter.samples), by_rank))
         if verdicts := self._round.poll():
             self._round = None
             self._follow(verdicts[0])
@@ -182,7 +186,7 @@ class Balancer:
         placement: Array = _routed(by_rank).flatten(1).numpy()
         return placement
 
-    def _describe(self) -> Cycle:
+    def _describe(self, samples: bool) -> Cycle:
         adaptor, config = self._updator.adaptor, get_ascend_config().vllm_config
         placement, ranks = self._placement(), len(self._ranks.live)
         experts = int(placement.max()) + 1
@@ -195,8 +199,7 @@ class Balancer:
             # With tensor parallelism the choice of a copy also turns with the expert, which evens it out.
             dispatch="EVEN" if (self._updator.eplb_process.worker.tp_size or 1) > 1 else "MODULO",
             tables=tables,
-            # Only its unquantized kernels have a hook for routing.
-            samples=False,
+            samples=samples,
         )
         return Cycle(deployment, placement, experts, ranks, placement.shape[1] // ranks, self._roll_call.nodes(ranks))
 

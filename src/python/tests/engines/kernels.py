@@ -1,5 +1,6 @@
 """What both engines get in place of compiled code, and the tests' hold on their exchange of weights."""
 
+import functools
 import time
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def run_experts(tokens, gate_and_up, down, local_slots, weights):
 def watched(exchange):
     """The engine's exchange of one layer's weights, as the test steers it through files in the working folder."""
 
+    @functools.wraps(exchange)
     def call(*args, **kwargs):
         with Path("exchanges").open("a") as count:
             count.write(".")

@@ -3,6 +3,8 @@
 vLLM runs its GPU model runner on CPU, and Triton's interpreter runs that runner's kernels.
 """
 
+import functools
+import os
 import time
 from importlib import import_module
 
@@ -155,10 +157,18 @@ def stand_in_for_kernels():
     eplb_state.move_from_buffer = rebalance_execute.move_from_buffer = watched(eplb_state.move_from_buffer)
 
 
-if __name__ == "__main__":
-    load_general_plugins()
+@functools.cache
+def stand_in():
+    """Also an entry point in `vllm.general_plugins`, for the processes that Ray starts."""
+    if "RAY_AUTH_TOKEN" in os.environ:
+        import_module("engines.ray_devices")
     stand_in_for_the_device()
     stand_in_for_kernels()
+
+
+if __name__ == "__main__":
+    load_general_plugins()
+    import_module("engines.vllm_on_cpu").stand_in()
     # Forked processes inherit the stand-ins, and need not import everything again.
     envs.environment_variables["VLLM_WORKER_MULTIPROC_METHOD"] = lambda: "fork"
     from vllm.model_executor.models import registry

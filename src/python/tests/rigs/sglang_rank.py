@@ -91,6 +91,7 @@ def load_sglang(rank, shape, store, elastic=False, enable_eplb=True):
         lambda: device,
         lambda: platform,
     )
+    context.get_serving = lambda: SimpleNamespace(served_model_name="rig")
     context.get_context().overrides_log = list
     context.get_context().override = lambda _, ep_size: setattr(parallel, "ep_size", ep_size)
     context.reports_expert_balancedness = utils.is_npu = utils.is_cuda = utils.get_bool_env_var = lambda *_: False

@@ -29,7 +29,7 @@ def engine_config(parallel_config):
     """What the plug-in reads of vLLM's configuration."""
     return SimpleNamespace(
         parallel_config=parallel_config,
-        model_config=SimpleNamespace(architectures=["RigForCausalLM"], hf_text_config=None),
+        model_config=SimpleNamespace(architectures=["RigForCausalLM"], served_model_name="rig", hf_text_config=None),
         load_config=SimpleNamespace(load_format="auto"),
         scheduler_config=SimpleNamespace(max_num_batched_tokens=8192),
         kv_transfer_config=None,

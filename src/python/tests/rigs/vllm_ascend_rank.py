@@ -1,13 +1,15 @@
 """One rank of vllm-ascend 0.23.
 
 Real: vLLM's plug-in loader and groups, and all of `vllm_ascend.eplb` but FlashLB: the updator, the planning process,
-its checks, the dispatch table and the exchange of weights. The rest of the package and `torch_npu` are mocked.
+its checks, the dispatch table and the exchange of weights, and the call that takes a layer's picks to its kernels.
+The rest of the package and `torch_npu` are mocked.
 The vLLM beneath it is the one that the other rig uses, which is newer than the one that it ships with.
 """
 
 import importlib
 import multiprocessing
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import torch
 import torch.distributed as dist
@@ -25,6 +27,8 @@ from rigs.stand_ins import (
     weights_of,
 )
 from rigs.vllm_rank import group_of
+
+MOE = "vllm_ascend.ops.fused_moe"
 
 
 def all_gather(tensor, dim):
@@ -67,9 +71,10 @@ class Rank:
     def __init__(self, rank, shape, store, policy_type=2, mix_placement=False, backend="MC2", enable_eplb=True):
         self.rank, self.shape, self.received, self.shared_experts = rank, shape, 0, int(mix_placement)
         real = ["vllm_ascend.eplb", "vllm_ascend.quantization.quant_type"]
+        real += [f"{MOE}.moe_{name}" for name in ("comm_method", "stage_contracts", "stage_params")]
         MockedExcept("vllm_ascend", real, mocked=["torch_npu", "vllm_ascend.eplb.core.policy.policy_flashlb"])
         torch.Tensor.npu = lambda tensor: tensor
-        torch.npu = SimpleNamespace(device_count=lambda: shape.ranks // shape.nodes)
+        torch.npu = MagicMock(device_count=lambda: shape.ranks // shape.nodes)
         group = parallel_state._EP = group_of(shape.ranks, rank, "ep")
         group.all_gather = all_gather
         parallel_state._PP, parallel_state._NODE_COUNT = SimpleNamespace(world_size=1, rank_in_group=0), shape.nodes
@@ -77,7 +82,7 @@ class Rank:
         import vllm_ascend.distributed.parallel_state as ascend_groups
 
         self.config = engine_config(SimpleNamespace(data_parallel_size=shape.ranks, eplb_config=None))
-        settings = SimpleNamespace(mix_placement=mix_placement, enable_fused_mc2=0, vllm_config=self.config)
+        settings = MagicMock(mix_placement=mix_placement, enable_fused_mc2=0, vllm_config=self.config)
         ascend_config.get_ascend_config = lambda: settings
         self.context = choose_backend(backend)
         ascend_groups.get_dynamic_eplb_group = lambda: group
@@ -138,6 +143,22 @@ class Rank:
             if self.updator.cur_iterations < was_at:
                 return True
         return False
+
+    def route(self, experts, is_real):
+        """Steps in which each layer has routed these tokens, `[token][layer][pick]`, but no cycle ends."""
+        exchange = importlib.import_module(f"{MOE}.moe_comm_method").MC2CommImpl(layer_sizes())
+        exchange._apply_mlp = lambda _: (None, None)
+        for _ in range(7):
+            self.updator.cur_iterations = 0
+            self.updator.forward_before()
+            self.context.select_moe_comm_method(len(experts), self.config)
+            for layer, picks in zip(self.layers, torch.tensor(experts).unbind(1), strict=True):
+                routing = SimpleNamespace(log2phy=layer.log2phy, mc2_mask=torch.tensor(is_real))
+                tokens = torch.zeros(len(picks), 2)
+                exchange.fused_experts(
+                    fused_experts_input=MagicMock(hidden_states=tokens, topk_ids=picks, routing=routing)
+                )
+            self.updator.forward_end()
 
     def _count(self, load, step):
         by_slot = torch.tensor(self.send(load))
