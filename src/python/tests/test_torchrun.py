@@ -1,9 +1,12 @@
 """The real torchrun against a real server."""
 
+import contextlib
 import re
 import sys
 
 from processes import start_fixture, until  # noqa: F401
+
+from ballast_client import Refused
 
 TRAIN = """
 import os, time, torch, torch.distributed as dist
@@ -90,3 +93,37 @@ def test_an_error_and_a_hang_reach_the_history_and_a_spare_exits_0(start, server
     assert "uncorrectable ECC error" in crashed["failure"]["lastLines"]
     assert (hung["failure"]["cause"], "in main" in hung["failure"]["lastLines"]) == ("HANG", True)
     assert (last["failure"], client.call("GET", f"/jobs/{job}/roster")["outcome"]) == (None, "SUCCEEDED")
+
+
+WATCHED = """
+import time, torch, torch.distributed as dist
+from ballast_client import progress
+
+dist.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+progress.watch(model)
+for step in range(6):
+    progress.report(step)
+    loss = model(torch.ones(2)).sum()
+    time.sleep(600 if step == 5 and dist.get_rank() == 1 else 0.3)
+    loss.backward()
+    optimizer.step()
+"""
+
+
+def test_without_the_hook_a_watched_model_tells_the_hung_rank_from_the_one_that_waits(
+    start, server, client, job, tmp_path
+):
+    (tmp_path / "train.py").write_text(WATCHED)
+    flags = ["--nnodes=2", "--rdzv-backend=ballast", f"--rdzv-endpoint=127.0.0.1:{server.port}", f"--rdzv-id={job}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *flags]
+    for rank in 0, 1:
+        start(*torchrun, f"--rdzv-conf=hang_timeout=8,name=node-{rank},rank={rank}", "train.py", BALLAST_HOOK="0")
+
+    def hangs():
+        with contextlib.suppress(Refused):
+            incidents = client.call("GET", f"/jobs/{job}/roster/incidents")["items"]
+            return [(each["member"], each["rank"]) for each in incidents if each["cause"] == "HANG"]
+
+    assert until(hangs, "no hang was found") == [("node-1", 1)]

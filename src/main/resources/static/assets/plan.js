@@ -117,6 +117,8 @@ export function watchPlanForm(draw) {
   byId("remove-model").onclick = () => setModel(null, {});
   byId("file").onchange = ({ target }) => telling(choose(take(target)));
   byId("model").onchange = ({ target }) => take(target).forEach((file) => telling(readModel(file)));
+  // A file may have been chosen before this script arrived.
+  for (const input of [byId("file"), byId("model")]) if (input.files.length) input.onchange({ target: input });
   byId("drop").ondragover = (event) => event.preventDefault();
   byId("drop").ondrop = (event) => {
     event.preventDefault();

@@ -208,10 +208,10 @@ class ConsoleIT {
                 () -> screen.page.locator(".downloads").getByText("sglang").click());
         assertThat(Api.JSON.readTree(file.path()).get("physical_to_logical_map"))
                 .isEqualTo(api.get(path + "/placement").ok().get("placement"));
-        screen.page.locator("#rollback").click();
+        screen.click("#rollback");
         screen.sees("#change-state", "It undoes rearrangement");
         screen.sees("#figures", "version 2");
-        screen.page.locator("#apply").click();
+        screen.click("#apply");
         screen.sees("#figures", "version 3");
 
         screen.open("/console" + path + "?change=" + stale);
@@ -220,13 +220,13 @@ class ConsoleIT {
 
         // With its refreshes held up, a page still offers a proposal that has just been overtaken.
         api.post(path + "/loads", Map.of("counts", loads(4, 16))).ok();
-        screen.page.locator("#dry-run").click();
+        screen.click("#dry-run");
         screen.sees("#change .actions", "Apply");
         screen.open("/console" + path);
         screen.sees("#change h2", "Proposed");
         screen.holdRefreshes();
         api.post(path + "/rearrangements", null).ok();
-        screen.page.locator("#apply").click();
+        screen.click("#apply");
         screen.sees("#refusal", "version 4 is live");
         screen.photograph("experts-refused");
     }
@@ -252,7 +252,7 @@ class ConsoleIT {
                 .ok();
         long[][] counts = {{90, 90, 90, 90, 90, 90, 90, 90}};
         screen.open("/console" + path);
-        screen.page.locator("#dry-run").click();
+        screen.click("#dry-run");
         screen.sees("#change-state strong", "–");
         api.post(path + "/loads", Map.of("rank", 0, "counts", counts)).ok();
         screen.open("/console" + path);
@@ -328,6 +328,7 @@ class ConsoleIT {
         screen.photograph("login");
         signIn(READER);
         screen.page.getByText("Plan from a file").click();
+        screen.sees("h1", "Plan from a file");
         screen.page
                 .locator("#file")
                 .setInputFiles(Files.write(folder.resolve("loads.json"), Api.JSON.writeValueAsBytes(loads(26, 64))));

@@ -38,12 +38,12 @@ abstract class FleetCases {
         screen.sees("#shadow", "Ballast would have had");
         screen.photograph("fleet-shadow");
 
-        click("#canary");
+        screen.click("#canary");
         screen.sees("#replica-a", "canary");
         assertThat(a.cycle().get("shadow").asBoolean()).isFalse();
         assertThat(b.cycle().get("shadow").asBoolean()).isTrue();
 
-        click("#start-trial");
+        screen.click("#start-trial");
         screen.sees("#next", "Wait for the verdict");
         JsonNode trial = TimedReplica.runToVerdict(api, PATH, List.of(a, b));
         assertThat(trial.get("replicas").findValuesAsString("name")).containsExactly("a");
@@ -53,10 +53,10 @@ abstract class FleetCases {
         screen.sees("#trial-chart", "At least");
         screen.photograph("fleet-trial");
 
-        click("#go-live");
+        screen.click("#go-live");
         screen.sees("#next", "Nothing to do");
         assertThat(b.cycle().get("shadow").asBoolean()).isFalse();
-        click("#hand-back");
+        screen.click("#hand-back");
         screen.sees("#trouble", "The job is in shadow mode");
         assertThat(List.of(a.cycle(), b.cycle()))
                 .allMatch(answer -> answer.get("shadow").asBoolean());
@@ -72,16 +72,16 @@ abstract class FleetCases {
         a.cycle();
         b.cycle();
         screen.open("/console" + PATH);
-        click("#open-b");
+        screen.click("#open-b");
         screen.sees("#replica h2", "Replica b");
 
-        click("#undo");
+        screen.click("#undo");
         screen.sees("#change h2", "of b");
         screen.sees("#change-state", "Moves" + moves);
         screen.sees("#change-state", "Starting it pauses the triggers");
         assertThat(api.get(PATH).ok().get("paused").asBoolean()).isFalse();
         screen.photograph("fleet-rollback");
-        click("#apply");
+        screen.click("#apply");
         screen.sees("#next", "Resume the triggers");
         assertThat(a.cycle().get("moves").asInt()).isZero();
         assertThat(b.cycle().get("moves").asInt()).isEqualTo(moves);
@@ -100,7 +100,7 @@ abstract class FleetCases {
         screen.open("/console" + PATH);
         screen.sees("#trouble", "Yes: stranger");
         screen.sees("#next", "See to the replicas");
-        click("#dismiss-stranger");
+        screen.click("#dismiss-stranger");
         screen.sees("#trouble strong", "No");
     }
 
@@ -114,9 +114,5 @@ abstract class FleetCases {
             ballast += replica.at("/shadow/ballastTime/total").asDouble(0);
         }
         return String.format(Locale.ROOT, "Predicted+%.1f%%", 100 * (engine / ballast - 1));
-    }
-
-    private void click(String selector) {
-        screen.page.locator(selector).click();
     }
 }

@@ -4,7 +4,9 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Download;
+import com.microsoft.playwright.Page;
 import com.microsoft.playwright.Route;
+import com.microsoft.playwright.options.WaitUntilState;
 import dev.ballast.testing.Api;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -79,6 +81,18 @@ abstract class PlanPageCases {
         assertThat(Api.JSON.readTree(download("json").path()).get("slots").asInt())
                 .isEqualTo(8);
         screen.sees("#planned", "in 8 slots");
+    }
+
+    @Test
+    void aFileThatIsChosenBeforeTheScriptArrivesIsKept() throws IOException {
+        List<Route> held = new ArrayList<>();
+        screen.page.route("**/assets/plan.js", held::add);
+        screen.page.reload(new Page.ReloadOptions().setWaitUntil(WaitUntilState.COMMIT));
+        screen.page.locator("#file").setInputFiles(loads("early.csv", 900, 700, 100, 300));
+        screen.page.waitForCondition(() -> !held.isEmpty());
+        held.forEach(Route::resume);
+
+        screen.sees("#chosen", "early.csv");
     }
 
     @Test

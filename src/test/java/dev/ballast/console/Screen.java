@@ -58,8 +58,20 @@ final class Screen implements AutoCloseable {
         page.navigate(base + path);
     }
 
+    /** Returns once the page takes input, as the text may be there before its scripts, or just before a button leads on. */
     void sees(String selector, String text) {
         PlaywrightAssertions.assertThat(page.locator(selector).first()).containsText(text);
+        awaitReady();
+    }
+
+    void click(String selector) {
+        awaitReady();
+        page.locator(selector).click();
+    }
+
+    private void awaitReady() {
+        seesNo(".htmx-request:not(#refresh)");
+        page.waitForLoadState();
     }
 
     /** Waits until a part of the page has changed by itself. */

@@ -7,11 +7,11 @@ import tools.jackson.databind.JsonNode;
 
 /** Stands in for an engine that times its steps. Its own balancer keeps the start-up layout, and its timings are made up. */
 public final class TimedReplica {
-    private static final long[][] COUNTS = {
+    public static final long[][] COUNTS = {
         {900_000, 700_000, 100_000, 50_000, 40_000, 30_000, 20_000, 10_000},
         {10_000, 20_000, 30_000, 40_000, 50_000, 100_000, 700_000, 900_000}
     };
-    private static final int[] START_ROW =
+    public static final int[] START_ROW =
             IntStream.range(0, 12).map(slot -> slot % 8).toArray();
     private static final Object START = List.of(START_ROW, START_ROW);
     private static final Map<String, ?> COSTS = Map.of(

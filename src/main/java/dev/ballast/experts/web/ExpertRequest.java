@@ -64,6 +64,12 @@ record ExpertRequest(
         @Nullable
         Integer pinnedExperts,
 
+        @Schema(description = "Further experts that a token may pick, but that have no weights, as in LongCat")
+        @PositiveOrZero
+        @Max(Shape.MAX_EXPERTS)
+        @Nullable
+        Integer zeroExperts,
+
         @Schema(description = "Experts in a layer; required without `model`") @Nullable
         Integer experts,
 
@@ -246,6 +252,7 @@ record ExpertRequest(
                 replicaTimeout,
                 new TreeSet<>(whole.drafts()),
                 pinned(shape),
+                requireNonNullElse(zeroExperts, model == null ? 0 : model.zeroExperts()),
                 batch,
                 picks == null && model != null ? model.picks() : picks,
                 costs,

@@ -22,6 +22,7 @@ import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.experts.store.PlanQueue;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
@@ -62,10 +63,16 @@ public class Rearrangements {
                     return () -> earlier;
                 }
                 Trigger trigger = Trigger.prepare(job, request, Cause.MANUAL);
-                PlanPriority priority = request.deadRanks() == null && request.ranks() == null
-                        ? PlanPriority.NORMAL
-                        : PlanPriority.FORCED;
-                return () -> planAndAdopt(name, trigger, priority, keyed);
+                boolean forced = request.deadRanks() != null || request.ranks() != null;
+                if (job.paused()
+                        && !forced
+                        && !request.isDryRun()
+                        && Caller.job().isPresent()) {
+                    throw Refusal.conflict(
+                            "an operator has paused job '%s', so its token may trigger only for a change of ranks",
+                            name);
+                }
+                return () -> planAndAdopt(name, trigger, forced ? PlanPriority.FORCED : PlanPriority.NORMAL, keyed);
             });
             Optional<RearrangementView> made = rest.get();
             if (made.isPresent()) {

@@ -69,7 +69,8 @@ class RoutingController {
             throws IOException {
         ExpertSettings settings = store.read(job, ExpertJob::settings);
         byte[] file = body.readAllBytes();
-        Routing tokens = RoutingFiles.read(file, settings.modelLayers(), settings.experts(), batch);
+        Routing tokens =
+                RoutingFiles.read(file, settings.modelLayers(), settings.experts(), settings.zeroExperts(), batch);
         IdempotencyKeys.Request request = IdempotencyKeys.Request.of(
                 key, "a routing sample", List.of(batch, org.apache.commons.codec.digest.DigestUtils.sha256Hex(file)));
         writer.run(

@@ -1,17 +1,17 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.Declarations;
+import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.rules.ExpertSettings;
 import dev.ballast.experts.store.ExpertProperties;
 import dev.ballast.experts.store.ExpertWriter;
+import dev.ballast.job.OrderedSettings;
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.Scope;
 import dev.ballast.platform.security.Caller;
-import dev.ballast.platform.web.JsonFaults;
-import dev.ballast.platform.web.Problems;
-import jakarta.validation.Validator;
+import dev.ballast.platform.web.Requests;
 import java.util.List;
 import org.springframework.stereotype.Service;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -24,6 +24,7 @@ public class Settings {
             "denseLayers",
             "draftLayers",
             "experts",
+            "zeroExperts",
             "expertBytes",
             "picks",
             "hidden",
@@ -37,13 +38,20 @@ public class Settings {
     private final ExpertWriter writer;
     private final ExpertProperties defaults;
     private final JsonMapper json;
-    private final Validator validator;
+    private final Requests requests;
+    private final OrderedSettings orders;
 
-    Settings(ExpertWriter writer, ExpertProperties defaults, JsonMapper json, Validator validator) {
+    Settings(
+            ExpertWriter writer,
+            ExpertProperties defaults,
+            JsonMapper json,
+            Requests requests,
+            OrderedSettings orders) {
         this.writer = writer;
         this.defaults = defaults;
         this.json = json;
-        this.validator = validator;
+        this.requests = requests;
+        this.orders = orders;
     }
 
     /** Goes live, or hands every replica back to its own balancer. */
@@ -53,14 +61,17 @@ public class Settings {
 
     void declare(String job, ObjectNode fields) {
         int[][] placement = read(fields).placement();
+        Scope scope = ExpertJob.scope(job);
         writer.declare(
                 job,
                 present -> {
-                    ExpertSettings wanted = present.map(kept -> over(kept, fields))
+                    ExpertSettings wanted = present.map(
+                                    kept -> over(kept, orders.overrule(scope, kept, fields, ObjectNode.class)))
                             .orElseGet(() -> read(fields).resolve(defaults));
                     if (present.filter(kept -> kept.shadow() != wanted.shadow()).isPresent()) {
                         Caller.requireOperator("change a job's mode");
                     }
+                    orders.declared(scope, false);
                     return wanted;
                 },
                 placement);
@@ -72,6 +83,7 @@ public class Settings {
         }
         writer.run(name, job -> {
             Declarations.declare(job, over(job.settings(), fields), null, null);
+            orders.add(job.scope(), fields.propertyNames());
             // A change of mode has told the delivery already.
             if (fields.has("shadow")
                     && job.settings().shadow() == job.storedHead().settings().shadow()) {
@@ -96,13 +108,6 @@ public class Settings {
     }
 
     private ExpertRequest read(ObjectNode fields) {
-        ExpertRequest request;
-        try {
-            request = json.treeToValue(fields, ExpertRequest.class);
-        } catch (JacksonException fault) {
-            throw JsonFaults.explain(fault);
-        }
-        Problems.requireValid(validator, request);
-        return request;
+        return requests.read(fields, ExpertRequest.class);
     }
 }

@@ -15,6 +15,8 @@ import dev.ballast.platform.web.Conflicts;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;
+import io.swagger.v3.oas.annotations.media.Content;
+import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,7 @@ import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
+import tools.jackson.databind.node.ObjectNode;
 
 @RestController
 @RequestMapping("/api/v1/jobs/{job}/federation")
@@ -58,10 +61,16 @@ class FederationController {
         return federations.declare(job, request);
     }
 
-    @Operation(summary = "Change some of a federation's settings", description = "What is left out stays as it is.")
+    @Operation(
+            summary = "Change some of a federation's settings",
+            description = "What is left out stays as it is, and null gives the default.",
+            requestBody =
+                    @io.swagger.v3.oas.annotations.parameters.RequestBody(
+                            required = true,
+                            content = @Content(schema = @Schema(implementation = FederationRequest.class))))
     @Conflicts("The job has ended, or would change its driver or between synchronous and asynchronous rounds")
     @PatchMapping
-    FederationView amend(@PathVariable String job, @Valid @RequestBody FederationRequest changes) {
+    FederationView amend(@PathVariable String job, @RequestBody ObjectNode changes) {
         return federations.amend(job, changes);
     }
 

@@ -12,10 +12,14 @@ import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.store.FederationStore;
 import dev.ballast.federation.store.FederationWriter;
 import dev.ballast.job.Jobs;
+import dev.ballast.job.OrderedSettings;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.security.Caller;
+import dev.ballast.platform.web.Requests;
+import java.util.List;
 import org.springframework.stereotype.Service;
+import tools.jackson.databind.node.ObjectNode;
 
 /** What an operator or an aggregator does to a federated job. */
 @Service
@@ -29,12 +33,22 @@ public class OperatorCalls {
     private final FederationStore store;
     private final FederationWriter writer;
     private final FederationViews views;
+    private final Requests requests;
+    private final OrderedSettings orders;
 
-    OperatorCalls(Jobs jobs, FederationStore store, FederationWriter writer, FederationViews views) {
+    OperatorCalls(
+            Jobs jobs,
+            FederationStore store,
+            FederationWriter writer,
+            FederationViews views,
+            Requests requests,
+            OrderedSettings orders) {
         this.jobs = jobs;
         this.store = store;
         this.writer = writer;
         this.views = views;
+        this.requests = requests;
+        this.orders = orders;
     }
 
     FederationView declare(String job, FederationRequest request) {
@@ -49,17 +63,24 @@ public class OperatorCalls {
                 effects.record("FEDERATION_DECLARED", "The federation was declared with " + settings.inWords());
             } else if (federation.state().ended()) {
                 // A program that is run again declares its job again, which only what it names can contradict.
-                configure(writer.of(scope), Redeclaration.patch(federation.settings(), request));
+                configure(writer.of(scope), Redeclaration.patch(federation.settings(), request, List.of()));
             } else {
-                configure(writer.of(scope), Redeclaration.put(federation.settings(), request));
+                FederationRequest allowed =
+                        orders.overrule(scope, federation.settings(), request, FederationRequest.class);
+                configure(writer.of(scope), Redeclaration.put(federation.settings(), allowed));
             }
+            orders.declared(scope, federation.state().ended());
             return views.view(federation);
         });
     }
 
-    FederationView amend(String job, FederationRequest changes) {
+    FederationView amend(String job, ObjectNode fields) {
+        FederationRequest changes = requests.read(fields, FederationRequest.class);
         return writer.change(job, rules -> {
-            configure(rules, withinLimits(Redeclaration.patch(rules.federation().settings(), changes)));
+            configure(
+                    rules,
+                    withinLimits(Redeclaration.patch(rules.federation().settings(), changes, fields.propertyNames())));
+            orders.add(FederationStore.scope(job), fields.propertyNames());
             return views.view(rules.federation());
         });
     }

@@ -1,6 +1,7 @@
 package dev.ballast.federation.web;
 
 import dev.ballast.federation.rules.FederationSettings;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,8 +24,9 @@ final class Redeclaration {
         return overlay(before, named(before).retain(KEPT_BY_PUT), request);
     }
 
-    static FederationSettings patch(FederationSettings before, FederationRequest request) {
-        return overlay(before, named(before), request);
+    /** A setting that is among {@code given} but null in the request gets its default. */
+    static FederationSettings patch(FederationSettings before, FederationRequest request, Collection<String> given) {
+        return overlay(before, named(before).remove(given), request);
     }
 
     /** The names of the settings whose values differ. */

@@ -29,6 +29,7 @@ import org.springframework.web.bind.annotation.RestController;
 @RequestMapping("/api/v1/jobs/{job}/roster")
 class RosterController {
     private final Rosters rosters;
+    private final RosterDeclarations declarations;
     private final GenerationHistory history;
 
     record RegroupRequest(
@@ -50,7 +51,8 @@ class RosterController {
             @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer minWorkers,
             @NotNull @Min(1) @Max(RosterRequest.LARGEST) Integer maxWorkers) {}
 
-    RosterController(Rosters rosters, GenerationHistory history) {
+    RosterController(Rosters rosters, RosterDeclarations declarations, GenerationHistory history) {
+        this.declarations = declarations;
         this.history = history;
         this.rosters = rosters;
     }
@@ -62,7 +64,7 @@ class RosterController {
     @Conflicts("The mode would change under members that are present")
     @PutMapping
     RosterView declare(@PathVariable String job, @Valid @RequestBody RosterRequest request) {
-        return rosters.declare(job, request);
+        return declarations.declare(job, request);
     }
 
     @Operation(
@@ -70,7 +72,7 @@ class RosterController {
             description = "The same as a PATCH of the two sizes, for clients that cannot send one.")
     @PostMapping("/resize")
     RosterView resize(@PathVariable String job, @Valid @RequestBody ResizeRequest request) {
-        return rosters.amend(job, RosterRequest.ofWorkers(request.minWorkers(), request.maxWorkers()));
+        return declarations.amend(job, RosterRequest.ofWorkers(request.minWorkers(), request.maxWorkers()));
     }
 
     @Operation(
@@ -79,7 +81,7 @@ class RosterController {
     @Conflicts("The mode would change under members that are present")
     @PatchMapping
     RosterView amend(@PathVariable String job, @Valid @RequestBody RosterRequest changes) {
-        return rosters.amend(job, changes);
+        return declarations.amend(job, changes);
     }
 
     @Operation(

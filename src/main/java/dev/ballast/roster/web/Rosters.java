@@ -40,7 +40,7 @@ import java.util.function.Function;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.stereotype.Service;
 
-/** Declares rosters, admits members and tells them their roles. */
+/** Admits members, tells them their roles, and carries out an operator's orders. */
 @Service
 public class Rosters {
     private static final Comparator<Member> BY_RANK = Comparator.comparing(
@@ -153,19 +153,6 @@ public class Rosters {
         return view(job, writer.change(job, roster -> roster.cordon(machine, cordon)));
     }
 
-    RosterView amend(String job, RosterRequest changes) {
-        return view(job, writer.change(job, roster -> {
-            RosterSettings present = roster.data().settings();
-            roster.declare(changes.over(present).toSettings(present, properties.members()));
-        }));
-    }
-
-    RosterView declare(String job, RosterRequest request) {
-        RosterSettings settings = request.toSettings(
-                RosterSettings.undeclared(properties.lastCall(), properties.lease()), properties.members());
-        return view(job, writer.createOrChange(job, roster -> roster.declare(settings)));
-    }
-
     MemberView join(String job, String name, MemberRequest request, String caller) {
         Names.check("member", name);
         Map<RosterMode, EnvReading> readings = request.readAhead(
@@ -190,7 +177,7 @@ public class Rosters {
         return new MemberViews(job, snapshot).view(name);
     }
 
-    private RosterView view(String job, Snapshot snapshot) {
+    RosterView view(String job, Snapshot snapshot) {
         RosterData data = snapshot.data();
         Attendance attendance = snapshot.attendance();
 

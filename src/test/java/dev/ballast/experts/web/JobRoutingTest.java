@@ -71,6 +71,17 @@ class JobRoutingTest extends ExpertServerTest {
     }
 
     @Test
+    void aPickOfAZeroExpertIsTakenAndCountsForNoExpert() {
+        String tokens = "[[[0, 9], [1, 2]], [[3, 8], [1, 9]], [[3, 4], [5, 6]]]";
+        declareTimed();
+        api.post(path + "/routing?batch=3", tokens).refused(422);
+
+        declareTimed("zeroExperts", 2);
+        api.post(path + "/routing?batch=3", tokens).ok();
+        assertThat(api.get(path + "/loads").ok().at("/window/tokens").asInt()).isEqualTo(9);
+    }
+
+    @Test
     void anAutomaticTriggerTakesAPlanThatSavesTimeThoughItGainsNoBalance() {
         declareTimed("trigger", "AUTO", "minTokens", 1);
         Api keyed = api.with("Idempotency-Key", "once");

@@ -120,6 +120,16 @@ class SafeDefaultsTest extends FederationServerTest {
     }
 
     @Test
+    void nullInAPatchLiftsAGoal() {
+        declare("'clientsPerRound': 2, 'rounds': 5, 'targetLoss': 0.5");
+
+        JsonNode settings = patch("'rounds': null").get("settings");
+
+        assertThat(settings.hasNonNull("rounds")).isFalse();
+        assertThat(settings.get("targetLoss").asDouble()).isEqualTo(0.5);
+    }
+
+    @Test
     void aResultWithoutSamplesWeighsAsItsClientRegistered() {
         declare("'clientsPerRound': 2");
         register("a", "b");

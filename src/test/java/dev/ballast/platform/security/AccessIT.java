@@ -26,15 +26,16 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.ClassOrderer;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.TestClassOrder;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
 /** Two replicas with tokens on one PostgreSQL. The second speaks TLS. */
-@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+@TestClassOrder(ClassOrderer.OrderAnnotation.class)
 class AccessIT {
     private static final String OPERATOR = "operator-token-of-the-test";
     private static final String READ_ONLY = "read-only-token-of-the-test";
@@ -142,34 +143,11 @@ class AccessIT {
         own.get("/jobs/engine-draft/experts").refused(403);
     }
 
-    @Test
-    void aJobsTokenResumesOnlyTheFederationThatItEndedItself() {
-        Api own = with(issue("held"));
-        String federation = "/jobs/held/federation";
-        own.put(federation, Map.of("clientsPerRound", 1, "rounds", 2)).ok();
-        own.post(federation + "/finish", null).ok();
-        own.post(federation + "/resume", "{}").ok();
-
-        for (String order : List.of("/pause", "/finish")) {
-            operator.post(federation + order, null).ok();
-            own.post(federation + "/resume", "{}").refused(403);
-            own.post(federation + "/finish", null).ok();
-            own.post(federation + "/resume", "{}").refused(403);
-            operator.post(federation + "/resume", "{}").ok();
+    @Nested
+    class Orders extends OrderCases {
+        Orders() {
+            super(operator, job -> with(issue(job)));
         }
-    }
-
-    @Test
-    void onlyAnOperatorSetsAJobsExpiry() {
-        Api own = with(issue("expiring"));
-        own.put("/jobs/expiring", Map.of("description", "mine")).ok();
-        assertThat(own.put("/jobs/expiring", Map.of("expireAfter", "1s")).refused(403))
-                .contains("expireAfter");
-        assertThat(operator.put("/jobs/expiring", Map.of("expireAfter", "1ms"))
-                        .ok()
-                        .get("expireAfter")
-                        .asString())
-                .isEqualTo("1s");
     }
 
     @Test
@@ -344,19 +322,23 @@ class AccessIT {
                 .doesNotContain("\tat ");
     }
 
-    @Test
+    /** Last, as it stops the database. */
+    @Nested
     @Order(Order.DEFAULT + 1)
-    void withTheDatabaseAwayAGoodTokenIsAskedToRetryAndNoTokenIsLogged() throws IOException {
-        JsonNode issued = issue("outage");
-        postgres.close();
+    class Outage {
+        @Test
+        void withTheDatabaseAwayAGoodTokenIsAskedToRetryAndNoTokenIsLogged() throws IOException {
+            JsonNode issued = issue("outage");
+            postgres.close();
 
-        Api.Reply reply = with(issued).get("/jobs/outage");
+            Api.Reply reply = with(issued).get("/jobs/outage");
 
-        reply.refused(503);
-        assertThat(reply.headers().firstValue("Retry-After")).isPresent();
-        assertThat(server.log() + tlsServer.output())
-                .doesNotContain(OPERATOR, READ_ONLY)
-                .doesNotContainPattern("bal_\\w{20}");
+            reply.refused(503);
+            assertThat(reply.headers().firstValue("Retry-After")).isPresent();
+            assertThat(server.log() + tlsServer.output())
+                    .doesNotContain(OPERATOR, READ_ONLY)
+                    .doesNotContainPattern("bal_\\w{20}");
+        }
     }
 
     private static JsonNode issue(String job) {

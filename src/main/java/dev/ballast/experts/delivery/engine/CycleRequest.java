@@ -233,7 +233,8 @@ record CycleRequest(
         if (routing == null) {
             return null;
         }
-        Routing tokens = RoutingFiles.read(routing, settings.modelLayers(), settings.experts(), 1);
+        Routing tokens =
+                RoutingFiles.read(routing, settings.modelLayers(), settings.experts(), settings.zeroExperts(), 1);
         Integer batch = deployment == null ? null : deployment.batch();
         return new Routing(
                 tokens.layers(), tokens.picks(), tokens.experts(), requireNonNullElse(batch, tokens.tokens()));

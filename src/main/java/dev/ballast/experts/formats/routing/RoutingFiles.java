@@ -52,8 +52,8 @@ public final class RoutingFiles {
     }
 
     /** The routing of a known model, with a layer for each that has experts. {@code batch} is a step's tokens. */
-    public static Routing read(byte[] file, ModelLayers layers, int experts, int batch) {
-        return read(file, new Context(experts, 0, batch, layers)).routingFor(layers);
+    public static Routing read(byte[] file, ModelLayers layers, int experts, int zeroExperts, int batch) {
+        return read(file, new Context(experts, zeroExperts, batch, layers)).routingFor(layers);
     }
 
     public static RoutingSample read(byte[] file, Context context) {

@@ -110,7 +110,7 @@ class RoutingFilesTest {
     @ParameterizedTest(name = "{0}")
     @MethodSource("forms")
     void everyFormGivesTheSameTokens(String form, byte[] file) {
-        Routing routing = RoutingFiles.read(file, new ModelLayers(4, Set.of(0)), 16, 10);
+        Routing routing = RoutingFiles.read(file, new ModelLayers(4, Set.of(0)), 16, 0, 10);
         assertThat(routing)
                 .extracting(Routing::layers, Routing::picks, Routing::batch)
                 .containsExactly(3, 4, 10);
@@ -203,7 +203,7 @@ class RoutingFilesTest {
     @ParameterizedTest(name = "{1}")
     @MethodSource("faults")
     void badRoutingIsRefusedWithItsCause(byte[] file, String cause) {
-        assertThatThrownBy(() -> RoutingFiles.read(file, new ModelLayers(4, Set.of(0)), 16, 10))
+        assertThatThrownBy(() -> RoutingFiles.read(file, new ModelLayers(4, Set.of(0)), 16, 0, 10))
                 .isInstanceOf(Refusal.class)
                 .hasMessageContaining(cause);
     }
