@@ -6,6 +6,7 @@ FROM ${BUILD_IMAGE} AS build
 ARG MAVEN_FLAGS=""
 WORKDIR /build
 COPY pom.xml application.yml ./
+COPY docs/openapi.json docs/
 COPY src/main src/main
 RUN --mount=type=cache,target=/root/.m2 \
     mvn -B -ntp -q -Dquick -Dmaven.test.skip ${MAVEN_FLAGS} package \

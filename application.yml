@@ -126,16 +126,9 @@ management:
   endpoint.health.group.readiness.include: readinessState,db
   endpoint.health.group.liveness.include: livenessState,progress
 
-springdoc:
-  paths-to-match: /api/**
-  writer-with-order-by-keys: true
-  default-produces-media-type: application/json
-  swagger-ui.disable-swagger-default-url: true
-
 logging.level:
   root: warn
   dev.ballast: info
-  org.springdoc: error
   org.flywaydb: error
   # A failed statement is retried or reported by whoever ran it.
   org.hibernate.orm.jdbc.error: error

@@ -1,5 +1,6 @@
 package dev.ballast.binding;
 
+import dev.ballast.binding.Hosts.HostAllotment;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
 import io.swagger.v3.oas.annotations.Operation;

@@ -6,6 +6,7 @@ import dev.ballast.binding.tools.Inventory;
 import dev.ballast.binding.tools.ToolOutputs;
 import dev.ballast.binding.topology.Allotment;
 import dev.ballast.binding.topology.Allotment.Grant;
+import dev.ballast.binding.topology.Allotment.Slice;
 import dev.ballast.binding.topology.Allotter;
 import dev.ballast.binding.topology.Device;
 import dev.ballast.binding.topology.DeviceChoice;
@@ -17,11 +18,13 @@ import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.data.domain.Limit;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.stereotype.Service;
@@ -33,6 +36,16 @@ public class Hosts {
     private final Transactions transactions;
     private final BindingProperties settings;
     private final Clock clock;
+
+    /** All that a node needs to bind a process. */
+    record HostAllotment(
+            List<Device> devices,
+            @Schema(description = "Within the allowed CPUs") List<Slice> allotment,
+
+            @Schema(description = "The cores for the process, if the request named one") @Nullable
+            Grant grant,
+
+            List<String> notes) {}
 
     Hosts(HostRepository repository, Transactions transactions, BindingProperties settings, Clock clock) {
         this.repository = repository;

@@ -4,10 +4,8 @@ import io.swagger.v3.oas.annotations.Parameter;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
-import org.springdoc.core.annotations.ParameterObject;
 
 /** Which jobs to list. A job must pass every filter that is given. */
-@ParameterObject
 public record JobFilter(
         @Parameter(description = "Part of the name, in any letter case") @Nullable
         String name,

@@ -3,6 +3,7 @@ package dev.ballast.binding.topology;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.binding.topology.Allotment.Slice;
+import dev.ballast.binding.topology.Seats.Seat;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
 import java.util.ArrayList;

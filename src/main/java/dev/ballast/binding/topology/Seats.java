@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the CPUs near each of the host's devices. */
 final class Seats {
@@ -21,6 +22,12 @@ final class Seats {
 
     private final HostLayout layout;
     private final Map<String, PciFunction> functions = new TreeMap<>();
+
+    /**
+     * A claim on the host's cores. It has no device when the device is hidden from us, as a container hides its
+     * neighbours' cards, and its {@code near} CPUs are empty when its locality is unknown.
+     */
+    record Seat(@Nullable Device device, String bus, CpuSet near, Locality locality) {}
 
     private Seats(HostLayout layout) {
         this.layout = layout;

@@ -1,14 +1,36 @@
 package dev.ballast.experts.web;
 
 import dev.ballast.experts.planner.DispatchTable;
+import dev.ballast.experts.rules.loads.WindowStatus;
 import dev.ballast.experts.rules.loads.Windows;
 import dev.ballast.experts.store.ExpertStore;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.util.SortedSet;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
 /** Reads how a job's expert balancing is doing. */
 @Service
 public class Experts {
     private final ExpertStore store;
+
+    /** The placement that ranks are to run on. */
+
+    /** The open window, with its sums. */
+    public record WindowLoads(
+            WindowStatus window,
+            @Schema(description = "`[layer][expert]`") long[][] counts) {}
+
+    public record LivePlacement(
+            long version,
+            int ranks,
+            SortedSet<Integer> deadRanks,
+
+            @Schema(description = "`[layer][slot]`; -1 is an empty slot")
+            int[][] placement,
+
+            @Schema(description = "Under dispatch `TABLE`: `[layer][sender][expert]`, a slot")
+            int @Nullable [][][] table) {}
 
     Experts(ExpertStore store) {
         this.store = store;

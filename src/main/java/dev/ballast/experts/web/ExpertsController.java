@@ -3,6 +3,8 @@ package dev.ballast.experts.web;
 import dev.ballast.experts.rules.Declarations;
 import dev.ballast.experts.rules.ExpertJob;
 import dev.ballast.experts.store.ExpertWriter;
+import dev.ballast.experts.web.Experts.LivePlacement;
+import dev.ballast.experts.web.Experts.WindowLoads;
 import dev.ballast.platform.waiting.LongPolls;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.web.Conflicts;

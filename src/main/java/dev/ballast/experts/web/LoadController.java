@@ -2,6 +2,8 @@ package dev.ballast.experts.web;
 
 import dev.ballast.experts.rules.loads.LoadReceipt;
 import dev.ballast.experts.rules.loads.LoadReport;
+import dev.ballast.experts.web.Loads.BatchReceipt;
+import dev.ballast.experts.web.Loads.UploadReceipt;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
@@ -9,8 +11,11 @@ import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.ExampleObject;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.validation.Valid;
+import jakarta.validation.constraints.NotNull;
+import jakarta.validation.constraints.Size;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -23,6 +28,9 @@ import org.springframework.web.bind.annotation.RestController;
 @RequestMapping("/api/v1/jobs/{job}/experts/loads")
 class LoadController {
     private final Loads loads;
+
+    /** Reports that are sent together, and taken in this order. */
+    record LoadBatch(@NotNull @Size(min = 1, max = 4096) List<@NotNull @Valid LoadReport> reports) {}
 
     LoadController(Loads loads) {
         this.loads = loads;

@@ -15,6 +15,7 @@ import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Scope;
 import dev.ballast.platform.transactions.GroupCommit;
 import dev.ballast.platform.transactions.IdempotencyKeys;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -30,6 +31,35 @@ class Loads {
     private final GroupCommit<Submission<?>, Object> commits;
 
     /** One request's reports, and how to count them and answer. */
+
+    /** The answer to a load file, sent once its total is committed. */
+
+    /** The answer to a batch of reports, sent once it is committed. */
+    record BatchReceipt(
+            @Schema(description = "The reports that were neither retries nor refused")
+            int counted,
+
+            List<RefusedReport> refused) {
+
+        /** What a report would have been answered, had it come alone. */
+        record RefusedReport(
+                @Schema(description = "Its place in the batch, from 0")
+                int index,
+
+                int status,
+                String detail) {}
+    }
+
+    record UploadReceipt(
+            @Schema(description = "False for a retry") boolean counted,
+            @Schema(description = "The open window") long window,
+
+            @Schema(description = "The version of the live placement")
+            long placementVersion,
+
+            @Schema(description = "What was guessed in reading the file")
+            List<String> notes) {}
+
     private record Submission<T>(List<LoadReport> reports, Function<LoadIngestion, T> count) {}
 
     Loads(ExpertStore store, ExpertWriter writer, IdempotencyKeys keys) {

@@ -23,7 +23,6 @@ import java.time.Clock;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
-import org.springdoc.core.annotations.ParameterObject;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.converter.HttpMessageNotReadableException;
@@ -71,7 +70,7 @@ class PlansController {
             })
     @PostMapping("/api/v1/plans")
     ResponseEntity<byte[]> plan(
-            @ParameterObject PlanOptions options,
+            PlanOptions options,
             @Parameter(
                             schema =
                                     @Schema(

@@ -6,6 +6,7 @@ import dev.ballast.federation.rules.Explainer;
 import dev.ballast.federation.rules.Federation;
 import dev.ballast.federation.rules.FederationRecords;
 import dev.ballast.federation.rules.FederationRules;
+import dev.ballast.federation.rules.FederationState;
 import dev.ballast.federation.rules.Participation;
 import dev.ballast.federation.rules.Round;
 import dev.ballast.federation.rules.RoundView;
@@ -18,6 +19,7 @@ import dev.ballast.platform.timers.Timers;
 import dev.ballast.platform.transactions.Transactions;
 import dev.ballast.platform.web.Page;
 import dev.ballast.platform.web.Paging;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +38,17 @@ public class FederationViews {
     private final FederationStore store;
     private final Transactions transactions;
     private final Timers timers;
+
+    /** What an aggregator is to do next. */
+    record Aggregation(
+            FederationState state,
+            @Nullable String endReason,
+
+            @Schema(description = "The round that needs its model, if any") @Nullable
+            Integer round,
+
+            @Schema(description = "The latest model, to which that round's updates apply") @Nullable
+            String model) {}
 
     FederationViews(FederationStore store, Transactions transactions, Timers timers) {
         this.store = store;

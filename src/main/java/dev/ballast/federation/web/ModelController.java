@@ -4,6 +4,7 @@ import dev.ballast.federation.rules.Assignment;
 import dev.ballast.federation.rules.RoundView;
 import dev.ballast.federation.store.FederationAnnouncer;
 import dev.ballast.federation.store.FederationStore;
+import dev.ballast.federation.web.FederationViews.Aggregation;
 import dev.ballast.platform.waiting.LongPolls;
 import dev.ballast.platform.waiting.Topic;
 import dev.ballast.platform.web.Conflicts;

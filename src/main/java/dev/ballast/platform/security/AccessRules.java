@@ -29,9 +29,7 @@ final class AccessRules {
         "/webjars/**",
         "/favicon.ico",
         "/swagger-ui.html",
-        "/swagger-ui/**",
-        "/v3/api-docs/**",
-        "/v3/api-docs.yaml"
+        "/v3/api-docs"
     };
 
     /** What the plug-ins add to a job's name for a pipeline stage and for a draft model. */

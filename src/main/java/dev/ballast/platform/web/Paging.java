@@ -6,11 +6,9 @@ import dev.ballast.platform.Names;
 import dev.ballast.platform.Refusal;
 import io.swagger.v3.oas.annotations.Parameter;
 import org.jspecify.annotations.Nullable;
-import org.springdoc.core.annotations.ParameterObject;
 import org.springframework.data.domain.Limit;
 
 /** The query parameters of every list. */
-@ParameterObject
 public record Paging(
         @Parameter(description = "The `next` of the page before") @Nullable
         String cursor,

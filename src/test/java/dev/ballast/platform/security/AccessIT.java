@@ -165,7 +165,7 @@ class AccessIT {
 
     @Test
     void healthAndTheApiDocumentAreOpenAndMetricsAreNot() {
-        for (String path : List.of("actuator/health/liveness", "actuator/health/readiness", "swagger-ui/index.html")) {
+        for (String path : List.of("actuator/health/liveness", "actuator/health/readiness", "swagger-ui.html")) {
             assertThat(server.api().get("//" + path).status()).as(path).isEqualTo(200);
         }
         assertThat(server.api()

@@ -60,7 +60,7 @@ class ApiTourTest {
                 DocumentedRoute.all(api.get("//v3/api-docs").ok());
         assertThat(routes)
                 .filteredOn(route -> !route.operation().has(ApiTour.ORDER))
-                .as("routes that need a request in src/main/resources/api-tour.yml, where a user would meet them")
+                .as("routes that need a request in src/test/resources/api-tour.yml, where a user would meet them")
                 .isEmpty();
 
         for (DocumentedRoute route : routes) {

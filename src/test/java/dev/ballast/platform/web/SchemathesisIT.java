@@ -31,8 +31,6 @@ class SchemathesisIT {
                             "/jobs/engine/experts",
                             Map.of("layers", 1, "experts", 4, "ranks", 2, "slots", 4, "delivery", "ENGINE"))
                     .ok();
-            // The first request builds the document, which can outlast the fuzzer's patience.
-            server.api().get("//v3/api-docs").ok();
 
             String report = Tool.run(
                     "schemathesis",

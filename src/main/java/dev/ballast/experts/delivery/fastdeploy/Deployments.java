@@ -6,6 +6,7 @@ import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
 import dev.ballast.platform.Refusal;
 import dev.ballast.platform.Words;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,10 @@ public class Deployments {
     private final ExpertWriter writer;
     private final LinkRepository links;
     private final InstanceRepository instances;
+
+    /** FastDeploy's own counters since its last switch or clear, as `[layer][expert]`. It plans from the total. */
+    @Schema(name = "FastDeployStatistics")
+    record Statistics(long[][] total, Map<String, long[][]> instances) {}
 
     Deployments(ExpertStore store, ExpertWriter writer, LinkRepository links, InstanceRepository instances) {
         this.store = store;

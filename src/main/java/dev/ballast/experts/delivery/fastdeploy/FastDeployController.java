@@ -1,5 +1,6 @@
 package dev.ballast.experts.delivery.fastdeploy;
 
+import dev.ballast.experts.delivery.fastdeploy.Deployments.Statistics;
 import dev.ballast.platform.security.Caller;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;

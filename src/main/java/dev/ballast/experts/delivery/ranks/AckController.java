@@ -1,5 +1,6 @@
 package dev.ballast.experts.delivery.ranks;
 
+import dev.ballast.experts.delivery.ranks.Acknowledgements.RankProgress;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.Parameter;

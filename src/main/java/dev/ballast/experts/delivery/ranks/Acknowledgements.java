@@ -3,9 +3,12 @@ package dev.ballast.experts.delivery.ranks;
 import dev.ballast.experts.rules.rearrangement.Rearrangement;
 import dev.ballast.experts.store.ExpertStore;
 import dev.ballast.experts.store.ExpertWriter;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
 
 /** Takes the ranks' acknowledgements, and shows them. */
@@ -13,6 +16,18 @@ import org.springframework.stereotype.Service;
 public class Acknowledgements {
     private final ExpertStore store;
     private final ExpertWriter writer;
+
+    /** One rank's part in a rearrangement. */
+    public record RankProgress(
+            int rank,
+
+            @Schema(description = "Null until it has answered") @Nullable
+            Phase phase,
+
+            @Schema(description = "The step that it offered") @Nullable
+            Long step,
+
+            @Nullable Instant at) {}
 
     Acknowledgements(ExpertStore store, ExpertWriter writer) {
         this.store = store;

@@ -1,4 +1,4 @@
-package dev.ballast.platform.security;
+package dev.ballast.platform.web;
 
 import io.swagger.v3.oas.models.OpenAPI;
 import io.swagger.v3.oas.models.media.Content;
