@@ -25,7 +25,7 @@ ballast:
     longest-wait: 5m
     # Long polls held at once by one replica.
     waiters: 20000
-    # Requests for one feature of one job that may wait for their body, their turn or memory, and for how long.
+    # Requests for one feature of one job that may wait for their body, their turn, memory or their commit, and for how long.
     queue: 16384
     queue-time: 60s
     # Jobs that the store keeps.

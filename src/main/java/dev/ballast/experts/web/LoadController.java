@@ -4,12 +4,14 @@ import dev.ballast.experts.rules.loads.LoadReceipt;
 import dev.ballast.experts.rules.loads.LoadReport;
 import dev.ballast.experts.web.Loads.BatchReceipt;
 import dev.ballast.experts.web.Loads.UploadReceipt;
+import dev.ballast.platform.admission.LateReply;
 import dev.ballast.platform.transactions.IdempotencyKeys;
 import dev.ballast.platform.web.Conflicts;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.ExampleObject;
 import io.swagger.v3.oas.annotations.media.Schema;
+import jakarta.servlet.http.HttpServletRequest;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.NotNull;
 import jakarta.validation.constraints.Size;
@@ -42,11 +44,13 @@ class LoadController {
                     "Adds them to the open window. Give a `sequence` or an `Idempotency-Key`, and a retry counts once. The body may be gzipped.")
     @Conflicts("The sender's incarnation was superseded")
     @PostMapping
+    @Nullable
     LoadReceipt report(
             @PathVariable String job,
             @Valid @RequestBody LoadReport report,
-            @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key) {
-        return loads.submit(job, report, key);
+            @RequestHeader(name = IdempotencyKeys.HEADER, required = false) @Nullable String key,
+            HttpServletRequest request) {
+        return LateReply.of(request, () -> loads.offer(job, report, key));
     }
 
     @Operation(

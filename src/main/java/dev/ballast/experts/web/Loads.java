@@ -19,6 +19,7 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Service;
@@ -68,8 +69,8 @@ class Loads {
         this.commits = writer.groupCommit(job -> new Group(new LoadIngestion(job)));
     }
 
-    /** Returns once the report is committed. Its sequence makes the key needless. */
-    LoadReceipt submit(String job, LoadReport report, @Nullable String key) {
+    /** Completes once the report is committed. Its sequence makes the key needless. */
+    CompletableFuture<LoadReceipt> offer(String job, LoadReport report, @Nullable String key) {
         IdempotencyKeys.Request request =
                 IdempotencyKeys.Request.of(report.sequence() == null ? key : null, "a load report", report);
         Scope scope = ExpertJob.scope(job);
@@ -82,7 +83,8 @@ class Loads {
 
     /** One that is refused costs the others nothing. */
     BatchReceipt submitAll(String job, List<LoadReport> reports) {
-        return commit(ExpertJob.scope(job), new Submission<>(reports, ingestion -> countAll(ingestion, reports)));
+        return GroupCommit.await(
+                commit(ExpertJob.scope(job), new Submission<>(reports, ingestion -> countAll(ingestion, reports))));
     }
 
     /** Adds the total of a load file that an engine wrote. */
@@ -92,13 +94,14 @@ class Loads {
         List<String> notes = new ArrayList<>(trace.notes());
         long[][] total = trace.totalFor(settings.modelLayers(), settings.experts(), notes::add);
         notes.addAll(trace.doubts(settings.shape().slotsPerRank()));
-        LoadReceipt receipt = submit(job, LoadReport.summed(Arrays.copyOf(total, settings.layers())), key);
+        LoadReceipt receipt =
+                GroupCommit.await(offer(job, LoadReport.summed(Arrays.copyOf(total, settings.layers())), key));
         return new UploadReceipt(receipt.counted(), receipt.window(), receipt.placementVersion(), notes);
     }
 
     @SuppressWarnings("unchecked")
-    private <T> T commit(Scope scope, Submission<T> submission) {
-        return (T) commits.submit(scope, submission);
+    private <T> CompletableFuture<T> commit(Scope scope, Submission<T> submission) {
+        return (CompletableFuture<T>) commits.offer(scope, submission);
     }
 
     private static BatchReceipt countAll(LoadIngestion ingestion, List<LoadReport> reports) {

@@ -3,6 +3,7 @@ package dev.ballast.platform.admission;
 import static java.util.Objects.requireNonNull;
 
 import dev.ballast.platform.Refusal;
+import dev.ballast.platform.web.Problems;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
@@ -30,6 +31,9 @@ final class Admission implements AsyncListener {
     /** The request attribute that holds it while it is suspended. */
     static final String SUSPENDED = Admission.class.getName();
 
+    /** The one that holds it while the filters and the route run. */
+    static final String SERVING = SUSPENDED + ".serving";
+
     private static final Logger LOG = LoggerFactory.getLogger(Admission.class);
 
     private final HttpServletRequest request;
@@ -44,6 +48,7 @@ final class Admission implements AsyncListener {
     private Quota.@Nullable Claim thread;
     private Quota.@Nullable Claim objectRoom;
     private @Nullable Body body;
+    private @Nullable LateReply lateReply;
     private boolean queued;
     private volatile boolean ended;
 
@@ -65,7 +70,7 @@ final class Admission implements AsyncListener {
     }
 
     /** Serves the request, or suspends it at the first thing that it lacks. */
-    void proceed(FilterChain chain) throws IOException, ServletException {
+    void proceed(FilterChain chain, Problems problems) throws IOException, ServletException {
         request.removeAttribute(SUSPENDED);
         if (ended) {
             return;
@@ -78,13 +83,30 @@ final class Admission implements AsyncListener {
                     || (upload != null && !dropsBody() && !hasRoom(upload));
             if (!suspended) {
                 leaveQueue();
+                request.setAttribute(SERVING, this);
                 chain.doFilter(
                         upload != null && Form.isIn(request) ? new Form(new Admitted()) : new Admitted(), response);
             }
         } finally {
-            if (!suspended) {
+            if (lateReply != null) {
+                requireNonNull(thread).release();
+                thread = null;
+                lateReply.sendWhenReady(problems, this::end);
+            } else if (!suspended) {
                 end();
             }
+        }
+    }
+
+    /** The request gives up its thread, but keeps its memory and its place in the queue until the reply is ready. */
+    void endsWith(LateReply reply) {
+        lateReply = reply;
+    }
+
+    void joinQueue() {
+        if (!queued) {
+            queues.join(lane);
+            queued = true;
         }
     }
 
@@ -181,10 +203,7 @@ final class Admission implements AsyncListener {
     }
 
     private AsyncContext suspend() {
-        if (!queued) {
-            queues.join(lane);
-            queued = true;
-        }
+        joinQueue();
         request.setAttribute(SUSPENDED, this);
         AsyncContext held = request.startAsync();
         held.setTimeout(0);

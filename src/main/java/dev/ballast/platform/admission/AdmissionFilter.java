@@ -43,11 +43,11 @@ final class AdmissionFilter extends HttpFilter {
             throws IOException, ServletException {
         try {
             if (request.getAttribute(Admission.SUSPENDED) instanceof Admission suspended) {
-                suspended.proceed(chain);
+                suspended.proceed(chain, problems);
             } else if (isProbeOrScrape(request) || hasFailed(request)) {
                 chain.doFilter(request, response);
             } else {
-                admissionOf(request, response).proceed(chain);
+                admissionOf(request, response).proceed(chain, problems);
             }
         } catch (Refusal refusal) {
             count(refusal);

@@ -10,17 +10,21 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.security.concurrent.DelegatingSecurityContextRunnable;
 
 /**
  * Commits the writes that arrive together in one transaction, and answers none before that commit. The first caller
- * writes for all who are queued, then hands over to the next in line, so a lone write is not delayed. In a crowd the
- * next one first waits a moment for more: commits that follow each other at once stay small, and take a whole core.
+ * commits on its own thread, so a lone write is not delayed. What has queued meanwhile goes to a background thread. In a
+ * crowd that first waits a moment for more: commits that follow each other at once stay small, and take a whole core.
  *
  * @param <I> one write
  * @param <O> its answer
@@ -31,6 +35,13 @@ public final class GroupCommit<I, O> {
 
     /** A gathering may take this many times as long as the commit before it. */
     private static final int GATHERING_PER_COMMIT = 4;
+
+    /** It has at most one thread for each scope and actor. */
+    private static final Executor BACKGROUND = Executors.newCachedThreadPool(work -> {
+        Thread thread = new Thread(work, "group-commit");
+        thread.setDaemon(true);
+        return thread;
+    });
 
     /** One transaction's work, opened under the scope's lock. */
     public interface Group<I, O> {
@@ -87,16 +98,23 @@ public final class GroupCommit<I, O> {
 
     private final class Submission {
         private final I write;
-
-        private final Semaphore woken = new Semaphore(0);
+        private final CompletableFuture<O> reply = new CompletableFuture<>();
         private @Nullable O answer;
         private @Nullable RuntimeException failure;
-
-        /** Its group was rolled back for a value that may be another write's. */
-        private boolean retryAlone;
+        private boolean settled;
 
         Submission(I write) {
             this.write = write;
+        }
+
+        void reply() {
+            if (!settled) {
+                reply.completeExceptionally(Refusal.unavailable("the commit did not finish; try again"));
+            } else if (failure != null) {
+                reply.completeExceptionally(failure);
+            } else {
+                reply.complete(answer);
+            }
         }
     }
 
@@ -121,47 +139,56 @@ public final class GroupCommit<I, O> {
 
     /** Blocks until the write is committed or has failed. Call it outside any transaction. */
     public O submit(Scope scope, I write) {
-        Submission submission = new Submission(write);
-        Key key = new Key(scope, Caller.actor());
-        if (!enqueue(key, submission)) {
-            submission.woken.acquireUninterruptibly();
-        }
-        if (submission.answer == null && submission.failure == null) {
-            lead(key);
-        }
-        if (submission.retryAlone) {
-            submission.failure = null;
-            transaction.accept(scope, () -> applyAll(opener.apply(scope), List.of(submission)));
-        }
-        if (submission.failure != null) {
-            throw submission.failure;
-        }
-        return requireNonNull(submission.answer);
+        return await(offer(scope, write));
     }
 
-    private void lead(Key key) {
-        Scope scope = key.scope();
+    /** The answer to an {@link #offer}, or its failure as it was thrown. */
+    public static <O> O await(CompletableFuture<O> reply) {
+        try {
+            return reply.join();
+        } catch (CompletionException failed) {
+            throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
+        }
+    }
+
+    /** As {@link #submit}, but it returns at once if another thread is writing for the scope. */
+    public CompletableFuture<O> offer(Scope scope, I write) {
+        Submission submission = new Submission(write);
+        Key key = new Key(scope, Caller.actor());
+        if (enqueue(key, submission)) {
+            commitQueue(key);
+        }
+        return submission.reply;
+    }
+
+    private void commitQueue(Key key) {
         gather(key);
         List<Submission> submissions = takeQueue(key);
         long start = System.nanoTime();
-        RuntimeException failure = Refusal.unavailable("the commit did not finish; try again");
-        boolean retryAlone = false;
         try {
-            transaction.accept(scope, () -> applyAll(opener.apply(scope), submissions));
-            failure = null;
-        } catch (RuntimeException thrown) {
-            failure = thrown;
-            retryAlone = submissions.size() > 1 && StoreFaults.isUnfitValue(thrown);
+            commit(key.scope(), submissions);
         } finally {
-            handOver(key, submissions.size(), System.nanoTime() - start);
-            for (Submission submission : submissions) {
-                if (failure != null) {
-                    submission.failure = failure;
-                    submission.retryAlone = retryAlone;
-                }
-                submission.woken.release();
+            expectBack(key, submissions.size(), System.nanoTime() - start);
+            submissions.forEach(Submission::reply);
+            if (!leaveIfEmpty(key)) {
+                BACKGROUND.execute(new DelegatingSecurityContextRunnable(() -> commitQueue(key)));
             }
         }
+    }
+
+    private void commit(Scope scope, List<Submission> submissions) {
+        submissions.forEach(submission -> submission.failure = null);
+        try {
+            transaction.accept(scope, () -> applyAll(opener.apply(scope), submissions));
+        } catch (RuntimeException failure) {
+            if (submissions.size() > 1 && StoreFaults.isUnfitValue(failure)) {
+                // The value is one write's, and must not fail the others.
+                submissions.forEach(submission -> commit(scope, List.of(submission)));
+            } else {
+                submissions.forEach(submission -> submission.failure = failure);
+            }
+        }
+        submissions.forEach(submission -> submission.settled = true);
     }
 
     private void applyAll(Group<I, O> group, List<Submission> submissions) {
@@ -176,7 +203,7 @@ public final class GroupCommit<I, O> {
         group.finish();
     }
 
-    /** True when the caller is to lead. */
+    /** True when nobody is writing for the key, so that the caller is to. */
     private synchronized boolean enqueue(Key key, Submission submission) {
         boolean idle = !queues.containsKey(key);
         Queue queue = queues.computeIfAbsent(key, absent -> new Queue());
@@ -201,17 +228,16 @@ public final class GroupCommit<I, O> {
         return taken;
     }
 
-    private synchronized void handOver(Key key, int committed, long commitNanos) {
+    private synchronized void expectBack(Key key, int committed, long commitNanos) {
         Queue queue = queueOf(key);
-        if (queue.submissions.isEmpty()) {
-            queues.remove(key);
-        } else {
-            // Not all of them, so that some are on their way while the next group commits.
-            int returning = committed * 7 / 8;
-            queue.expected = new CountDownLatch(committed + queue.submissions.size() < CROWD ? 0 : returning);
-            queue.gatheringNanos = Math.min(GATHERING_PER_COMMIT * commitNanos, LONGEST_GATHERING_NANOS);
-            queue.submissions.get(0).woken.release();
-        }
+        // Not all of them, so that some are on their way while the next group commits.
+        int returning = committed * 7 / 8;
+        queue.expected = new CountDownLatch(committed + queue.submissions.size() < CROWD ? 0 : returning);
+        queue.gatheringNanos = Math.min(GATHERING_PER_COMMIT * commitNanos, LONGEST_GATHERING_NANOS);
+    }
+
+    private synchronized boolean leaveIfEmpty(Key key) {
+        return queueOf(key).submissions.isEmpty() && queues.remove(key) != null;
     }
 
     private synchronized Queue queueOf(Key key) {

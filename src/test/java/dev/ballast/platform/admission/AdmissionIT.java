@@ -140,7 +140,7 @@ class AdmissionIT {
         try (Connection frozenReplica = DriverManager.getConnection(postgres.url())) {
             frozenReplica.setAutoCommit(false);
             frozenReplica.createStatement().execute("select 1 from job_feature where job = 'locked' for update");
-            reports = Stream.generate(() -> api.sendAsync("POST", locked + "/loads", REPORT))
+            reports = Stream.generate(() -> api.sendAsync("POST", locked + "/loads/files", REPORT))
                     .limit(QUEUE + 20)
                     .toList();
             awaitGauge("ballast_requests_queued", QUEUE);
@@ -163,6 +163,35 @@ class AdmissionIT {
         assertThat(api.get(locked + "/loads").ok().at("/counts/0/0").asInt())
                 .isPositive()
                 .isEqualTo(replies.size() - refusals.size());
+    }
+
+    @Test
+    void reportsWaitForTheirCommitWithoutAThreadAndCountEvenIfTheirSenderHangsUp() throws Exception {
+        String loads = declare("waiting") + "/loads";
+        String post = head("POST /api/v1" + loads, "Content-Length: " + REPORT.length()) + REPORT;
+        CompletableFuture<Api.Reply> wrong;
+        try (Connection frozenReplica = DriverManager.getConnection(postgres.url())) {
+            frozenReplica.setAutoCommit(false);
+            frozenReplica.createStatement().execute("select 1 from job_feature where job = 'waiting' for update");
+            for (int report = 1; report < QUEUE; report++) {
+                open(server.port(), post);
+            }
+            awaitGauge("ballast_requests_queued", QUEUE - 1);
+            wrong = api.sendAsync("POST", loads, "{\"counts\": [[1]]}");
+            awaitGauge("ballast_requests_queued", QUEUE);
+
+            assertThat(api.post(loads, REPORT).refused(429)).contains("ballast.limits.queue");
+            for (Socket socket : sockets.subList(0, 10)) {
+                socket.setSoLinger(true, 0);
+                socket.close();
+            }
+        }
+
+        for (Socket socket : sockets.subList(10, QUEUE - 1)) {
+            assertThat(statusLine(socket)).contains("200");
+        }
+        assertThat(wrong.join().refused(422)).contains("counts");
+        assertThat(api.get(loads).ok().at("/counts/0/0").asInt()).isEqualTo(QUEUE - 1);
     }
 
     @Test
