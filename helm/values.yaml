@@ -29,7 +29,7 @@ postgresql:
   existingSecret: ""
   passwordKey: password
   # For a release that has run on H2. `move` moves its store into the database before the server starts; clear it
-  # afterwards. `leave` starts without that store's jobs.
+  # afterwards. `leave` starts without that store's jobs. Argo CD cannot look for a store, and so always needs one of the two.
   h2Store: ""
 
 # The volume of the H2 store. It outlives `helm uninstall`, and Argo CD does not prune it.

@@ -34,6 +34,10 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- define "ballast.refuseUnmovedStore" -}}
 {{- if and .Values.postgresql.url (not .Values.postgresql.h2Store) }}
 {{- $claim := include "ballast.claim" . }}
+{{- /* Even an empty list is an object, so no answer at all means that the chart is only being rendered. */}}
+{{- if not (lookup "v1" "PersistentVolumeClaim" .Release.Namespace "") }}
+{{- fail (printf "the chart is being rendered without a cluster, as by Argo CD, and cannot see whether the volume %s holds an H2 store; set postgresql.h2Store to move, or to leave if no store is left to move" $claim) }}
+{{- end }}
 {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "ballast.name" .) }}
 {{- if and (not (contains "SPRING_DATASOURCE_URL" (toJson $running.spec))) (lookup "v1" "PersistentVolumeClaim" .Release.Namespace $claim) }}
 {{- fail (printf "the volume %s may hold an H2 store; set postgresql.h2Store to move, or to leave to start without its jobs" $claim) }}

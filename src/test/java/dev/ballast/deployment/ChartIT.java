@@ -118,6 +118,9 @@ class ChartIT {
         assertThat(cluster.run("helm template synced helm").fails()).contains("tokens.existingSecret");
         String render = "helm template synced helm --set tokens.existingSecret=mine";
         assertThat(cluster.run(render).succeeds()).isEqualTo(cluster.run(render).succeeds());
+        String onPostgresql = render + ",postgresql.url=jdbc:postgresql://db/ballast,postgresql.existingSecret=db";
+        assertThat(cluster.run(onPostgresql).fails()).contains("postgresql.h2Store");
+        cluster.run(onPostgresql + ",postgresql.h2Store=leave").succeeds();
 
         cluster.run("helm install first helm --namespace new --create-namespace")
                 .succeeds();

@@ -164,6 +164,22 @@ class ProgressTest extends RosterServerTest {
     }
 
     @Test
+    void countedStepsThatMayRepeatThoseBeforeACrashAreUnmeasured() {
+        for (int steps : List.of(10, 30)) {
+            String counted = "'source': 'COUNTED', 'step': ";
+            report(counted + 0, counted + 0, counted + 0);
+            time.pass(Duration.ofMinutes(4));
+            report(counted + steps, counted + steps, counted + steps);
+            if (steps == 10) {
+                tell("b", "failures", "{'generation': 1, 'exitStatus': 1}");
+            }
+        }
+
+        assertThat(minutes("unmeasuredSeconds")).isCloseTo(4.0 * 10 / 30, within(0.2));
+        assertThat(minutes("trainingSeconds")).isCloseTo(4 + 4.0 * 20 / 30, within(0.2));
+    }
+
+    @Test
     void programsThatReportedBeforeAreHungIfTheyNeverGetToTheirFirstStep() {
         reportAll(1);
         api.post(roster + "/regroup", json("{'generation': 1}")).ok();

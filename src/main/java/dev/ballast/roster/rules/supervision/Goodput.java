@@ -15,7 +15,7 @@ public record Goodput(
         double trainingSeconds,
         @Schema(description = "By cause") Map<Cause, Double> lostSeconds,
 
-        @Schema(description = "Time of which no program reported anything")
+        @Schema(description = "Time of which no program reported anything, or whose steps may have been done before")
         double unmeasuredSeconds) {
     static final Goodput NONE = new Goodput(0, Map.of(), 0);
 

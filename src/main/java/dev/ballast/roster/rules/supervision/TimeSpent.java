@@ -2,6 +2,7 @@ package dev.ballast.roster.rules.supervision;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ballast.roster.rules.progress.StepSource;
 import dev.ballast.roster.rules.progress.Training;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -40,13 +41,19 @@ record TimeSpent(Goodput goodput, double restartSeconds, Instant resumedAt, doub
                 Math.max(0, Goodput.seconds(training.firstAt(), stoppedAt) - (stalled - incidents.earlySeconds()));
         double slowed = Math.min(stepping, training.slowedSeconds());
         long steps = training.lastStep() - training.firstStep();
-        double repeated = reached == null || steps <= 0 || !training.comparable()
+        double stepSeconds = steps <= 0 ? 0 : (stepping - slowed) / steps;
+        double repeated = reached == null || !training.comparable()
                 ? 0
-                : (stepping - slowed) * Math.min(steps, Math.max(0, reached - training.firstStep())) / steps;
+                : stepSeconds * Math.min(steps, Math.max(0, reached - training.firstStep()));
+        // Steps that are only counted do not show where the program resumed, so any that it had done may be repeats.
+        double perhapsRepeated = reached != null && restart.isFailure() && training.source() == StepSource.COUNTED
+                ? stepSeconds * Math.min(steps, reached)
+                : 0;
         double restarting = waited
                 + Math.max(0, Goodput.seconds(formedAt, training.firstAt()) - incidents.earlySeconds())
                 + repeated;
-        Goodput stepped = stalls.train(stepping - slowed - repeated)
+        Goodput stepped = stalls.train(stepping - slowed - repeated - perhapsRepeated)
+                .unmeasured(perhapsRepeated)
                 .lose(restart, restarting)
                 .lose(Cause.STRAGGLER, slowed);
         Instant resumedAt = training.firstAt().plusMillis(Math.round(repeated * 1e3));
