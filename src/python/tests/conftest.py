@@ -17,6 +17,13 @@ from ballast_client import BallastError, Client
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE.parents[1]
 UNTRIED_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
+# They go first, so that the workers end together.
+LONGEST_FILES = ["whole_engines", "trainer", "live_engines", "mindie", "paddle_ps", "torchrun", "supervision"]
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 def free_port():

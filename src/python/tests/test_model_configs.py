@@ -83,10 +83,10 @@ def rightly_refused(config, fields, answer):
         return "dense model" in answer
     if config.is_encoder_decoder:
         return "an encoder and a decoder" in answer
-    # Sections of another configuration, and hybrids whose default pattern has no layer of experts.
-    return ("FFN" in type(config).__name__ and "how many layers" in answer) or (
-        "moe" not in fields.get("layers_block_type", ["moe"]) and "are dense" in answer
-    )
+    # Sections of another configuration, and families whose defaults have no layer of experts.
+    language = fields.get("text_config", fields)
+    has_none = "moe" not in language.get("layers_block_type", ["moe"]) or language.get("moe_layer_list") == []
+    return ("FFN" in type(config).__name__ and "how many layers" in answer) or (has_none and "are dense" in answer)
 
 
 def agrees_with_class(config, fields, answer):

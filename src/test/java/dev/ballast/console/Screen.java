@@ -110,7 +110,7 @@ final class Screen implements AutoCloseable {
         browser.detach();
     }
 
-    /** Leaves the page in target/screenshots as a desktop and a phone show it. On a phone nothing may run off its side. */
+    /** On a phone nothing may run off its side. With -Dballast.screenshots, both views are left in target/screenshots. */
     void photograph(String name) {
         screenshot(name);
         page.setViewportSize(PHONE_WIDTH, HEIGHT);
@@ -123,9 +123,14 @@ final class Screen implements AutoCloseable {
     }
 
     private void screenshot(String name) {
-        page.screenshot(new Page.ScreenshotOptions()
-                .setFullPage(true)
-                .setPath(Path.of("target", "screenshots", name + ".png")));
+        if (Boolean.getBoolean("ballast.screenshots")) {
+            page.screenshot(new Page.ScreenshotOptions()
+                    .setFullPage(true)
+                    .setPath(Path.of("target", "screenshots", name + ".png")));
+        } else {
+            // Two frames, in which the charts are drawn again for the new width.
+            page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))");
+        }
     }
 
     private void note(boolean fault, String what) {
