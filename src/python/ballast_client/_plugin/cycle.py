@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy
+from numpy.lib.format import write_array_header_1_0
 from numpy.typing import NDArray
 
 from ballast_client._plugin.deployment import Deployment
@@ -107,9 +108,14 @@ def _packed(name: str, array: Array, wanted_rows: Any) -> dict[str, memoryview]:
     if not wanted_rows.any():
         return {}
     rows = array if wanted_rows.all() else array[wanted_rows]
-    file, largest = io.BytesIO(), rows.max()
-    numpy.save(file, rows.astype("|u1" if largest < 2**8 else "<u2" if largest < 2**16 else "<i4"))
-    return {name: file.getbuffer()}
+    largest, header = rows.max(), io.BytesIO()
+    kind = numpy.dtype("|u1" if largest < 2**8 else "<u2" if largest < 2**16 else "<i4")
+    write_array_header_1_0(header, {"descr": kind.str, "fortran_order": False, "shape": rows.shape})
+    # Unlike numpy.save, this copies the numbers once, and without the lock.
+    file = numpy.empty(header.tell() + rows.size * kind.itemsize, numpy.uint8)
+    file[: header.tell()] = header.getbuffer()
+    file[header.tell() :].view(kind).reshape(rows.shape)[:] = rows
+    return {name: file.data}
 
 
 def _json(fields: dict[str, Any]) -> bytes:

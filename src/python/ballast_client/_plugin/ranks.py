@@ -41,7 +41,7 @@ class Ranks:
             return b""
         data = bytearray(message if self.leads else int(length))
         self.group.broadcast(torch.frombuffer(data, dtype=torch.uint8), self.live[0]).wait()
-        return bytes(data)
+        return message if self.leads else bytes(data)
 
 
 class RollCall:

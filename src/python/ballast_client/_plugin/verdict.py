@@ -85,11 +85,10 @@ def _checked_placement(cycle: Cycle, rows: list[list[int]]) -> Array:
     placement = _matrix(rows, cycle.slots, "placement")
     is_live = ~numpy.isin(numpy.arange(cycle.slots) // cycle.slots_per_rank, cycle.dead_ranks)
     placement[:, ~is_live] = EMPTY
-    experts = set(range(cycle.experts))
-    for layer, row in enumerate(placement):
-        if layer in cycle.dense_layers:
-            row[:] = numpy.arange(cycle.slots) % cycle.experts
-        elif set(row[is_live].tolist()) != experts:
+    placement[cycle.dense_layers] = numpy.arange(cycle.slots) % cycle.experts
+    for layer, row in enumerate(placement[:, is_live]):
+        is_whole = row.min() >= 0 and len(copies := numpy.bincount(row)) == cycle.experts and copies.all()
+        if not is_whole and layer not in cycle.dense_layers:
             raise WrongAnswer(f"layer {layer} of the answer does not fill its slots with the model's experts")
     return placement
 

@@ -54,7 +54,11 @@ final class Body extends ServletInputStream {
         } catch (ZipException | EOFException broken) {
             throw Refusal.malformed("the body is cut short or is not gzip, as its Content-Encoding says");
         }
-        objectBytes = !limit.file() ? left + jsonCost : archive ? Long.MAX_VALUE : left * BYTES_PER_FILE_BYTE;
+        if (limit.file()) {
+            objectBytes = archive ? Long.MAX_VALUE : left * BYTES_PER_FILE_BYTE;
+        } else {
+            objectBytes = left * (limit.holdsFiles() ? BYTES_PER_FILE_BYTE : 1) + jsonCost;
+        }
         content = open(sent, length, gzip);
     }
 

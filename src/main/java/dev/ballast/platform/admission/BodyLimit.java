@@ -10,13 +10,16 @@ import java.util.regex.Pattern;
  *
  * @param overall whether that is {@code ballast.limits.body-size}, which an operator can raise
  * @param file whether the body is a file, whose reader bounds what it may become
+ * @param holdsFiles whether the body is JSON with files in it, in Base64
  */
-record BodyLimit(long bytes, boolean overall, boolean file) {
+record BodyLimit(long bytes, boolean overall, boolean file, boolean holdsFiles) {
     private static final String JOB = "/api/v1/jobs/[^/]+";
     private static final long ANY_OTHER_ROUTE = 2 << 20;
 
     private static final Pattern FILES =
             Pattern.compile("/api/v1/plans.*|/console/plan.*|" + JOB + "/experts/(loads/files|routing)");
+
+    private static final Pattern CYCLE = Pattern.compile(JOB + "/experts/replicas/[^/]+/cycles/[^/]+");
 
     /** The first that matches decides. */
     private static final List<Map.Entry<Pattern, Long>> ROUTES = List.of(
@@ -29,14 +32,18 @@ record BodyLimit(long bytes, boolean overall, boolean file) {
 
     static BodyLimit of(String path, long overall) {
         if (FILES.matcher(path).matches()) {
-            return new BodyLimit(overall, true, true);
+            return new BodyLimit(overall, true, true, false);
         }
         long own = ROUTES.stream()
                 .filter(route -> route.getKey().matcher(path).matches())
                 .map(Map.Entry::getValue)
                 .findFirst()
                 .orElse(ANY_OTHER_ROUTE);
-        return new BodyLimit(Math.min(own, overall), overall <= own, false);
+        return new BodyLimit(
+                Math.min(own, overall),
+                overall <= own,
+                false,
+                CYCLE.matcher(path).matches());
     }
 
     Refusal refusal() {

@@ -249,6 +249,15 @@ class AdmissionIT {
     }
 
     @Test
+    void aCyclesPackedStepsAreWeighedAsTheCountsThatTheyBecome() {
+        String cycle = declare("packed") + "/replicas/a/cycles/1";
+
+        assertThat(api.put(cycle, "{\"packedSteps\": \"" + "A".repeat(40 << 20) + "\"}")
+                        .refused(413))
+                .contains("400 MB of memory");
+    }
+
+    @Test
     void aMisspeltSettingIsNamedAtTheStart() {
         assertThat(server.log().lines().filter(line -> line.contains("is not a setting")))
                 .singleElement()

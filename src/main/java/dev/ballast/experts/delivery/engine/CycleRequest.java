@@ -2,7 +2,8 @@ package dev.ballast.experts.delivery.engine;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.ballast.experts.formats.loads.LoadFiles;
+import dev.ballast.experts.formats.containers.Npy;
+import dev.ballast.experts.formats.input.Allowance;
 import dev.ballast.experts.formats.routing.RoutingFiles;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
@@ -207,7 +208,7 @@ record CycleRequest(
         }
         List<long[][]> sample = packedSteps == null
                 ? requireNonNullElse(steps, List.of())
-                : LoadFiles.read(packedSteps).steps();
+                : Npy.read(npy("packedSteps", packedSteps)).steps("packedSteps", new Allowance());
         if (sample.size() > MOST_STEPS) {
             throw Refusal.invalid("packedSteps has %d steps; send at most %d", sample.size(), MOST_STEPS);
         }
@@ -233,11 +234,19 @@ record CycleRequest(
         if (routing == null) {
             return null;
         }
-        Routing tokens =
-                RoutingFiles.read(routing, settings.modelLayers(), settings.experts(), settings.zeroExperts(), 1);
+        Routing tokens = RoutingFiles.read(
+                npy("routing", routing), settings.modelLayers(), settings.experts(), settings.zeroExperts(), 1);
         Integer batch = deployment == null ? null : deployment.batch();
         return new Routing(
                 tokens.layers(), tokens.picks(), tokens.experts(), requireNonNullElse(batch, tokens.tokens()));
+    }
+
+    /** An archive could unpack to far more memory than the request was admitted with. */
+    private static byte[] npy(String field, byte[] file) {
+        if (!Npy.matches(file)) {
+            throw Refusal.invalid("%s is no .npy file; send what numpy.save writes, in Base64", field);
+        }
+        return file;
     }
 
     private static int nodesFor(ExpertSettings settings, int ranks) {

@@ -210,5 +210,8 @@ class TimedCyclesTest extends EngineServerTest {
         assertThat(cycle("a", 3, START, SKEWED, "packedSteps", npy("1, 2, 2", 1, 2, 3, 4))
                         .refused(422))
                 .contains("steps[0][0] must be 8 counts");
+        assertThat(cycle("a", 3, START, SKEWED, "packedSteps", new byte[] {0x1f, (byte) 0x8b, 8})
+                        .refused(422))
+                .contains("packedSteps is no .npy file");
     }
 }
