@@ -75,14 +75,13 @@ public record Deployment(
     }
 
     /**
-     * With the batch rounded to 4, 6, 8, 12, 16 and so on, so that replicas under like traffic can share a plan. An idle
-     * replica has no batch to tell, and keeps the one that it had.
+     * With the batch to plan for. It rises at once and falls by one notch at a time, since a plan for a lull costs a burst
+     * far more than the reverse. An idle replica has no batch to tell, and keeps the one that it had.
      */
     public Deployment after(Deployment earlier) {
-        Integer rounded = earlier.batch;
+        Integer planned = earlier.batch;
         if (batch != null) {
-            int step = Math.max(1, Integer.highestOneBit(batch) / 2);
-            rounded = (batch + step / 2) / step * step;
+            planned = rounded(planned == null ? batch : Math.max(batch, planned * 7 / 10));
         }
         return new Deployment(
                 engine,
@@ -96,7 +95,7 @@ public record Deployment(
                 picks,
                 routerGroups,
                 routerGroupPicks,
-                rounded,
+                planned,
                 costs,
                 dispatch,
                 tables,
@@ -135,6 +134,12 @@ public record Deployment(
                 null,
                 null,
                 null);
+    }
+
+    /** To a notch of 4, 6, 8, 12, 16 and so on, so that replicas under like traffic can share a plan. */
+    private static int rounded(int batch) {
+        int step = Math.max(1, Integer.highestOneBit(batch) / 2);
+        return (batch + step / 2) / step * step;
     }
 
     private static boolean differ(@Nullable Object one, @Nullable Object other) {

@@ -108,11 +108,12 @@ public final class Serving {
         return costs != null && (costs.exchange() == Exchange.RANK || costs.exchange() == Exchange.NODE);
     }
 
-    /** The steps that these loads came from, or 0 if the size of a step is not known. */
-    public double stepsIn(long[][] loads) {
+    /** The steps that these loads came from, or 0 if the size of a step is neither {@code told} nor known. */
+    public double stepsIn(long[][] loads, @Nullable Integer told) {
         double total =
                 Stream.of(loads).flatMapToLong(LongStream::of).asDoubleStream().sum();
-        return batch == null || picks == null ? 0 : total / settings.moeLayers().length / batch / picks;
+        Integer tokens = either(told, batch);
+        return tokens == null || picks == null ? 0 : total / settings.moeLayers().length / tokens / picks;
     }
 
     /** The shape as the planner sees it: without dense layers, and with a domain of fast links as a node. */

@@ -144,7 +144,11 @@ final class CycleIntake {
         List<Timing> timing = cycle.timing();
         replica.tenure = timing.isEmpty()
                 ? replica.tenure.plusCycle(
-                        replica.serving(job).stepsIn(cycle.counted().counts()), interval.toMillis() / 1e3)
+                        replica.serving(job)
+                                .stepsIn(
+                                        cycle.counted().counts(),
+                                        cycle.deployment().batch()),
+                        interval.toMillis() / 1e3)
                 : replica.tenure.plusCycle(
                         timing.stream().mapToDouble(Timing::steps).sum(),
                         timing.stream().mapToDouble(Timing::seconds).sum());

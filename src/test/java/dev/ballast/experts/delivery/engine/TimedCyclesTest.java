@@ -71,6 +71,22 @@ class TimedCyclesTest extends EngineServerTest {
     }
 
     @Test
+    void theBatchThatIsPlannedForRisesAtOnceAndFallsSlowly() {
+        declareEngine();
+        int[] served = {4000, 500, 500, 4000, 500, 500, 500, 500, 500, 500, 500};
+
+        List<Integer> planned = IntStream.range(0, served.length)
+                .mapToObj(index -> {
+                    cycle("a", index + 1, START, SKEWED, "deployment", deployment("batch", served[index]))
+                            .ok();
+                    return replica("a").at("/deployment/batch").asInt();
+                })
+                .toList();
+
+        assertThat(planned).containsExactly(4096, 3072, 2048, 4096, 3072, 2048, 1536, 1024, 768, 512, 512);
+    }
+
+    @Test
     void aTableComesOnceAndAgainOnlyIfTheEngineLacksIt() {
         declareEngine();
         Object facts = deployment("tables", "PER_RANK");
