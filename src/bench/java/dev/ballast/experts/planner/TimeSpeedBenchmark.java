@@ -67,10 +67,12 @@ public final class TimeSpeedBenchmark {
                 millis(routed.withCosts(Deployment.NORMAL_PREFILL.costs), 3),
                 "vLLM",
                 vllm);
-        print(
-                "From counts, with a copy for each node",
-                millis(counts.withCosts(Deployment.NORMAL_PREFILL.costs), 9),
-                "vLLM",
-                vllm);
+        PlanRequest byNode = counts.withCosts(Deployment.NORMAL_PREFILL.costs);
+        Plan placed = new Planner(1).plan(byNode);
+        PlanRequest later = byNode.withLive(placed.placement())
+                .withLiveTable(placed.table())
+                .withMode(Mode.PRICED);
+        print("From counts, with a copy for each node", millis(byNode, 15), "vLLM", vllm);
+        print("The same, priced", millis(later, 15), "vLLM", vllm);
     }
 }

@@ -14,7 +14,8 @@
  *       which loads drift. Single steps and routing add how experts vary together, and which share a token. Only means
  *       and covariances go further, so the search cannot fit a sample's accidents.
  *   <li><b>Start</b> ({@code start}). A re-plan mends the live row with the fewest moves that make it valid. A fresh
- *       plan gives spare slots to experts greedily, and packs the copies, heaviest first, onto the lightest rank.
+ *       plan gives spare slots to experts greedily, and packs the copies, heaviest first, onto the lightest rank. Under a
+ *       table it may leave some slots of each rank unused, since a copy that is used costs a read.
  *   <li><b>Search</b>, by one of the two methods below. Both make the same two <i>changes</i> to a row: a <i>swap</i> of
  *       two slots' experts, and a <i>reassignment</i> of a spare copy's slot to another expert.
  *   <li><b>Spend</b> ({@code budget}). A search from the live row leaves <i>candidates</i>: its best row for each number

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Random;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -67,6 +68,30 @@ class TimePlanningTest {
         assertThat(used).isLessThan(70);
         assertThat(plan.timing().after().total())
                 .isLessThan(0.9 * plan.timing().before().total());
+    }
+
+    @Test
+    void underATableSpareSlotsCostASmallBatchNothingAndAreReadyForALargeOne() {
+        long[][] loads = Workloads.skewed(new Random(5), 58, 256, 0.6);
+        Costs costs = new Costs(Exchange.PICK, 11, 0.07, 0, 0.47, 0.1, 0, null, null);
+        Function<Integer, PlanRequest> withSlots = slots -> PlanRequest.of(new Shape(58, 256, 32, slots, 4, 0), loads)
+                .withDispatch(Dispatch.TABLE)
+                .withCosts(costs)
+                .withBatch(256, 8);
+
+        Plan small = planner.plan(withSlots.apply(384));
+        Plan large = planner.plan(withSlots
+                .apply(384)
+                .withBatch(4096, 8)
+                .withLive(small.placement())
+                .withLiveTable(small.table())
+                .withMaxMoves(0));
+
+        assertThat(small.timing().after().total())
+                .isLessThan(1.01
+                        * planner.plan(withSlots.apply(256)).timing().after().total());
+        assertThat(large.timing().after().total())
+                .isLessThan(0.93 * large.timing().before().total());
     }
 
     @Test

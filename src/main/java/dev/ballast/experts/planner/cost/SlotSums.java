@@ -48,6 +48,10 @@ final class SlotSums {
 
     private final int[] groupOf;
     private final Copy[] at;
+    /** Two fields of those copies again, since adding up a node's pairs is much of a search. */
+    private final int[] expertAt;
+
+    private final long[] lanesAt;
     /** The copy of each expert that was measured last. Most experts have only one. */
     private final Copy[] measured;
 
@@ -55,6 +59,7 @@ final class SlotSums {
     private final int[] changed;
     private final Copy[] former;
     private int changes;
+    private boolean guessing;
 
     SlotSums(
             Undoable sums,
@@ -73,6 +78,8 @@ final class SlotSums {
             Arrays.fill(groupOf, firstSlot[group], firstSlot[group + 1], group);
         }
         at = new Copy[groupOf.length];
+        expertAt = new int[at.length];
+        lanesAt = new long[at.length];
         measured = new Copy[experts];
         Arrays.fill(measured, EMPTY);
         moments = sums.allocate(3 * firstSlot.length);
@@ -122,18 +129,21 @@ final class SlotSums {
                     2 * covarianceAdded(slot, covariance.of[expert], copy.slope, covariance.of[old.expert], old.slope);
         }
         if (together != null) {
-            sums.add(
-                    moments + 3 * group + 2,
-                    2 * pairsAdded(slot, together.of[expert], lanes, together.of[old.expert], old.lanes));
+            lanesAt[slot] = 0;
+            double pairs = pairs(group, together.of[expert], lanes) - pairs(group, together.of[old.expert], old.lanes);
+            sums.add(moments + 3 * group + 2, 2 * pairs);
         }
         sums.add(moments + 3 * group, copy.mean - old.mean);
         sums.add(moments + 3 * group + 1, variance);
-        at[slot] = copy;
+        put(slot, copy);
         return true;
     }
 
     /** Roughly what a swap adds to the terms of its two groups, whose entries begin at {@code first}. */
     double guess(int slot, int other, Busiest busiest, int first, double ofVariance) {
+        if (!guessing) {
+            startGuessing();
+        }
         int group = groupOf[slot];
         int otherGroup = groupOf[other];
         if (group == otherGroup) {
@@ -151,7 +161,7 @@ final class SlotSums {
         return busiest.term(first + group) * (rise - 1) + busiest.term(first + otherGroup) * (fall - 1);
     }
 
-    /** Roughly the unordered pairs of picks that a swap brings together, less those that it parts. */
+    /** Roughly the unordered pairs of picks that a swap brings together, less those that it parts. It follows a guess. */
     double guessPairs(int slot, int other) {
         return together == null || groupOf[slot] == groupOf[other]
                 ? 0
@@ -160,27 +170,41 @@ final class SlotSums {
     }
 
     void commit() {
-        while (changes > 0) {
-            int slot = changed[--changes];
-            if (covariance != null) {
-                covariance.replace(groupOf[slot], former[changes], at[slot]);
-            }
-            if (together != null) {
-                together.replace(groupOf[slot], former[changes], at[slot]);
-            }
+        for (int change = 0; guessing && change < changes; change++) {
+            replace(changed[change], former[change]);
+        }
+        changes = 0;
+    }
+
+    /** Only guesses need the sums of pairings, and most starts are weighed and dropped without one. */
+    private void startGuessing() {
+        Stream.of(covariance, together).filter(Objects::nonNull).forEach(Pairing::clear);
+        for (int slot = 0; slot < at.length; slot++) {
+            replace(slot, EMPTY);
+        }
+        guessing = true;
+    }
+
+    private void replace(int slot, Copy leaving) {
+        if (covariance != null) {
+            covariance.replace(groupOf[slot], leaving, at[slot]);
+        }
+        if (together != null) {
+            together.replace(groupOf[slot], leaving, at[slot]);
         }
     }
 
     void undo() {
         while (changes > 0) {
-            at[changed[--changes]] = former[changes];
+            put(changed[--changes], former[changes]);
         }
     }
 
     void clear() {
         Arrays.fill(at, EMPTY);
+        Arrays.fill(lanesAt, 0);
         changes = 0;
-        Stream.of(covariance, together).filter(Objects::nonNull).forEach(Pairing::clear);
+        guessing = false;
     }
 
     private static double roughExp(double power) {
@@ -229,13 +253,18 @@ final class SlotSums {
         return added;
     }
 
-    private double pairsAdded(int slot, float[] row, long lanes, float[] oldRow, long oldLanes) {
-        double added = 0;
-        for (int other = firstSlot[groupOf[slot]]; other < firstSlot[groupOf[slot] + 1]; other++) {
-            Copy beside = other == slot ? EMPTY : at[other];
-            added += (double) row[beside.expert] * Long.bitCount(lanes & beside.lanes)
-                    - (double) oldRow[beside.expert] * Long.bitCount(oldLanes & beside.lanes);
+    /** Of a copy in these lanes with the group's copies. */
+    private double pairs(int group, float[] withExpert, long lanes) {
+        double pairs = 0;
+        for (int slot = firstSlot[group], end = lanes == 0 ? 0 : firstSlot[group + 1]; slot < end; slot++) {
+            pairs += withExpert[expertAt[slot]] * (double) Long.bitCount(lanes & lanesAt[slot]);
         }
-        return added;
+        return pairs;
+    }
+
+    private void put(int slot, Copy copy) {
+        at[slot] = copy;
+        expertAt[slot] = copy.expert;
+        lanesAt[slot] = copy.lanes;
     }
 }

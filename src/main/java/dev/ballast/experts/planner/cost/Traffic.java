@@ -135,8 +135,11 @@ final class Traffic {
         }
     }
 
-    /** Updates the ports that send, once all copies of a change are placed. */
+    /** Updates the ports, once all copies of a change are placed. */
     void finish() {
+        for (Ports ports : both) {
+            ports.receive();
+        }
         for (int node = 0; node < nodes; node++) {
             int senders = domains.senders.onNode[node];
             if (network != null && senders > 0) {
@@ -216,6 +219,10 @@ final class Traffic {
         /** The picks and the copies over all groups. */
         private final int totals;
 
+        private final int[] stale;
+        private final boolean[] isStale;
+        private int staleCount;
+
         Ports(boolean far, double price, int first, double[] members) {
             this.price = price;
             this.first = first;
@@ -227,6 +234,8 @@ final class Traffic {
             candidates = new double[groups];
             lanesOf = new long[groups];
             partOfPort = new double[groups];
+            stale = new int[groups];
+            isStale = new boolean[groups];
             for (int group = 0; group < groups; group++) {
                 int rank = domains.originalRank[domains.rankOfSlot[firstSlots[group]]];
                 nodeOf[group] = domains.senders.nodeOf[rank];
@@ -269,10 +278,28 @@ final class Traffic {
         void set(int slot, int expert, double share, long lanes) {
             int group = received.groupOf(slot);
             double picksBefore = received.mean(group);
-
             if (!received.set(slot, expert, share < 1e-12 ? 0 : share, paired ? lanes & lanesOf[group] : 0)) {
                 return;
             }
+            if (unit != Exchange.PICK) {
+                sums.add(totals, received.mean(group) - picksBefore);
+            }
+            if (!isStale[group]) {
+                isStale[group] = true;
+                stale[staleCount++] = group;
+            }
+        }
+
+        /** Works out the ports of the groups whose slots were set, once for each. */
+        void receive() {
+            while (staleCount > 0) {
+                int group = stale[--staleCount];
+                isStale[group] = false;
+                receive(group);
+            }
+        }
+
+        private void receive(int group) {
             double mean = received.mean(group);
             double pairs = paired && lanesOf[group] != 0
                     ? Math.max(0, received.pairs(group)) / Long.bitCount(lanesOf[group])
@@ -282,7 +309,6 @@ final class Traffic {
                 double added = copies - sums.get(copiesOfGroup + group);
                 sums.set(copiesOfGroup + group, copies);
                 sums.add(receivedOnNode + nodeOf[group], added * partOfPort[group]);
-                sums.add(totals, mean - picksBefore);
                 sums.add(totals + 1, added);
             }
             busiest.set(

@@ -47,7 +47,9 @@ public final class Table {
             if (row.copies[expert] > 1) {
                 copies.read(expert);
                 int[] entry = given == null ? null : given.entries[expert];
-                entries[expert] = entry != null && fits(entry, copies) ? entry : deal(copies, new int[served.length]);
+                entries[expert] = entry != null && fits(entry, copies)
+                        ? entry
+                        : deal(copies.holders, copies.count, new int[served.length]);
             }
         }
     }
@@ -74,6 +76,24 @@ public final class Table {
         senders = domains.senders;
         served = new int[senders.nodeOf.length];
         drafts = new int[2][served.length];
+    }
+
+    /** Deals senders only to so many first slots of each rank, which must hold every expert. */
+    public static Table using(int size, Row row, Style style) {
+        Table table = new Table(row.domains, style, new int[row.copies.length][]);
+        int[] holders = new int[row.domains.ranks];
+        for (int expert = 0; expert < row.copies.length; expert++) {
+            if (row.copies[expert] > 1) {
+                int count = 0;
+                for (int slot = row.firstSlot[expert]; slot != Row.NONE; slot = row.nextSlot[slot]) {
+                    if (slot % row.domains.size < size) {
+                        holders[count++] = table.rankOf(slot);
+                    }
+                }
+                table.entries[expert] = table.deal(holders, count, new int[table.served.length]);
+            }
+        }
+        return table;
     }
 
     public Table copy() {
@@ -140,7 +160,7 @@ public final class Table {
         }
         int[] entry = entries[copies.expert];
         if (!along) {
-            deal(copies, draft);
+            deal(copies.holders, copies.count, draft);
         }
         for (int index = 0; entry != null && index < senders.ranks.length; index++) {
             int sender = senders.ranks[index];
@@ -154,9 +174,7 @@ public final class Table {
     }
 
     /** A first guess: a node's senders share the copies on it, and the others share all. */
-    private int[] deal(Copies copies, int[] entry) {
-        int[] holders = copies.holders;
-
+    private int[] deal(int[] holders, int count, int[] entry) {
         int first = 0;
         int end = 0;
         int turn = 0;
@@ -165,18 +183,18 @@ public final class Table {
             int node = senders.nodeOf[sender];
             if (index == domains.nodeStart[index]) {
                 first = end;
-                while (end < copies.count && senders.nodeOf[holders[end]] == node) {
+                while (end < count && senders.nodeOf[holders[end]] == node) {
                     end++;
                 }
                 turn += style == Style.LOCAL_BY_NODE && first == end ? 1 : 0;
             }
             int copy;
             if (!style.keepsHome()) {
-                copy = style == Style.SHARED ? 0 : index * copies.count / senders.ranks.length;
+                copy = style == Style.SHARED ? 0 : index * count / senders.ranks.length;
             } else if (first < end) {
                 copy = first + (index - domains.nodeStart[index]) * (end - first) / senders.onNode[node];
             } else {
-                copy = (style == Style.LOCAL ? turn++ : turn) % copies.count;
+                copy = (style == Style.LOCAL ? turn++ : turn) % count;
             }
             entry[sender] = holders[copy];
         }

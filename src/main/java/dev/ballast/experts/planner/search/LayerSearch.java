@@ -86,11 +86,20 @@ public final class LayerSearch {
 
     /** From the mended row: a new table first, and then ever cheaper moves, down to a price or up to so many. */
     public void survey(Candidates candidates, int[] mended, double leastPrice, int moves) {
-        Annealing annealing = from(asLive(mended), candidates);
+        Layout kept = asLive(mended);
+        // One redirect at a time is too slow to take many unused copies into use, as when the batch grows.
+        Layout dealt = withTable(mended, null);
+        double ofDealt = kept.table() == null
+                ? Double.POSITIVE_INFINITY
+                : from(dealt, null).value();
+        Annealing annealing = from(kept, candidates);
         double before = annealing.value();
+        if (ofDealt < before) {
+            annealing = from(dealt, candidates);
+        }
         annealing.redirect(moves == 0 ? tries : tries / 5);
         // A new table is nearly free, but not worth sending for a gain that is only noise.
-        ends.push(annealing.value() < before - FRESH_PRICE / 4 * unit ? end(annealing) : asLive(mended));
+        ends.push(annealing.value() < before - FRESH_PRICE / 4 * unit ? end(annealing) : kept);
         if (moves > 0 || annealing.row.moves() > 0) {
             double highest = Math.max(leastPrice, HIGHEST_PRICE * unit / domains.slots);
             annealing.discount(highest, leastPrice, annealing.row.moves() + moves, 2 * tries / 5);
@@ -104,7 +113,7 @@ public final class LayerSearch {
         if (price * domains.slots < FRESH_PRICE * unit) {
             ends.addLast(end(from(end(afresh()), candidates)));
         } else if (FRESH_MOVES * price * domains.slots < best - unit) {
-            ends.addLast(end(from(withTable(bestStart(), null), candidates)));
+            ends.addLast(end(from(bestStart(), candidates)));
         }
         Annealing annealing =
                 from(layoutOf(candidates.get(candidates.bestAt(price)).row()), candidates);
@@ -139,35 +148,40 @@ public final class LayerSearch {
     }
 
     private Annealing afresh() {
-        Annealing annealing = from(withTable(bestStart(), null), null);
+        Annealing annealing = from(bestStart(), null);
         annealing.cool(objective().barrier(), 0, tries);
         return annealing;
     }
 
-    /** Of a row for balance, one for time, and one with the router's groups tied. Each keeps what it can of the live one. */
-    private int[] bestStart() {
-        int[] balanced = live == null ? target.freshRow() : target.freshRowNear(live);
+    /** Of a row for balance, those for time, and one with the router's groups tied. Each keeps what it can of the live one. */
+    private Layout bestStart() {
+        Layout balanced = withTable(live == null ? target.freshRow() : target.freshRowNear(live), null);
         Costs costs = request.costs();
         if (costs == null || target.isTied()) {
             return balanced;
         }
+        List<Layout> starts = new ArrayList<>(List.of(balanced));
+        TimePacking packing = new TimePacking(request, costs, target);
+        packing.sizesToUse().forEach(size -> starts.add(using(size, nearLive(packing.pack(size)))));
         RankDomains byNode = domains.tied();
-        List<int[]> starts = new ArrayList<>(List.of(TimePacking.pack(request, costs, target)));
         RouterGroups router = request.routerGroups();
         if (router != null
                 && Quotas.possible(byNode, router.groups(), target.weight.length / router.groups())
                         .canBeMet()) {
-            starts.add(new Layer(byNode, target.weight, router.groups()).freshRow());
+            starts.add(withTable(nearLive(new Layer(byNode, target.weight, router.groups()).freshRow()), null));
         }
-        int[] best = balanced;
-        double lowest = from(withTable(balanced, null), null).value();
-        for (int[] start : starts) {
-            int[] row = live == null ? start : Relabelling.matchRanks(byNode, start, live, target.weight.length);
-            double value = from(withTable(row, null), null).value();
-            best = value < lowest ? row : best;
+        Layout best = balanced;
+        double lowest = Double.POSITIVE_INFINITY;
+        for (Layout start : starts) {
+            double value = from(start, null).value();
+            best = value < lowest ? start : best;
             lowest = Math.min(lowest, value);
         }
         return best;
+    }
+
+    private int[] nearLive(int[] row) {
+        return live == null ? row : Relabelling.matchRanks(domains.tied(), row, live, target.weight.length);
     }
 
     /** It counts moves only if it has candidates to add to. */
@@ -182,17 +196,27 @@ public final class LayerSearch {
     }
 
     private Layout withTable(int[] row, @Nullable Table given) {
-        if (request.dispatch() != Dispatch.TABLE) {
-            return new Layout(row, null);
-        }
+        return new Layout(row, request.dispatch() == Dispatch.TABLE ? new Table(placed(row), style(), given) : null);
+    }
+
+    private Layout using(int size, int[] row) {
+        return new Layout(row, request.dispatch() == Dispatch.TABLE ? Table.using(size, placed(row), style()) : null);
+    }
+
+    private Row placed(int[] row) {
+        return new Row(domains, target.weight.length, row, null);
+    }
+
+    private Table.Style style() {
         Costs costs = request.costs();
-        Table.Style style = switch (costs == null ? Exchange.NONE : costs.exchange()) {
+        if (request.sharedTable()) {
+            return Table.Style.SHARED;
+        }
+        return switch (costs == null ? Exchange.NONE : costs.exchange()) {
             case NONE -> Table.Style.ANYWHERE;
             case PICK, RANK -> Table.Style.LOCAL;
             case NODE -> Table.Style.LOCAL_BY_NODE;
         };
-        Row placed = new Row(domains, target.weight.length, row, null);
-        return new Layout(row, new Table(placed, request.sharedTable() ? Table.Style.SHARED : style, given));
     }
 
     private Objective objective() {

@@ -1,5 +1,6 @@
 package dev.ballast.experts.planner.workload;
 
+import dev.ballast.experts.planner.Costs;
 import dev.ballast.experts.planner.Dispatch;
 import dev.ballast.experts.planner.PlanRequest;
 import dev.ballast.experts.planner.Routing;
@@ -71,7 +72,7 @@ public final class Demand {
                 addTokens(picked, routing);
                 steps = List.of();
             }
-        } else if (request.routerGroups() != null && experts <= MOST_PAIRED_EXPERTS) {
+        } else if (request.routerGroups() != null && experts <= MOST_PAIRED_EXPERTS && sharesCopies(request.costs())) {
             together = request.routerGroups().together(mean, request.batch(), request.picks());
         }
         if (steps.size() > 1) {
@@ -80,6 +81,10 @@ public final class Demand {
         if (outlook != null) {
             add(outlook);
         }
+    }
+
+    private static boolean sharesCopies(@Nullable Costs costs) {
+        return costs != null && costs.exchange().sharesCopies();
     }
 
     private List<long[]> sample(List<long[][]> steps, int layer) {
