@@ -80,6 +80,23 @@ def test_all_ranks_save_at_one_step_and_none_is_done_twice(start, server, client
     assert roster(client, job)["outcome"] == "CANCELLED"
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_program_that_is_preempted_in_its_first_step_saves(start, job, number):
+    program = f"""
+import itertools, os
+from ballast_client import progress
+for step in itertools.count():
+    progress.report(step)
+    if progress.should_stop():
+        break
+    if step == 0:
+        os.kill(os.getppid(), {number:d})
+print("saved")
+"""
+    run = start("ballast-run", "--job", job, "--workers", 1, "--", sys.executable, "-c", program)
+    assert "saved\n" in run.exits(128 + number)
+
+
 def test_the_peers_of_a_program_that_never_asks_are_signalled_while_it_saves(start, client, job, tmp_path):
     save = "touch got-$RANK; until [ -e got-0 ]; do sleep 0.1; done; exit 0"
     script = f"trap '{save}' TERM; echo up; while :; do sleep 0.1; done"

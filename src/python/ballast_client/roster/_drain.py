@@ -77,9 +77,7 @@ class Drain:
         """Returns a step that no process here has passed, or None if the program never asks whether to stop."""
         self._order(HOLD)
         self._monitor.read()
-        if not self._monitor.asks:
-            return None
-        return max(report.step for report in self._monitor.reports if report.asks) + 1
+        return max((report.step + 1 for report in self._monitor.reports if report.asks), default=None)
 
     def _was_refused(self) -> bool:
         """Ballast starts no drain for a job that has hung or is failing, or whose other members could not answer."""

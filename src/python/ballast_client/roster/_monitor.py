@@ -72,10 +72,9 @@ class Monitor:
         self._running = False
         self.read()
 
-    @property
     def asks(self) -> bool:
-        """Whether the program calls `progress.should_stop`."""
-        return any(report.asks for report in self.reports)
+        """Whether the program calls `progress.should_stop`. It may have begun to since the last `read`."""
+        return any(report.asks for report in (*self.reports, *self._files.peek()))
 
     def poll(self) -> bool:
         """True when the program has hung, and is to be stopped. Every member logs its stacks when any has hung."""

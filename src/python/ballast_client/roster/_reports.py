@@ -76,6 +76,12 @@ class Reports:
                     live.append(report)
         return live, ended
 
+    def peek(self) -> list[Report]:
+        """The reports of the processes that live. It changes nothing, so a signal handler may interrupt `read`."""
+        fresh = Reports(self._folder)
+        held = {path for path in self._folder.glob("progress*") if fresh._read_file(path)}
+        return [report for path, report in fresh._latest.items() if path in held or not report.locked]
+
     def of_process(self, pid: str) -> Report | None:
         return next((report for path, report in self._latest.items() if path.suffix == f".{pid}"), None)
 

@@ -41,7 +41,7 @@ class _Stop(enum.Enum):
 class Supervisor:
     def __init__(self, client: Client, args: argparse.Namespace, cleanup: contextlib.ExitStack) -> None:
         self._client, self._args = client, args
-        self._program = Program(args.command, args.grace, lambda: self._monitor.asks)
+        self._program = Program(args.command, args.grace, lambda: self._monitor.asks())
         self._port = cleanup.enter_context(_identity.reserve_port())
         self._all_cpus = os.sched_getaffinity(0) if args.bind and hasattr(os, "sched_getaffinity") else None
         self._member = self._describe_member()
