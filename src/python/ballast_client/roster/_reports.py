@@ -65,25 +65,30 @@ class Reports:
 
     def read(self) -> tuple[list[Report], list[Report]]:
         """The reports of the processes that live, and the last of those that have ended since the call before."""
+        live, ended = self._scan()
+        for path in ended:
+            path.unlink(missing_ok=True)
+        return live, [self._latest.pop(path) for path in ended]
+
+    def peek(self) -> list[Report]:
+        """The reports of the processes that live. It changes nothing, so a signal handler may interrupt `read`."""
+        live, _ = Reports(self._folder)._scan()
+        return live
+
+    def of_process(self, pid: str) -> Report | None:
+        return next((report for path, report in self._latest.items() if path.suffix == f".{pid}"), None)
+
+    def _scan(self) -> tuple[list[Report], list[Path]]:
+        """The reports of the processes that live, and the files of those that have ended."""
         live, ended = [], []
         for path in {*self._latest, *self._folder.glob("progress*")}:
             held = self._read_file(path)
             if report := self._latest.get(path):
                 if report.locked and not held:
-                    ended.append(self._latest.pop(path))
-                    path.unlink(missing_ok=True)
+                    ended.append(path)
                 else:
                     live.append(report)
         return live, ended
-
-    def peek(self) -> list[Report]:
-        """The reports of the processes that live. It changes nothing, so a signal handler may interrupt `read`."""
-        fresh = Reports(self._folder)
-        held = {path for path in self._folder.glob("progress*") if fresh._read_file(path)}
-        return [report for path, report in fresh._latest.items() if path in held or not report.locked]
-
-    def of_process(self, pid: str) -> Report | None:
-        return next((report for path, report in self._latest.items() if path.suffix == f".{pid}"), None)
 
     def _read_file(self, path: Path) -> bool:
         """Returns whether a process holds its lock."""
